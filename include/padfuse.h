@@ -1,0 +1,405 @@
+/* padfuse: convolution and pooling with the padding fused into the loops.
+ *
+ * Create an operator once for each layer, plan it for each input shape, and run the plan.
+ * Operators and plans are immutable, so any number of threads may share them. The library starts
+ * no thread and never prints or aborts; running a plan makes no allocation, lock or system call.
+ *
+ * Tensors are channels-last. Arrays with an entry for each spatial axis list the outermost axis
+ * first and use `rank` entries. A struct that begins with `struct_size` may grow at its end in a
+ * later release: always start it from its initialiser. The other structs never change. */
+#ifndef PADFUSE_H
+#define PADFUSE_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#if defined(__GNUC__)
+#define PADFUSE_API __attribute__((visibility("default")))
+#else
+#define PADFUSE_API
+#endif
+
+#define PADFUSE_VERSION_MAJOR 0
+#define PADFUSE_VERSION_MINOR 1
+#define PADFUSE_VERSION_PATCH 0
+
+#define PADFUSE_MAX_RANK 3
+/* The largest batch, size, channel count, stride, pad, dilated kernel and window volume. */
+#define PADFUSE_MAX_SIZE INT64_C(2147483647)
+/* A descriptor field that has not been given. Zero is never taken for "default". */
+#define PADFUSE_UNSET INT64_MIN
+
+/* ---- Status ---- */
+
+typedef enum padfuse_code {
+    PADFUSE_OK = 0,
+    PADFUSE_INVALID = 1,   /* an argument breaks a rule */
+    PADFUSE_TOO_LARGE = 2, /* past a stated limit, the address space or max_packed_size */
+    PADFUSE_NO_MEMORY = 3
+} padfuse_code;
+
+/* A call that fails changes nothing. `message` is static and never NULL; after a failure it
+ * begins with the field at fault, as in "stride: must be at least 1". */
+typedef struct padfuse_status {
+    padfuse_code code;
+    const char *message;
+} padfuse_status;
+
+/* ---- Version and instruction sets ---- */
+
+typedef enum padfuse_isa {
+    PADFUSE_ISA_AUTO = 0, /* the best that is available */
+    PADFUSE_ISA_SCALAR = 1,
+    PADFUSE_ISA_AVX2 = 2, /* with FMA */
+    PADFUSE_ISA_NEON = 3
+} padfuse_isa;
+
+/* The linked library's version, such as "1.0.0". */
+PADFUSE_API const char *padfuse_version(void);
+/* "auto", "scalar", "avx2" and so on; NULL past the last value, so a loop can list them. */
+PADFUSE_API const char *padfuse_isa_name(padfuse_isa isa);
+/* Whether this build has kernels for the set; whether this CPU can also run them. */
+PADFUSE_API int padfuse_isa_built(padfuse_isa isa);
+PADFUSE_API int padfuse_isa_available(padfuse_isa isa);
+/* What an operator with this max_isa runs on: the best available set that `max_isa` includes. */
+PADFUSE_API padfuse_isa padfuse_isa_chosen(padfuse_isa max_isa);
+
+/* ---- Tensors ---- */
+
+typedef enum padfuse_type { PADFUSE_F32 = 0, PADFUSE_S8 = 1, PADFUSE_U8 = 2 } padfuse_type;
+
+typedef struct padfuse_shape {
+    int64_t batch; /* may be 0: running then does nothing */
+    int64_t size[PADFUSE_MAX_RANK];
+    int64_t channels;
+} padfuse_shape;
+
+/* Distances in elements. A pixel's channels are adjacent, no two pixels may overlap, and the gaps
+ * between them are never touched. Wherever strides are optional, NULL means no gaps. */
+typedef struct padfuse_strides {
+    int64_t batch;
+    int64_t axis[PADFUSE_MAX_RANK];
+} padfuse_strides;
+
+/* The strides of a tensor with no gaps. A view into a larger buffer takes that buffer's. */
+PADFUSE_API padfuse_status padfuse_dense_strides(int rank, const padfuse_shape *shape,
+                                                 padfuse_strides *strides);
+
+/* Conversion from and to dense channels-first (NCHW) tensors. `strides` is optional and describes
+ * the channels-last side. Source and destination may not overlap. */
+PADFUSE_API padfuse_status padfuse_to_channels_last(padfuse_type type, int rank,
+                                                    const padfuse_shape *shape,
+                                                    const padfuse_strides *strides,
+                                                    const void *source, void *destination);
+PADFUSE_API padfuse_status padfuse_to_channels_first(padfuse_type type, int rank,
+                                                     const padfuse_shape *shape,
+                                                     const padfuse_strides *strides,
+                                                     const void *source, void *destination);
+
+/* ---- Describing a layer ---- */
+
+typedef enum padfuse_kind {
+    PADFUSE_CONV = 0,
+    PADFUSE_DECONV = 1, /* transposed convolution: pads crop its output */
+    PADFUSE_MAXPOOL = 2,
+    PADFUSE_AVGPOOL = 3,
+    PADFUSE_LPPOOL = 4
+} padfuse_kind;
+
+/* Named rules are resolved for each input size. e is the dilated kernel, (k - 1) d + 1. */
+typedef enum padfuse_pad_rule {
+    PADFUSE_PAD_EXPLICIT = 0,   /* pad_before and pad_after, which are 0 under any other rule */
+    PADFUSE_PAD_VALID = 1,      /* none */
+    PADFUSE_PAD_SAME = 2,       /* ceil(n / stride) outputs; an odd pad's extra goes after */
+    PADFUSE_PAD_SAME_LOWER = 3, /* the same, with the extra before */
+    PADFUSE_PAD_CAUSAL = 4,     /* e - 1 before */
+    PADFUSE_PAD_FULL = 5,       /* e - 1 on both sides */
+    PADFUSE_PAD_HALF = 6        /* e / 2 on both sides */
+} padfuse_pad_rule;
+
+/* What the padding holds, shown on `a b c` padded by 2. */
+typedef enum padfuse_border {
+    PADFUSE_BORDER_ZERO = 0,      /* 0 0 a b c 0 0; in 8 bits, the input's zero point */
+    PADFUSE_BORDER_CONSTANT = 1,  /* v v a b c v v */
+    PADFUSE_BORDER_IGNORE = 2,    /* pools only: the taps are skipped and not counted */
+    PADFUSE_BORDER_REFLECT = 3,   /* c b a b c b a */
+    PADFUSE_BORDER_SYMMETRIC = 4, /* b a a b c c b */
+    PADFUSE_BORDER_REPLICATE = 5, /* a a a b c c c */
+    PADFUSE_BORDER_CIRCULAR = 6   /* b c a b c a b */
+} padfuse_border;
+
+/* What a pool does with a ragged last window. */
+typedef enum padfuse_round {
+    PADFUSE_ROUND_FLOOR = 0,    /* drops it */
+    PADFUSE_ROUND_CEIL = 1,     /* keeps it unless it starts past the input */
+    PADFUSE_ROUND_CEIL_KEEP = 2 /* keeps it */
+} padfuse_round;
+
+typedef enum padfuse_activation {
+    PADFUSE_ACT_NONE = 0,
+    PADFUSE_ACT_RELU = 1,
+    PADFUSE_ACT_RELU6 = 2,
+    PADFUSE_ACT_CLAMP = 3, /* to [clamp_min, clamp_max] */
+    PADFUSE_ACT_LEAKY = 4, /* negative values times leaky_slope */
+    PADFUSE_ACT_HARDSWISH = 5,
+    PADFUSE_ACT_SILU = 6,
+    PADFUSE_ACT_SIGMOID = 7,
+    PADFUSE_ACT_TANH = 8,
+    PADFUSE_ACT_GELU = 9 /* the erf form */
+} padfuse_activation;
+
+typedef enum padfuse_requant {
+    PADFUSE_REQUANT_FLOAT = 0, /* one float32 multiply: ONNX Runtime, XNNPACK */
+    PADFUSE_REQUANT_DOUBLE = 1 /* double rounding: LiteRT's reference kernels, TFLite Micro */
+} padfuse_requant;
+
+/* real value = scale * (code - zero_point) */
+typedef struct padfuse_quant {
+    float scale;
+    int32_t zero_point;
+} padfuse_quant;
+
+/* A field that does not apply to the kind or type must keep its default. */
+typedef struct padfuse_desc {
+    size_t struct_size;
+    padfuse_kind kind;
+    int rank;          /* spatial axes: 1, 2 or 3 */
+    padfuse_type type; /* of input and output; default f32 */
+
+    int64_t in_channels;  /* required by convolutions; a pool left unset takes any count */
+    int64_t out_channels; /* required by convolutions */
+    int64_t groups;       /* default 1; in_channels for depthwise */
+
+    int64_t kernel[PADFUSE_MAX_RANK];   /* required, except by adaptive pools */
+    int64_t stride[PADFUSE_MAX_RANK];   /* default 1; required by pools, as frameworks differ */
+    int64_t dilation[PADFUSE_MAX_RANK]; /* default 1 */
+
+    padfuse_pad_rule pad_rule[PADFUSE_MAX_RANK]; /* default explicit */
+    int64_t pad_before[PADFUSE_MAX_RANK];        /* default 0; negative crops */
+    int64_t pad_after[PADFUSE_MAX_RANK];
+    padfuse_border border[PADFUSE_MAX_RANK]; /* default zero; ignore for pools */
+    float border_value; /* of a constant border; in 8 bits, an offset from the zero point */
+
+    padfuse_round round;                     /* pools; default floor */
+    int64_t divisor;                         /* average pool; unset counts the taps */
+    int64_t p;                               /* Lp pool; default 2 */
+    int64_t adaptive_size[PADFUSE_MAX_RANK]; /* pools: an output size in place of kernel, stride,
+                                                dilation, pads and round; 1 is global pooling */
+    int64_t extra[PADFUSE_MAX_RANK];         /* deconv: output padding; default 0 */
+
+    padfuse_activation activation; /* after the bias and the residual; default none */
+    float clamp_min, clamp_max;    /* default unbounded */
+    float leaky_slope;             /* default 0.01 */
+
+    padfuse_quant in_quant, out_quant; /* required in 8 bits; a pool's two are equal */
+    padfuse_requant requant;           /* 8-bit convolutions; default float */
+
+    padfuse_isa max_isa;      /* default auto */
+    int direct_only;          /* nonzero forbids fast algorithms such as Winograd's */
+    padfuse_shape input_hint; /* the usual input, 0 where unknown; any size stays correct */
+    size_t max_packed_size;   /* cap on padfuse_packed_size; default SIZE_MAX */
+
+    /* For the operator and its plans: both or neither (malloc and free). Any alignment will do. */
+    void *(*allocate)(void *context, size_t size);
+    void (*release)(void *context, void *memory);
+    void *allocator_context;
+} padfuse_desc;
+
+/* What padfuse_desc_init calls; for bindings that cannot use an inline function. */
+PADFUSE_API void padfuse_desc_defaults(padfuse_desc *desc, size_t struct_size, padfuse_kind kind,
+                                       int rank);
+
+static inline padfuse_desc padfuse_desc_init(padfuse_kind kind, int rank) {
+    padfuse_desc desc;
+    padfuse_desc_defaults(&desc, sizeof desc, kind, rank);
+    return desc;
+}
+
+typedef enum padfuse_pad_order {
+    PADFUSE_ORDER_ONNX = 0,   /* top, left, bottom, right; TVM's too */
+    PADFUSE_ORDER_KERAS = 1,  /* top, bottom, left, right */
+    PADFUSE_ORDER_PYTORCH = 2 /* left, right, top, bottom, as F.pad takes them */
+} padfuse_pad_order;
+
+/* Sets explicit pads from a framework's list: one value for every side, or two for each axis.
+ * ONNX and Keras order also take one for each axis. In PyTorch order a shorter list of pairs pads
+ * only the innermost axes, as F.pad does. */
+PADFUSE_API padfuse_status padfuse_set_pads(padfuse_desc *desc, padfuse_pad_order order,
+                                            const int64_t *pads, size_t count);
+
+/* Whether the descriptor is supported, and if not, why. Needs no weights and no input size. */
+PADFUSE_API padfuse_status padfuse_check(const padfuse_desc *desc);
+
+/* The bytes of packed weights that an operator made from this descriptor would hold. */
+PADFUSE_API padfuse_status padfuse_packed_size(const padfuse_desc *desc, size_t *size);
+
+typedef struct padfuse_geometry {
+    padfuse_shape output;
+    int64_t pad_before[PADFUSE_MAX_RANK]; /* named rules resolved */
+    int64_t pad_after[PADFUSE_MAX_RANK];
+} padfuse_geometry;
+
+PADFUSE_API padfuse_status padfuse_resolve(const padfuse_desc *desc, const padfuse_shape *input,
+                                           padfuse_geometry *geometry);
+
+/* Writes the padding that `desc` would see around a tensor that lies inside a larger buffer.
+ * `interior` is the tensor's first element and `strides` are the buffer's. Only the type, zero
+ * point, pads and borders are read, and the window where a pad rule is named. A negative pad has
+ * no frame, and the frame of an ignore border is left as it is. */
+PADFUSE_API padfuse_status padfuse_fill_frame(const padfuse_desc *desc, const padfuse_shape *shape,
+                                              const padfuse_strides *strides, void *interior);
+
+/* ---- Step 1: create an operator ---- */
+
+/* HW stands for all spatial axes. With groups, the axis shown in brackets spans every group and
+ * the other channel axis spans one. */
+typedef enum padfuse_weight_layout {
+    PADFUSE_WEIGHTS_OHWI = 0,   /* [O]HWI: LiteRT */
+    PADFUSE_WEIGHTS_OIHW = 1,   /* [O]IHW: PyTorch, ONNX */
+    PADFUSE_WEIGHTS_HWIO = 2,   /* HWI[O]: Keras, its depthwise layers too */
+    PADFUSE_WEIGHTS_IHWO = 3,   /* IHW[O]: LiteRT's depthwise 1HWO */
+    PADFUSE_WEIGHTS_IOHW = 4,   /* [I]OHW: transposed convolution in PyTorch and ONNX */
+    PADFUSE_WEIGHTS_HWOI = 5,   /* HWO[I]: transposed convolution in Keras */
+    PADFUSE_WEIGHTS_STRIDED = 6 /* the strides in padfuse_weights */
+} padfuse_weight_layout;
+
+typedef struct padfuse_weights {
+    size_t struct_size;
+    padfuse_weight_layout layout;
+    const void *data;    /* float; int8_t in 8 bits */
+    const void *bias;    /* optional, one for each output channel: float; int32_t in 8 bits */
+    const float *scales; /* 8 bits: one for each output channel, or one for all */
+    size_t scale_count;
+    /* The strided layout, in elements of any sign: between groups, between a group's output and
+     * input channels, and between taps. */
+    int64_t group_stride, out_stride, in_stride, tap_stride[PADFUSE_MAX_RANK];
+} padfuse_weights;
+
+static inline padfuse_weights padfuse_weights_init(padfuse_weight_layout layout, const void *data,
+                                                   const void *bias) {
+    padfuse_weights weights;
+    memset(&weights, 0, sizeof weights);
+    weights.struct_size = sizeof weights;
+    weights.layout = layout;
+    weights.data = data;
+    weights.bias = bias;
+    return weights;
+}
+
+typedef struct padfuse_operator padfuse_operator;
+
+/* `weights` is NULL for a pool. Everything is copied, so it may be freed after the call. */
+PADFUSE_API padfuse_status padfuse_operator_create(const padfuse_desc *desc,
+                                                   const padfuse_weights *weights,
+                                                   padfuse_operator **op);
+/* Call after the last run of its plans. NULL does nothing. */
+PADFUSE_API void padfuse_operator_destroy(padfuse_operator *op);
+
+/* ---- Step 2: plan it for an input shape ---- */
+
+typedef struct padfuse_plan_options {
+    size_t struct_size;
+    const padfuse_strides *input_strides; /* each is optional, and copied */
+    const padfuse_strides *output_strides;
+    const padfuse_strides *residual_strides;
+    void *memory; /* optional: the plan lives here, at any alignment, and nothing is allocated */
+    size_t memory_size; /* at least padfuse_plan_size */
+} padfuse_plan_options;
+
+static inline padfuse_plan_options padfuse_plan_options_init(void) {
+    padfuse_plan_options options;
+    memset(&options, 0, sizeof options);
+    options.struct_size = sizeof options;
+    return options;
+}
+
+typedef struct padfuse_plan padfuse_plan;
+
+PADFUSE_API padfuse_status padfuse_plan_size(const padfuse_operator *op, const padfuse_shape *input,
+                                             size_t *size);
+/* `options` may be NULL. */
+PADFUSE_API padfuse_status padfuse_plan_create(const padfuse_operator *op,
+                                               const padfuse_shape *input,
+                                               const padfuse_plan_options *options,
+                                               padfuse_plan **plan);
+/* Does nothing for NULL, or for a plan in the caller's memory. */
+PADFUSE_API void padfuse_plan_destroy(padfuse_plan *plan);
+
+typedef struct padfuse_plan_info {
+    padfuse_geometry geometry;
+    size_t workspace_size; /* for each concurrent worker */
+    size_t useful_parts;   /* at least 1; more parts than this leave some with nothing to do */
+    padfuse_isa isa;
+    const char *kernel;   /* for people: names may change between releases */
+    double multiply_adds; /* executed in one run: skipped taps and fast algorithms lower it */
+} padfuse_plan_info;
+
+/* Owned by the plan, so later releases may add fields. NULL for a NULL plan. */
+PADFUSE_API const padfuse_plan_info *padfuse_plan_get_info(const padfuse_plan *plan);
+
+/* Outputs [begin, end) of one axis, whose taps meet the input in the same way. A border region is
+ * one span from each axis. */
+typedef struct padfuse_span {
+    int64_t begin, end;
+    int interior; /* no tap is in the padding */
+} padfuse_span;
+
+/* Stores up to `capacity` of the axis's spans, in order, and returns how many it has. */
+PADFUSE_API size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, padfuse_span *spans,
+                                          size_t capacity);
+
+/* ---- Step 3: run the plan ---- */
+
+/* Element alignment is enough. What is written may overlap nothing else, except that the residual
+ * may be the output itself (same pointer and strides). Disjoint channel slices of one buffer do
+ * not overlap. */
+typedef struct padfuse_buffers {
+    size_t struct_size;
+    const void *input;
+    void *output;
+    void *workspace; /* any alignment and contents */
+    size_t workspace_size;
+    const void *residual; /* optional, f32 convolutions: shaped like the output */
+    int64_t *indices;     /* optional, max pool: dense, shaped like the output */
+} padfuse_buffers;
+
+static inline padfuse_buffers padfuse_buffers_init(const void *input, void *output, void *workspace,
+                                                   size_t workspace_size) {
+    padfuse_buffers buffers;
+    memset(&buffers, 0, sizeof buffers);
+    buffers.struct_size = sizeof buffers;
+    buffers.input = input;
+    buffers.output = output;
+    buffers.workspace = workspace;
+    buffers.workspace_size = workspace_size;
+    return buffers;
+}
+
+PADFUSE_API padfuse_status padfuse_run(const padfuse_plan *plan, const padfuse_buffers *buffers);
+
+/* padfuse_run equals, bit for bit and for any `parts` of at least 1,
+ *     for (part = 0; part < parts; part++) padfuse_run_part(plan, buffers, part, parts);
+ * in any order. Parts may run at the same time if each has its own workspace. */
+PADFUSE_API padfuse_status padfuse_run_part(const padfuse_plan *plan,
+                                            const padfuse_buffers *buffers, size_t part,
+                                            size_t parts);
+
+/* Calls task(context, i) for each i below count, on any threads, and returns when all have. */
+typedef void (*padfuse_parallel_for)(void *pool, void (*task)(void *context, size_t i),
+                                     void *context, size_t count);
+
+/* padfuse_run on the caller's pool. The workspace holds `workers` times the plan's size. */
+PADFUSE_API padfuse_status padfuse_run_parallel(const padfuse_plan *plan,
+                                                const padfuse_buffers *buffers, size_t workers,
+                                                padfuse_parallel_for parallel_for, void *pool);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

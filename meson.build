@@ -1,0 +1,18 @@
+project(
+  'padfuse',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=0.61',
+  default_options: ['c_std=c11', 'cpp_std=c++17', 'buildtype=release', 'warning_level=3'],
+)
+
+cc = meson.get_compiler('c')
+libm = cc.find_library('m', required: false)
+public_include = include_directories('include')
+
+subdir('src')
+if get_option('tools')
+  subdir('tools')
+  subdir('bench')
+  subdir('tests')
+endif

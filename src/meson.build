@@ -1,0 +1,1 @@
+padfuse_dep = declare_dependency(include_directories: public_include, dependencies: libm)

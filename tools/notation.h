@@ -1,0 +1,26 @@
+// The one parser of the layer notation (docs/notation.md).
+#ifndef PADFUSE_TOOLS_NOTATION_H
+#define PADFUSE_TOOLS_NOTATION_H
+
+#include <stdbool.h>
+
+#include "padfuse.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    padfuse_desc desc; // input_hint is the input
+    padfuse_shape input;
+} notation_layer;
+
+// Refuses only what a descriptor cannot carry; judging the layer is left to the library.
+// On failure `error` holds one line that begins with the key at fault.
+bool notation_parse(const char *text, notation_layer *layer, char *error, size_t error_size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
