@@ -1,0 +1,19 @@
+// An allocator for the library that guards, counts and, on request, fails its allocations.
+#ifndef PADFUSE_TESTS_ALLOCATOR_H
+#define PADFUSE_TESTS_ALLOCATOR_H
+
+#include "guarded.h"
+#include "padfuse.h"
+
+typedef struct {
+    guard_side side;
+    size_t distance;     // from the guard, in bytes
+    size_t failing_call; // counted from 1; 0 for none
+    size_t calls;
+    guarded blocks[16];
+} test_allocator;
+
+void allocator_attach(test_allocator *allocator, padfuse_desc *desc);
+size_t allocator_live_bytes(const test_allocator *allocator);
+
+#endif

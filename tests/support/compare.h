@@ -1,0 +1,24 @@
+// How close a result must be.
+#ifndef PADFUSE_TESTS_COMPARE_H
+#define PADFUSE_TESTS_COMPARE_H
+
+#include "layer.h"
+
+// Of an activation alone, relative to the larger of 1 and its result.
+#define ACTIVATION_TOLERANCE 1e-6
+
+// What the notation allows: nothing for max pooling and 8 bits, else 1e-4 of the larger of 1 and
+// the largest output.
+double notation_tolerance(const test_layer *layer, const layer_result *expected);
+
+// What float32 rounding can explain in an algorithm that only adds up the products. `sums` are the
+// outputs before the activation.
+double direct_tolerance(const test_layer *layer, const layer_result *sums);
+
+void require_same_shape(int rank, const padfuse_shape *actual, const padfuse_shape *expected);
+// Shapes, indices, NaNs and infinities must match exactly.
+void require_close(int rank, const layer_result *actual, const layer_result *expected,
+                   double tolerance);
+void require_same_bits(int rank, const layer_result *actual, const layer_result *expected);
+
+#endif

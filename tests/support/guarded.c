@@ -1,0 +1,68 @@
+#include "guarded.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "check.h"
+
+// Wide enough to catch a read that is a whole row out, at any page size.
+static size_t guard_size(void) {
+    return 16 * (size_t)sysconf(_SC_PAGESIZE);
+}
+
+static unsigned char canary_at(const unsigned char *address) {
+    static const union {
+        uint32_t bits;
+        unsigned char bytes[4];
+    } signalling_nan = {0xFFA5A5A5};
+    return signalling_nan.bytes[(uintptr_t)address % 4];
+}
+
+void write_canaries(unsigned char *begin, size_t size) {
+    size_t done = 0;
+    for (; done < size && done < 4; done++)
+        begin[done] = canary_at(begin + done);
+    for (; done < size; done *= 2)
+        memcpy(begin + done, begin, done < size - done ? done : size - done);
+}
+
+bool holds_canaries(const unsigned char *begin, size_t size) {
+    for (size_t i = 0; i < size && i < 4; i++)
+        if (begin[i] != canary_at(begin + i))
+            return false;
+    return size <= 4 || memcmp(begin, begin + 4, size - 4) == 0;
+}
+
+guarded guarded_new(size_t size, guard_side side, size_t distance) {
+    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    guarded memory = {.size = size, .pages_size = ((size + distance) / page + 1) * page};
+    unsigned char *mapping = mmap(NULL, memory.pages_size + 2 * guard_size(), PROT_NONE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    REQUIRE(mapping != MAP_FAILED, "cannot map %zu bytes", size);
+    memory.pages = mapping + guard_size();
+    guarded_make_writable(&memory);
+    write_canaries(memory.pages, memory.pages_size);
+    memory.data =
+        memory.pages + (side == AGAINST_FRONT ? distance : memory.pages_size - size - distance);
+    return memory;
+}
+
+void guarded_make_read_only(const guarded *memory) {
+    REQUIRE(mprotect(memory->pages, memory->pages_size, PROT_READ) == 0, "cannot protect memory");
+}
+
+void guarded_make_writable(const guarded *memory) {
+    REQUIRE(mprotect(memory->pages, memory->pages_size, PROT_READ | PROT_WRITE) == 0,
+            "cannot unprotect memory");
+}
+
+void guarded_free(guarded *memory, const char *name) {
+    if (!memory->pages)
+        return;
+    const size_t before = (size_t)(memory->data - memory->pages);
+    REQUIRE(holds_canaries(memory->pages, before), "memory before the %s was written", name);
+    REQUIRE(holds_canaries(memory->data + memory->size, memory->pages_size - before - memory->size),
+            "memory after the %s was written", name);
+    munmap(memory->pages - guard_size(), memory->pages_size + 2 * guard_size());
+    *memory = (guarded){0};
+}

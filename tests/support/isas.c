@@ -1,0 +1,42 @@
+#include "isas.h"
+
+#include <stdlib.h>
+
+#include "check.h"
+
+static bool has_run[ISA_LIMIT];
+
+padfuse_isa next_isa(padfuse_isa previous) {
+    for (padfuse_isa isa = previous + 1; padfuse_isa_name(isa); isa++)
+        if (padfuse_isa_available(isa))
+            return isa;
+    return PADFUSE_ISA_AUTO;
+}
+
+void note_isa_ran(padfuse_isa isa) {
+    REQUIRE((int)isa < ISA_LIMIT, "raise ISA_LIMIT");
+    has_run[isa] = true;
+}
+
+static size_t list_length(const char *list) {
+    size_t length = 1;
+    for (; *list; list++)
+        length += *list == ',';
+    return length;
+}
+
+void expected_instruction_sets_ran(void **state) {
+    (void)state;
+    const char *list = getenv("PADFUSE_EXPECT_ISAS");
+    size_t count = 0;
+    for (padfuse_isa isa = PADFUSE_ISA_SCALAR; padfuse_isa_name(isa); isa++) {
+        const char *name = padfuse_isa_name(isa);
+        const bool expected = list ? has_word(list, name) : padfuse_isa_available(isa);
+        REQUIRE(has_run[isa] == expected, "%s %s", name,
+                expected ? "did not run" : "ran, but is not in PADFUSE_EXPECT_ISAS");
+        count += has_run[isa];
+    }
+    REQUIRE(count > 0, "nothing ran");
+    REQUIRE(!list || count == list_length(list), "PADFUSE_EXPECT_ISAS=%s has an unknown name",
+            list);
+}

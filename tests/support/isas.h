@@ -1,0 +1,22 @@
+// The instruction sets that the tests run on.
+#ifndef PADFUSE_TESTS_ISAS_H
+#define PADFUSE_TESTS_ISAS_H
+
+#include "padfuse.h"
+
+enum { ISA_LIMIT = 16 };
+
+// The next available set, or PADFUSE_ISA_AUTO after the last.
+padfuse_isa next_isa(padfuse_isa previous);
+
+#define FOR_EACH_ISA(isa)                                                                          \
+    for (padfuse_isa isa = next_isa(PADFUSE_ISA_AUTO); (isa) != PADFUSE_ISA_AUTO;                  \
+         (isa) = next_isa(isa))
+
+void note_isa_ran(padfuse_isa isa);
+
+// A test to put last: the sets that ran are those in PADFUSE_EXPECT_ISAS, a comma list, or
+// without it all that are available.
+void expected_instruction_sets_ran(void **state);
+
+#endif

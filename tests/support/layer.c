@@ -1,0 +1,148 @@
+#include "layer.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "check.h"
+#include "notation.h"
+#include "reference.h"
+
+array array_new(size_t count) {
+    return (array){allocate(count, sizeof(double)), count};
+}
+
+void array_free(array *values) {
+    free(values->at);
+    *values = (array){0};
+}
+
+double array_largest(array values) {
+    double largest = 0;
+    for (size_t i = 0; i < values.count; i++)
+        if (fabs(values.at[i]) > largest && isfinite(values.at[i]))
+            largest = fabs(values.at[i]);
+    return largest;
+}
+
+size_t shape_pixels(int rank, const padfuse_shape *shape) {
+    size_t pixels = 1;
+    for (int axis = 0; axis < rank; axis++)
+        pixels *= (size_t)shape->size[axis];
+    return pixels;
+}
+
+size_t shape_elements(int rank, const padfuse_shape *shape) {
+    return (size_t)shape->batch * shape_pixels(rank, shape) * (size_t)shape->channels;
+}
+
+bool is_convolution(const padfuse_desc *desc) {
+    return desc->kind == PADFUSE_CONV || desc->kind == PADFUSE_DECONV;
+}
+
+bool is_adaptive(const padfuse_desc *desc) {
+    return desc->adaptive_size[0] != PADFUSE_UNSET;
+}
+
+size_t kernel_taps(const padfuse_desc *desc) {
+    size_t taps = 1;
+    for (int axis = 0; axis < desc->rank; axis++)
+        taps *= (size_t)desc->kernel[axis];
+    return taps;
+}
+
+int lowest_code(padfuse_type type) {
+    return type == PADFUSE_S8 ? INT8_MIN : 0;
+}
+
+int highest_code(padfuse_type type) {
+    return type == PADFUSE_S8 ? INT8_MAX : UINT8_MAX;
+}
+
+test_layer layer_parse(const char *notation) {
+    notation_layer parsed;
+    char error[256];
+    REQUIRE(notation_parse(notation, &parsed, error, sizeof error), "%s: %s", notation, error);
+    return (test_layer){.desc = parsed.desc, .input_shape = parsed.input};
+}
+
+static array draw_floats(size_t count, double low, double high, rng *random) {
+    array values = array_new(count);
+    for (size_t i = 0; i < count; i++)
+        values.at[i] = rng_float(random, low, high);
+    return values;
+}
+
+// The ends of the range come often, as they are what saturates a narrow accumulator.
+static array draw_integers(size_t count, int64_t low, int64_t high, rng *random) {
+    const int64_t ends[] = {low, high};
+    array values = array_new(count);
+    for (size_t i = 0; i < count; i++)
+        values.at[i] = (double)(rng_one_in(random, 4) ? RNG_PICK(random, ends)
+                                                      : rng_between(random, low, high));
+    return values;
+}
+
+// Powers of two make rounding ties.
+static array draw_scales(const padfuse_desc *desc, size_t terms, rng *random) {
+    const double fitting =
+        (double)desc->out_quant.scale / desc->in_quant.scale / (128 * sqrt((double)terms));
+    const size_t count = rng_one_in(random, 3) ? 1 : (size_t)desc->out_channels;
+    array scales = draw_floats(count, fitting / 2, fitting * 2, random);
+    if (rng_one_in(random, 2))
+        for (size_t i = 0; i < count; i++)
+            scales.at[i] = ldexp(1, ilogb(scales.at[i]));
+    return scales;
+}
+
+void layer_draw_data(test_layer *layer, rng *random) {
+    const padfuse_desc *desc = &layer->desc;
+    const bool is_float = desc->type == PADFUSE_F32;
+    const size_t inputs = shape_elements(desc->rank, &layer->input_shape);
+    // Without cancellation, the errors of fast algorithms are at their worst.
+    const double low = rng_one_in(random, 6) ? 0 : -1;
+    layer->input =
+        is_float ? draw_floats(inputs, low, 1, random)
+                 : draw_integers(inputs, lowest_code(desc->type), highest_code(desc->type), random);
+    if (!is_convolution(desc))
+        return;
+
+    const size_t filters = (size_t)desc->out_channels;
+    const size_t terms = kernel_taps(desc) * (size_t)(desc->in_channels / desc->groups);
+    if (is_float) {
+        // Sums spread over about -6 to 6, where the activations bend.
+        const double limit = 8 / (low < 0 ? sqrt((double)terms) : (double)terms);
+        layer->weights = draw_floats(filters * terms, low * limit, limit, random);
+        layer->bias = draw_floats(filters, -1, 1, random);
+    } else {
+        layer->weights = draw_integers(filters * terms, INT8_MIN, INT8_MAX, random);
+        layer->bias = draw_integers(filters, -20000, 20000, random);
+        layer->scales = draw_scales(desc, terms, random);
+    }
+}
+
+void layer_draw_residual(test_layer *layer, rng *random) {
+    padfuse_geometry geometry;
+    REQUIRE(reference_geometry(&layer->desc, &layer->input_shape, &geometry), "no output");
+    layer->residual =
+        draw_floats(shape_elements(layer->desc.rank, &geometry.output), -2, 2, random);
+}
+
+test_layer layer_with_data(const char *notation) {
+    rng random = {1};
+    test_layer layer = layer_parse(notation);
+    layer_draw_data(&layer, &random);
+    return layer;
+}
+
+void layer_free(test_layer *layer) {
+    array_free(&layer->input);
+    array_free(&layer->weights);
+    array_free(&layer->bias);
+    array_free(&layer->residual);
+    array_free(&layer->scales);
+}
+
+void result_free(layer_result *result) {
+    array_free(&result->values);
+    array_free(&result->indices);
+}

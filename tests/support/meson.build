@@ -1,0 +1,29 @@
+support_library = static_library(
+  'test_support',
+  'allocator.c',
+  'case_file.c',
+  'check.c',
+  'compare.c',
+  'families.c',
+  'guarded.c',
+  'isas.c',
+  'layer.c',
+  'random_layer.c',
+  'reference.c',
+  'reference_epilogue.c',
+  'reference_geometry.c',
+  'rig.c',
+  'spell.c',
+  'stored_weights.c',
+  'view.c',
+  c_args: [
+    '-D_DEFAULT_SOURCE', # for MAP_ANONYMOUS
+    '-DCASES_DIRECTORY="@0@"'.format(meson.project_source_root() / 'tests' / 'cases'),
+  ],
+  dependencies: [padfuse_dep, notation_dep, cmocka_dep, libm],
+)
+
+support_dep = declare_dependency(
+  link_with: support_library,
+  dependencies: [padfuse_dep, notation_dep, cmocka_dep, libm],
+)

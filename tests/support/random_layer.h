@@ -1,0 +1,20 @@
+// Completes a family's draft with padding, epilogue, data and a way of calling the library.
+#ifndef PADFUSE_TESTS_RANDOM_LAYER_H
+#define PADFUSE_TESTS_RANDOM_LAYER_H
+
+#include "families.h"
+#include "rig.h"
+#include "spell.h"
+
+// Flags that turn a family's float convolutions and pools into their relatives.
+enum { PLAIN = 0, TRANSPOSED = 1, QUANTISED = 2 };
+
+typedef struct {
+    spelling notation;
+    test_layer layer;
+    rig_options options; // all but the instruction set
+} random_layer;
+
+random_layer draw_layer(layer_family family, int variant, rng *random);
+
+#endif

@@ -1,0 +1,186 @@
+#include "rig.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "check.h"
+#include "compare.h"
+#include "isas.h"
+#include "reference.h"
+#include "stored_weights.h"
+#include "view.h"
+
+static void describe(const test_rig *rig, const char *stage, size_t parts) {
+    const rig_options *options = &rig->options;
+    const padfuse_desc *desc = &rig->layer->desc;
+    const char *residual = options->residual_in_place ? "in place" : "separate";
+    set_context_detail(
+        "%s on %s: kernel %s, %zu parts, weight layout %d, gaps in input/output/residual %d/%d/%d, "
+        "bias %d, residual %s, indices %d, direct_only %d, hinted width %" PRId64,
+        stage, padfuse_isa_name(options->isa), rig->info ? rig->info->kernel : "unknown", parts,
+        (int)options->layout, options->input_gaps, options->output_gaps, options->residual_gaps,
+        rig->layer->bias.at != NULL, rig->layer->residual.at ? residual : "none",
+        rig->layer->wants_indices, desc->direct_only, desc->input_hint.size[desc->rank - 1]);
+}
+
+// Often 0, since only then does a small overrun reach the guard.
+static size_t draw_distance(test_rig *rig, int64_t limit) {
+    return rng_one_in(&rig->random, 3) ? (size_t)rng_between(&rig->random, 1, limit) : 0;
+}
+
+static void require_same_geometry(int rank, const padfuse_geometry *actual,
+                                  const padfuse_geometry *expected) {
+    require_same_shape(rank, &actual->output, &expected->output);
+    for (int axis = 0; axis < rank; axis++)
+        REQUIRE(actual->pad_before[axis] == expected->pad_before[axis] &&
+                    actual->pad_after[axis] == expected->pad_after[axis],
+                "axis %d has pads %" PRId64 ":%" PRId64 ", not %" PRId64 ":%" PRId64, axis,
+                actual->pad_before[axis], actual->pad_after[axis], expected->pad_before[axis],
+                expected->pad_after[axis]);
+}
+
+// Returns what to give the library, which is NULL where there are no gaps.
+static const padfuse_strides *choose_strides(test_rig *rig, const padfuse_shape *shape, bool gaps,
+                                             padfuse_strides *strides) {
+    const int rank = rig->layer->desc.rank;
+    *strides = gaps ? draw_strides(rank, shape, &rig->random) : gapless_strides(rank, shape);
+    return gaps ? strides : NULL;
+}
+
+static void create_plan(test_rig *rig, const padfuse_shape *output) {
+    const padfuse_shape *input = &rig->layer->input_shape;
+    const rig_options *options = &rig->options;
+    padfuse_plan_options planning = padfuse_plan_options_init();
+    planning.input_strides = choose_strides(rig, input, options->input_gaps, &rig->input_strides);
+    planning.output_strides =
+        choose_strides(rig, output, options->output_gaps, &rig->output_strides);
+    if (rig->layer->residual.at)
+        planning.residual_strides =
+            options->residual_in_place
+                ? planning.output_strides
+                : choose_strides(rig, output, options->residual_gaps, &rig->residual_strides);
+    if (options->plan_in_caller_memory) {
+        REQUIRE_OK(padfuse_plan_size(rig->op, input, &planning.memory_size));
+        rig->plan_memory = guarded_new(planning.memory_size, options->side, draw_distance(rig, 63));
+        planning.memory = rig->plan_memory.data;
+    }
+    const size_t calls = rig->allocator.calls;
+    REQUIRE_OK(padfuse_plan_create(rig->op, input, &planning, &rig->plan));
+    REQUIRE(!planning.memory || rig->allocator.calls == calls,
+            "a plan in the caller's memory made an allocation");
+}
+
+void rig_open(test_rig *rig, const test_layer *layer, rig_options options) {
+    *rig = (test_rig){.layer = layer, .options = options, .random = {options.seed}};
+    rig->allocator.side = options.side;
+    rig->allocator.distance = draw_distance(rig, 63);
+    test_layer configured = *layer;
+    configured.desc.max_isa = options.isa;
+    allocator_attach(&rig->allocator, &configured.desc);
+
+    describe(rig, "creating", 0);
+    padfuse_geometry expected;
+    padfuse_geometry resolved;
+    REQUIRE(reference_geometry(&layer->desc, &layer->input_shape, &expected), "no output");
+    REQUIRE_OK(padfuse_resolve(&configured.desc, &layer->input_shape, &resolved));
+    require_same_geometry(layer->desc.rank, &resolved, &expected);
+    REQUIRE_OK(create_operator(&configured, options.layout, options.side, &rig->op));
+
+    describe(rig, "planning", 0);
+    create_plan(rig, &expected.output);
+    rig->info = padfuse_plan_get_info(rig->plan);
+    require_same_geometry(layer->desc.rank, &rig->info->geometry, &expected);
+    REQUIRE(rig->info->isa == options.isa, "planned for %s", padfuse_isa_name(rig->info->isa));
+    REQUIRE(rig->info->useful_parts >= 1, "no useful part");
+}
+
+static view new_tensor(test_rig *rig, const padfuse_shape *shape, const padfuse_strides *strides,
+                       guard_side side, size_t distance) {
+    const padfuse_desc *desc = &rig->layer->desc;
+    return view_new(element_of(desc->type), desc->rank, shape, strides, side, distance);
+}
+
+static view new_source(test_rig *rig, const padfuse_shape *shape, const padfuse_strides *strides,
+                       guard_side side, array values) {
+    const view tensor = new_tensor(rig, shape, strides, side, 0);
+    view_write(&tensor, values);
+    guarded_make_read_only(&tensor.memory);
+    return tensor;
+}
+
+static void run_shuffled_parts(test_rig *rig, const padfuse_buffers *buffers, size_t parts) {
+    size_t *order = allocate(parts, sizeof *order);
+    for (size_t i = 0; i < parts; i++) {
+        const size_t other = (size_t)rng_between(&rig->random, 0, (int64_t)i);
+        order[i] = order[other];
+        order[other] = i;
+    }
+    for (size_t i = 0; i < parts; i++) {
+        // Huge as a float, so it wins a maximum that would pass over a NaN.
+        memset(buffers->workspace, 0x7E, buffers->workspace_size);
+        REQUIRE_OK(padfuse_run_part(rig->plan, buffers, order[i], parts));
+    }
+    free(order);
+}
+
+layer_result rig_run(test_rig *rig, guard_side side, size_t parts) {
+    const test_layer *layer = rig->layer;
+    const padfuse_shape *shape = &rig->info->geometry.output;
+    describe(rig,
+             side == AGAINST_FRONT ? "running at the front guard" : "running at the back guard",
+             parts);
+
+    view input = new_source(rig, &layer->input_shape, &rig->input_strides, side, layer->input);
+    view output = new_tensor(rig, shape, &rig->output_strides, side, draw_distance(rig, 7));
+    view residual = {0};
+    view indices = {0};
+    guarded workspace = guarded_new(rig->info->workspace_size, side, draw_distance(rig, 63));
+    padfuse_buffers buffers =
+        padfuse_buffers_init(input.memory.data, output.memory.data, workspace.data, workspace.size);
+    if (parts > 0)
+        view_fill(&output, 101);
+    if (layer->residual.at && rig->options.residual_in_place) {
+        view_write(&output, layer->residual);
+        buffers.residual = buffers.output;
+    } else if (layer->residual.at) {
+        residual = new_source(rig, shape, &rig->residual_strides, side, layer->residual);
+        buffers.residual = residual.memory.data;
+    }
+    if (layer->wants_indices) {
+        indices = view_new(ELEMENT_S64, layer->desc.rank, shape, NULL, side, 0);
+        buffers.indices = (int64_t *)indices.memory.data;
+    }
+
+    const size_t calls = rig->allocator.calls;
+    if (parts > 0)
+        run_shuffled_parts(rig, &buffers, parts);
+    else
+        REQUIRE_OK(padfuse_run(rig->plan, &buffers));
+    REQUIRE(rig->allocator.calls == calls, "running made an allocation");
+    note_isa_ran(rig->info->isa);
+
+    layer_result result = {.shape = *shape, .values = view_read(&output)};
+    if (layer->wants_indices)
+        result.indices = view_read(&indices);
+    view_free(&input, "input");
+    view_free(&output, "output");
+    view_free(&residual, "residual");
+    view_free(&indices, "indices");
+    guarded_free(&workspace, "workspace");
+    return result;
+}
+
+void rig_close(test_rig *rig) {
+    padfuse_plan_destroy(rig->plan);
+    padfuse_operator_destroy(rig->op);
+    guarded_free(&rig->plan_memory, "plan");
+    REQUIRE(allocator_live_bytes(&rig->allocator) == 0, "the library leaked memory");
+}
+
+layer_result run_layer(const test_layer *layer, rig_options options) {
+    test_rig rig;
+    rig_open(&rig, layer, options);
+    const layer_result result = rig_run(&rig, options.side, 0);
+    rig_close(&rig);
+    return result;
+}

@@ -1,0 +1,149 @@
+// Seeded random layers match the reference on every instruction set, and their bits do not depend
+// on how the work is split.
+//
+//     [PADFUSE_SEED=first] [PADFUSE_LAYERS=for_each_family] test_random [FAMILY_PATTERN]
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "support/check.h"
+#include "support/compare.h"
+#include "support/isas.h"
+#include "support/random_layer.h"
+#include "support/reference.h"
+
+enum { DEFAULT_LAYERS = 250 };
+
+typedef struct {
+    const char *name;
+    layer_family draw;
+    int variant;
+} family_entry;
+
+#define FAMILY(draw, variant)                                                                      \
+    { #draw "." #variant, draw, variant }
+
+static family_entry families[] = {
+    FAMILY(dense_wide_outputs, PLAIN),    FAMILY(dense_few_outputs, PLAIN),
+    FAMILY(dense_narrow_groups, PLAIN),   FAMILY(dense_stems, PLAIN),
+    FAMILY(dense_pointwise, PLAIN),       FAMILY(dense_long_rows, PLAIN),
+    FAMILY(dense_fast_algorithms, PLAIN), FAMILY(depthwise_common, PLAIN),
+    FAMILY(depthwise_any_window, PLAIN),  FAMILY(depthwise_long_kernels, PLAIN),
+    FAMILY(depthwise_long_rows, PLAIN),   FAMILY(depthwise_few_channels, PLAIN),
+    FAMILY(pool_small_windows, PLAIN),    FAMILY(pool_sliding_windows, PLAIN),
+    FAMILY(pool_global, PLAIN),           FAMILY(pool_adaptive, PLAIN),
+    FAMILY(pool_huge_windows, PLAIN),     FAMILY(pool_long_rows, PLAIN),
+    FAMILY(pool_few_channels, PLAIN),
+};
+
+// Each must run on every instruction set. A final * stands for any ending.
+static const char *const expected_kernels[] = {
+    "dense", "dense-narrow",   "dense-dot",   "depthwise", "depthwise-folded",
+    "pool",  "pool-separable", "pool-window",
+};
+
+static size_t kernel_runs[ISA_LIMIT][COUNT_OF(expected_kernels)];
+
+static bool matches(const char *pattern, const char *kernel) {
+    const size_t length = strcspn(pattern, "*");
+    return strncmp(pattern, kernel, length) == 0 && (pattern[length] || !kernel[length]);
+}
+
+static bool is_fast_algorithm(const char *kernel) {
+    return matches("winograd*", kernel);
+}
+
+static uint64_t setting(const char *name, uint64_t fallback) {
+    const char *text = getenv(name);
+    if (!text)
+        return fallback;
+    char *end;
+    const uint64_t value = strtoull(text, &end, 10);
+    REQUIRE(end != text && !*end, "%s must be a whole number", name);
+    return value;
+}
+
+static size_t draw_part_count(size_t useful, rng *random) {
+    const int64_t most = useful < 40 ? (int64_t)useful + 2 : 40;
+    return (size_t)rng_between(random, 2, rng_one_in(random, 2) ? 3 : most);
+}
+
+static void check_on(padfuse_isa isa, const random_layer *drawn, const layer_result *expected,
+                     double direct_error) {
+    const test_layer *layer = &drawn->layer;
+    rig_options options = drawn->options;
+    options.isa = isa;
+    test_rig rig;
+    rig_open(&rig, layer, options);
+
+    const bool is_fast = is_fast_algorithm(rig.info->kernel);
+    REQUIRE(!is_fast || !layer->desc.direct_only, "direct_only chose %s", rig.info->kernel);
+    const double allowed = notation_tolerance(layer, expected);
+    layer_result whole = rig_run(&rig, options.side, 0);
+    require_close(layer->desc.rank, &whole, expected,
+                  is_fast ? allowed : fmin(allowed, direct_error));
+
+    const guard_side other_side = options.side == AGAINST_FRONT ? AGAINST_BACK : AGAINST_FRONT;
+    const size_t parts = draw_part_count(rig.info->useful_parts, &rig.random);
+    layer_result in_parts = rig_run(&rig, other_side, parts);
+    require_same_bits(layer->desc.rank, &in_parts, &whole);
+
+    for (size_t i = 0; i < COUNT_OF(expected_kernels); i++)
+        kernel_runs[isa][i] += whole.values.count && matches(expected_kernels[i], rig.info->kernel);
+    result_free(&in_parts);
+    result_free(&whole);
+    rig_close(&rig);
+}
+
+static void check_layer(const family_entry *family, uint64_t seed) {
+    rng random = {seed};
+    for (const char *letter = family->name; *letter; letter++)
+        random.state = rng_next(&random) + (unsigned char)*letter;
+    random_layer drawn = draw_layer(family->draw, family->variant, &random);
+    set_context("%s\n  to repeat: PADFUSE_SEED=%" PRIu64 " PADFUSE_LAYERS=1 test_random '%s'",
+                drawn.notation.text, seed, family->name);
+
+    layer_result expected = reference_sums(&drawn.layer);
+    const double direct_error = direct_tolerance(&drawn.layer, &expected);
+    reference_finish(&drawn.layer, &expected);
+    FOR_EACH_ISA(isa) {
+        check_on(isa, &drawn, &expected, direct_error);
+    }
+    result_free(&expected);
+    layer_free(&drawn.layer);
+    clear_context();
+}
+
+static void family_matches_the_reference(void **state) {
+    const uint64_t first_seed = setting("PADFUSE_SEED", 1);
+    const uint64_t layers = setting("PADFUSE_LAYERS", DEFAULT_LAYERS);
+    REQUIRE(layers > 0, "PADFUSE_LAYERS must be at least 1");
+    for (uint64_t i = 0; i < layers; i++)
+        check_layer(*state, first_seed + i);
+}
+
+static void every_kernel_ran(void **state) {
+    (void)state;
+    size_t missed = 0;
+    FOR_EACH_ISA(isa) {
+        for (size_t i = 0; i < COUNT_OF(expected_kernels); i++) {
+            print_message("%8s %-20s %zu layers\n", padfuse_isa_name(isa), expected_kernels[i],
+                          kernel_runs[isa][i]);
+            missed += kernel_runs[isa][i] == 0;
+        }
+    }
+    REQUIRE(missed == 0, "%zu of the kernels above never ran", missed);
+}
+
+int main(int argc, char **argv) {
+    struct CMUnitTest tests[COUNT_OF(families) + 2] = {
+        [COUNT_OF(families)] = TEST(every_kernel_ran),
+        TEST(expected_instruction_sets_ran),
+    };
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        tests[i] = (struct CMUnitTest){families[i].name, family_matches_the_reference, NULL,
+                                       print_context, &families[i]};
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
