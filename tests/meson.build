@@ -5,13 +5,30 @@ endif
 
 subdir('support')
 
-foreach name : ['cases', 'reference', 'refusals']
-  test(name, executable('test_' + name, 'test_' + name + '.c', dependencies: support_dep), timeout: 300)
+foreach name : [
+  'activations',
+  'buffers',
+  'cases',
+  'descriptor',
+  'dispatch',
+  'frame',
+  'memory',
+  'null_pointers',
+  'parallel',
+  'plan',
+  'random',
+  'reference',
+  'refusals',
+  'tensors',
+  'weights',
+]
+  test(
+    name,
+    executable('test_' + name, 'test_' + name + '.c', dependencies: [support_dep, dependency('threads')]),
+    priority: name == 'random' ? 1 : 0, # the longest starts first
+    timeout: 900, # ample for an emulator or a small board
+  )
 endforeach
 
-test(
-  'random',
-  executable('test_random', 'test_random.c', dependencies: support_dep),
-  priority: 1, # the longest starts first
-  timeout: 900,
-)
+subdir('header')
+subdir('tools')

@@ -5,6 +5,7 @@ support_library = static_library(
   'check.c',
   'compare.c',
   'families.c',
+  'fixture.c',
   'guarded.c',
   'isas.c',
   'layer.c',

@@ -3,8 +3,7 @@
 #ifndef PADFUSE_TESTS_RNG_H
 #define PADFUSE_TESTS_RNG_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "check.h"
 
 typedef struct {
     uint64_t state;
@@ -20,7 +19,9 @@ static inline uint64_t rng_next(rng *random) {
 
 // Both ends are included.
 static inline int64_t rng_between(rng *random, int64_t low, int64_t high) {
-    return low + (int64_t)(rng_next(random) % (uint64_t)(high - low + 1));
+    const int64_t choices = high - low + 1;
+    REQUIRE(choices > 0, "an empty range");
+    return low + (int64_t)(rng_next(random) >> 1) % choices;
 }
 
 static inline bool rng_one_in(rng *random, int64_t odds) {
