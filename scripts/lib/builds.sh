@@ -1,0 +1,49 @@
+# shellcheck shell=bash
+# The build directories that scripts/test and scripts/lint share. Source it from the project's root,
+# after packages.sh.
+
+# The plain build; the others are named after it.
+build=${PADFUSE_BUILD:-build}
+
+host_is_aarch64() {
+    [[ $(uname -m) == aarch64 || $(uname -m) == arm64 ]]
+}
+
+native_packages=(gcc g++ libc6-dev meson ninja-build pkgconf libcmocka-dev libbenchmark-dev)
+packages_for_every_build=("${native_packages[@]}" clang)
+host_is_aarch64 || packages_for_every_build+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu
+    libc6-dev-arm64-cross qemu-user libcmocka-dev:arm64 libstdc++6:arm64)
+
+# configure DIRECTORY MESON_OPTION...: quiet unless it fails.
+configure() {
+    local directory=$1 log
+    shift
+    [[ ! -f $directory/build.ninja ]] || set -- --reconfigure "$@"
+    log=$(meson setup "$@" "$directory" 2>&1) && return
+    echo "$log" >&2
+    return 1
+}
+
+configure_plain() {
+    configure "$build" -Dtools=true -Dtests=enabled -Dbench=enabled
+}
+
+configure_gcc() {
+    CC=gcc CXX=g++ configure "$build-gcc" --werror -Dtests=enabled -Dbench=enabled
+}
+
+configure_clang() {
+    CC=clang CXX=clang++ configure "$build-clang" --werror -Dtests=enabled -Dbench=enabled
+}
+
+configure_aarch64() {
+    configure "$build-aarch64" --cross-file cross/aarch64-linux-gnu.ini --werror \
+        -Dtests=enabled -Dbench=disabled
+}
+
+# Every optional part is required and nothing can be found, so needing C++ or cmocka is an error.
+# It is also the one unoptimised build.
+configure_library_alone() {
+    CXX=false PKG_CONFIG=false CMAKE=false configure "$build-library" --werror -Dtools=false \
+        --auto-features=enabled --optimization=0
+}
