@@ -27,11 +27,10 @@ bool isa_option_parse(const char *name, padfuse_isa *isa, char *error, size_t er
             problem = padfuse_isa_built(each) ? "this CPU lacks" : "this build lacks";
         } else if (is_usable(each)) {
             size_t used = strlen(usable);
-            (void)snprintf(usable + used, sizeof usable - used, "%s%s", used ? ", " : "",
-                           padfuse_isa_name(each));
+            snprintf(usable + used, sizeof usable - used, "%s%s", used ? ", " : "",
+                     padfuse_isa_name(each));
         }
     }
-    (void)snprintf(error, error_size, "--isa: %s '%.40s'; expected one of %s", problem, name,
-                   usable);
+    snprintf(error, error_size, "--isa: %s '%.40s'; expected one of %s", problem, name, usable);
     return false;
 }

@@ -12,3 +12,30 @@ workers_dep = declare_dependency(
   include_directories: tools_include,
   dependencies: threads,
 )
+
+npy_dep = declare_dependency(
+  link_with: static_library('npy', 'npy_elements.c', 'npy_header.c', dependencies: libm),
+  include_directories: tools_include,
+  dependencies: libm,
+)
+
+padfuse_command = executable(
+  'padfuse',
+  'command/arguments.c',
+  'command/explain.c',
+  'command/input_file.c',
+  'command/main.c',
+  'command/outcome.c',
+  'command/output_files.c',
+  'command/region_map.c',
+  'command/run.c',
+  'command/spelling/dialect.c',
+  'command/spelling/keras.c',
+  'command/spelling/onnx.c',
+  'command/spelling/pytorch.c',
+  'command/spelling/script.c',
+  'command/spelling/spelling.c',
+  c_args: ['-D_XOPEN_SOURCE=700', '-D_FILE_OFFSET_BITS=64'],
+  dependencies: [notation_dep, npy_dep, workers_dep],
+  install: true,
+)

@@ -77,7 +77,7 @@ static quotation quote(slice source) {
 __attribute__((format(printf, 2, 3))) static void report(parser *p, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    (void)vsnprintf(p->error, p->error_size, format, arguments);
+    vsnprintf(p->error, p->error_size, format, arguments);
     va_end(arguments);
 }
 
@@ -130,8 +130,7 @@ static word_list list_words(const char *const *words) {
     for (size_t i = 0; words[i]; i++) {
         const char *separator = words[i + 1] ? ", " : " or ";
         size_t used = strlen(list.text);
-        (void)snprintf(list.text + used, sizeof list.text - used, "%s%s", i ? separator : "",
-                       words[i]);
+        snprintf(list.text + used, sizeof list.text - used, "%s%s", i ? separator : "", words[i]);
     }
     return list;
 }
