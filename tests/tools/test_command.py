@@ -1,0 +1,288 @@
+"""Drives the command that PADFUSE names, on files that NumPy writes."""
+
+import io
+import os
+import resource
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+
+COMMAND = Path(os.environ.get("PADFUSE", "build/tools/padfuse")).resolve()
+COPY = "maxpool in=2,3,4,5 kernel=1 stride=1"
+CONV = "conv in=2,3,4,5 out=2 kernel=3 pad=1"
+FILES = ["--input", "x.npy", "--output", "y.npy"]
+X = np.arange(120, dtype=np.float32).reshape(2, 3, 4, 5)
+
+
+@pytest.fixture(autouse=True)
+def in_folder_with_input(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    np.save("x.npy", X)
+
+
+def start(*arguments, **options):
+    return subprocess.run(
+        [COMMAND, *arguments], capture_output=True, timeout=120, check=False, **options
+    )
+
+
+def padfuse(*arguments):
+    result = start(*arguments, text=True)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+def folder_contents():
+    return {path.name: path.read_bytes() for path in Path().iterdir()}
+
+
+def assert_fails(arguments, *words, status=2, **options):
+    before = folder_contents()
+    result = start(*arguments, text=True, **options)
+    assert (result.returncode, result.stdout) == (status, "")
+    (line,) = result.stderr.splitlines()
+    assert all(word in line for word in words), line
+    assert folder_contents() == before
+
+
+def saved(save, array):
+    stream = io.BytesIO()
+    save(stream, array)
+    return stream.getvalue()
+
+
+def info():
+    return {line.split()[0]: line.split()[1:] for line in padfuse("info").splitlines()}
+
+
+def test_info_lists_consistent_instruction_sets():
+    sets = info()
+    assert sets["padfuse"][0].count(".") == 2
+    assert {"scalar", *sets["chosen"]} <= set(sets["found"]) <= set(sets["built"])
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["run", "-h"]])
+def test_help(arguments):
+    assert padfuse(*arguments).startswith("usage: padfuse run")
+
+
+@pytest.mark.parametrize("options", [[], ["--direct"], ["--threads=3"], ["--threads", "1024"]])
+def test_convolution_matches_numpy_on_every_instruction_set(options):
+    random = np.random.default_rng(1)
+    x, w = random.normal(size=(2, 9, 11, 5)), random.normal(size=(7, 3, 3, 5))
+    bias, residual = random.normal(size=7), random.normal(size=(2, 9, 11, 7))
+    for name, array in {"x": x, "w": w, "b": bias, "r": residual}.items():
+        np.save(name, array)
+    padded = np.pad(x, ((0, 0), (1, 1), (0, 2), (0, 0)), "reflect")
+    sums = np.einsum("nhwcij,oijc->nhwo", sliding_window_view(padded, (3, 3), (1, 2)), w)
+    layer = "conv in=2,9,11,5 out=7 kernel=3 pad=1,0:2 border=reflect act=relu"
+    arrays = ["--weights=w.npy", "--bias", "b.npy", "--residual", "r.npy", *FILES]
+    for isa in info()["found"]:
+        padfuse("run", layer, *arrays, "--isa", isa, *options)
+        y = np.load("y.npy")
+        assert y.dtype == np.float32
+        np.testing.assert_allclose(y, np.maximum(sums + bias + residual, 0), atol=1e-3)
+
+
+def test_max_pool_writes_indices():
+    np.save("x.npy", np.reshape([3, 1, 4, 1, 5], (1, 5, 1)))
+    padfuse("run", *FILES, "--indices=i.npy", "maxpool in=1,5,1 kernel=2 stride=2 round=ceil")
+    assert np.load("y.npy").tolist() == [[[3], [4], [5]]]
+    assert np.load("i.npy").tolist() == [[[0], [2], [4]]]
+    assert np.load("i.npy").dtype == np.int64
+
+
+def test_empty_batch():
+    np.save("x.npy", np.zeros((0, 4, 2)))
+    padfuse("run", "avgpool in=0,4,2 size=1", *FILES)
+    assert np.load("y.npy").shape == (0, 1, 2)
+
+
+@pytest.mark.parametrize("byte_order", "<>")
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(
+    "code", ["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "b1"]
+)
+def test_reads_every_type_and_order(code, order, byte_order):
+    x = (X if code[0] == "u" else (X - 60) / 0.7).astype(byte_order + code, order=order)
+    np.save("x.npy", x)
+    padfuse("run", COPY, *FILES)
+    np.testing.assert_array_equal(np.load("y.npy"), x.astype(np.float32))
+
+
+def test_reads_every_float16():
+    x = np.arange(65536, dtype=np.uint16).view(np.float16).reshape(1, -1, 16)
+    np.save("x.npy", x)
+    padfuse("run", "maxpool in=1,4096,16 kernel=1 stride=1", *FILES)
+    np.testing.assert_array_equal(np.load("y.npy"), x.astype(np.float32))
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_reads_every_version(version):
+    with Path("x.npy").open("wb") as stream:
+        np.lib.format.write_array(stream, X, version=(version, 0))
+    padfuse("run", COPY, *FILES)
+    np.testing.assert_array_equal(np.load("y.npy"), X)
+
+
+def test_reads_and_writes_pipes():
+    streams = ["--input=/dev/stdin", "--output=/dev/stdout"]
+    result = start("run", COPY, *streams, input=saved(np.save, X))
+    np.testing.assert_array_equal(np.load(io.BytesIO(result.stdout)), X)
+
+
+BAD_FILES = {
+    "empty": b"",
+    "not a .npy": b"1,2,3\n",
+    "whole header": saved(np.save, X)[:40],
+    "cut off": saved(np.save, X)[:-1],
+    "after the array": saved(np.save, X) * 2,
+    ".npz": saved(np.savez, X),
+    "complex": saved(np.save, X.astype(complex)),
+    "objects": saved(np.save, X.astype(object)),
+    "structured": saved(np.save, np.zeros(3, dtype=[("a", "f4")])),
+    "range of float32": saved(np.save, np.full(X.shape, 1e300)),
+    "(2, 5, 3, 4); expected (2, 3, 4, 5)": saved(np.save, X.transpose(0, 3, 1, 2)),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_FILES)
+def test_refuses_bad_files(cause):
+    Path("x.npy").write_bytes(BAD_FILES[cause])
+    Path("y.npy").write_text("an earlier result")
+    assert_fails(["run", COPY, *FILES], "x.npy", cause)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ([], ["run, explain or info"]),
+        (["walk"], ["walk"]),
+        (["info", "more"], ["more"]),
+        (["run", *FILES], ["layer"]),
+        (["explain", *COPY.split()], ["quotes"]),
+        (["explain", COPY, "--input=x.npy"], ["--input", "only to run"]),
+        (["explain", CONV + " stride=0"], ["stride"]),
+        (["explain", CONV + " strides=1"], ["strides"]),
+        (["run", "conv in=1,2,1 out=1 kernel=3", *FILES], ["kernel", "pad"]),
+        (["run", COPY, "--input=x.npy"], ["--output", "required"]),
+        (["run", COPY, "--input", "--output=y.npy"], ["--input", "value"]),
+        (["run", COPY, "--input=no\nsuch", "--output=y.npy"], ["no?such", "No such file"]),
+        (["run", COPY, "--input=.", "--output=y.npy"], ["directory"]),
+        (["run", COPY, "--input=x.npy", "--output=."], ["directory"]),
+        (["run", COPY, *FILES, "--input=x.npy"], ["--input", "twice"]),
+        (["run", COPY, *FILES, "--fast"], ["--fast"]),
+        (["run", COPY, *FILES, "--direct=no"], ["--direct"]),
+        (["run", COPY, *FILES, "--threads=0"], ["--threads"]),
+        (["run", COPY, *FILES, "--threads=2x"], ["--threads"]),
+        (["run", COPY, *FILES, "--isa=mmx"], ["--isa", "scalar"]),
+        (["run", COPY, *FILES, "--weights=x.npy"], ["--weights", "conv"]),
+        (["run", COPY, *FILES, "--indices=./y.npy"], ["y.npy", "different"]),
+        (["run", COPY, *FILES, "--indices=missing/i.npy"], ["missing/i.npy"]),
+        (["run", CONV, *FILES], ["--weights", "required"]),
+        (["run", CONV, *FILES, "--weights=x.npy"], ["x.npy", "(2, 3, 3, 5)"]),
+        (["run", CONV, *FILES, "--weights=x.npy", "--indices=i.npy"], ["--indices", "maxpool"]),
+        (["run", CONV, *FILES, "--weights=x.npy", "--scales=x.npy"], ["--scales", "8-bit"]),
+    ],
+)
+def test_refuses_bad_arguments(arguments, words):
+    assert_fails(arguments, *words)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "cause"),
+    [
+        ("x", [[[-1]]], "0 to 255"),
+        ("x", [[[0.5]]], "0 to 255"),
+        ("w", [[[128]]], "-128 to 127"),
+        ("b", [2**31], "int32"),
+        ("s", [0.5, 0.5], "one for all"),
+    ],
+)
+def test_refuses_what_an_8_bit_layer_cannot_hold(name, values, cause):
+    for file, array in {"x": [[[255]]], "w": [[[-128]]], "b": [7], "s": 0.5, name: values}.items():
+        np.save(file, array)
+    layer = "conv in=1,1,1 out=1 kernel=1 type=u8 in_quant=0.5:128 out_quant=0.5:128"
+    arrays = ["--weights=w.npy", "--bias=b.npy", "--scales=s.npy", *FILES]
+    assert_fails(["run", layer, *arrays], f"{name}.npy", cause)
+
+
+def test_refuses_an_instruction_set_that_is_missing():
+    missing = "avx2" if "neon" in info()["found"] else "neon"
+    assert_fails(["run", COPY, *FILES, "--isa", missing], "--isa", "lacks", missing)
+
+
+def test_a_failed_write_of_indices_keeps_the_old_output():
+    def allow_only_the_output():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (800, 800))
+
+    Path("y.npy").write_text("an earlier result")
+    arguments = ["run", COPY, *FILES, "--indices=i.npy"]
+    assert_fails(arguments, "i.npy", status=1, preexec_fn=allow_only_the_output)
+
+
+def test_output_follows_links_and_keeps_modes():
+    Path("real.npy").touch(mode=0o600)
+    Path("y.npy").symlink_to("real.npy")
+    padfuse("run", COPY, *FILES, "--indices=i.npy")
+    np.testing.assert_array_equal(np.load("real.npy"), X)
+    assert Path("real.npy").stat().st_mode & 0o777 == 0o600
+    assert Path("i.npy").stat().st_mode == Path("x.npy").stat().st_mode
+
+
+def test_explain_resolves_the_layer_and_draws_its_regions():
+    text = padfuse("explain", "conv in=1,8,9,3 out=4 kernel=3 stride=2 pad=same", "--isa=scalar")
+    rows = [line.split() for line in text.splitlines()]
+    assert rows[0] == ["output", "1,4,5,4"]
+    assert rows[1][:2] == ["pads", "0:1,1:1"]
+    assert (rows[2][0], rows[2][-1], rows[3][0]) == ("kernel", "scalar", "workspace")
+    assert rows[-3:] == [["0", "1-3", "4"], ["0-2", "#", "...", "#"], ["3", "#", "###", "#"]]
+
+
+def test_explain_keeps_the_map_small():
+    text = padfuse("explain", "conv in=1,99,99,99,1 out=1 kernel=21 pad=20")
+    drawing = text[text.index("Regions") :].splitlines()
+    assert len(drawing) < 20
+    assert max(map(len, drawing)) <= 100
+    assert any("~" in line and "." in line for line in drawing[1:])
+
+
+# check_spellings.py runs such lines in the frameworks themselves.
+SPELLINGS = {
+    "conv in=1,8,9,3 out=4 kernel=3 stride=2 pad=same": [
+        'layers.Conv2D(4, 3, strides=2, padding="same")(x)',
+        "F.pad(x, (1, 1, 0, 1))",
+        "Conv(x, W, kernel_shape=[3, 3], strides=[2, 2], pads=[0, 1, 1, 1])",
+    ],
+    "conv in=1,8,8,3 out=4 kernel=3 pad=1 border=reflect": [
+        'ops.pad(x, ((0, 0), (1, 1), (1, 1), (0, 0)), mode="reflect")',
+        'nn.Conv2d(3, 4, 3, padding=1, padding_mode="reflect")(x)',
+        'Pad(x, pads=[0, 0, 1, 1, 0, 0, 1, 1], mode="reflect")',
+    ],
+    "conv in=1,8,1 out=1 kernel=3 pad=2:-1 border=symmetric": [
+        "layers.Cropping1D((0, 1))(x)",
+        'x.index_select(2, torch.tensor(np.pad(np.arange(8), (2, 0), "symmetric")))',
+    ],
+    "conv in=1,8,1 out=1 kernel=3 dilation=2 pad=causal": ['padding="causal"', "F.pad(x, (4, 0))"],
+    "conv in=1,8,1 out=1 kernel=3 stride=2 dilation=2": ["no equivalent: Keras"],
+    "maxpool in=1,8,8,1 kernel=3 stride=2 pad=same": [
+        'layers.MaxPooling2D(3, strides=2, padding="same")(x)',
+        "F.max_pool2d(x, 3, stride=2, ceil_mode=True)",
+    ],
+    "maxpool in=1,8,1 kernel=3 stride=2 pad=1": ['constant_values=float("-inf")'],
+    "avgpool in=1,8,1 kernel=3 stride=2 pad=1 border=zero": [
+        "count_include_pad=True",
+        "count_include_pad=1",
+    ],
+    "avgpool in=1,7,7,1 size=1": ["GlobalAveragePooling2D", "GlobalAveragePool(x)"],
+    "avgpool in=1,7,1 size=3": ["F.adaptive_avg_pool1d(x, 3)", "no equivalent: ONNX"],
+}
+
+
+@pytest.mark.parametrize("layer", SPELLINGS)
+def test_explain_spells_the_layer(layer):
+    text = padfuse("explain", layer)
+    assert [spelling for spelling in SPELLINGS[layer] if spelling not in text] == []
