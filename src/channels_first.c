@@ -1,0 +1,89 @@
+// Conversion between channels-last views and dense channels-first tensors.
+#include "descriptor.h"
+#include "dispatch.h"
+#include "geometry.h"
+#include "status.h"
+#include "view.h"
+
+static void transpose_bytes(const char *source, size_t source_pitch, char *target,
+                            size_t target_pitch, size_t rows, size_t columns) {
+    for (size_t column = 0; column < columns; column++)
+        for (size_t row = 0; row < rows; row++)
+            target[column * target_pitch + row] = source[row * source_pitch + column];
+}
+
+// Joins rows that follow each other at the pixel stride, so that short ones still fill vectors.
+static void join_rows(pf_view *view) {
+    for (int a = PF_Y; a >= PF_Z; a--) {
+        if (view->size[PF_X] == 1)
+            view->stride[PF_X] = view->stride[a];
+        if (view->size[a] > 1 && view->stride[a] != view->stride[PF_X] * (size_t)view->size[PF_X])
+            return;
+        view->size[PF_X] *= view->size[a];
+        view->size[a] = 1;
+    }
+}
+
+static void convert_rows(padfuse_type type, const pf_view *view, const char *source, char *target,
+                         bool to_last) {
+    const pf_transpose_fn transpose =
+        type == PADFUSE_F32 ? pf_kernels_for(PADFUSE_ISA_AUTO)->transpose : transpose_bytes;
+    const size_t element = (size_t)pf_element_size(type);
+    const size_t channels = view->pixel / element;
+    const size_t width = (size_t)view->size[PF_X];
+    const size_t plane = (size_t)(view->size[PF_Z] * view->size[PF_Y]) * width * element;
+    const size_t pitch = view->stride[PF_X];
+    const size_t block = 64; // pixels whose cache lines stay near while all their channels move
+
+    const pf_range rows[PF_X] = {
+        {0, view->size[PF_BATCH]}, {0, view->size[PF_Z]}, {0, view->size[PF_Y]}};
+    int64_t row[PF_AXES] = {0};
+    do {
+        const size_t in_plane = (size_t)(row[PF_Z] * view->size[PF_Y] + row[PF_Y]) * width;
+        for (size_t x = 0; x < width; x += block) {
+            const size_t pixels = width - x < block ? width - x : block;
+            const size_t last = pf_view_offset(view, row) + x * pitch;
+            const size_t first =
+                (size_t)row[PF_BATCH] * channels * plane + (in_plane + x) * element;
+            if (to_last)
+                transpose(source + first, plane, target + last, pitch, channels, pixels);
+            else
+                transpose(source + last, pitch, target + first, plane, pixels, channels);
+        }
+    } while (pf_next_position(row, rows, PF_X));
+}
+
+static padfuse_status convert(padfuse_type type, int rank, const padfuse_shape *shape,
+                              const padfuse_strides *strides, const void *source, void *destination,
+                              bool to_last) {
+    PF_TRY(pf_check_tensor_kind(type, rank));
+    PF_TRY(pf_check_shape(rank, shape));
+    const int64_t element = pf_element_size(type);
+    pf_view last;
+    pf_view first;
+    PF_TRY(pf_view_make(PF_TENSOR, element, rank, shape, strides, &last));
+    PF_TRY(pf_view_make(PF_TENSOR, element, rank, shape, NULL, &first));
+    if (shape->batch == 0)
+        return pf_ok();
+    if (source == NULL || (uintptr_t)source % (size_t)element != 0)
+        return pf_invalid("source: must not be NULL, and must be aligned to its element");
+    if (destination == NULL || (uintptr_t)destination % (size_t)element != 0)
+        return pf_invalid("destination: must not be NULL, and must be aligned to its element");
+    if (pf_views_overlap(source, to_last ? &first : &last, destination, to_last ? &last : &first))
+        return pf_invalid("destination: must not overlap the source");
+    join_rows(&last);
+    convert_rows(type, &last, source, destination, to_last);
+    return pf_ok();
+}
+
+padfuse_status padfuse_to_channels_last(padfuse_type type, int rank, const padfuse_shape *shape,
+                                        const padfuse_strides *strides, const void *source,
+                                        void *destination) {
+    return convert(type, rank, shape, strides, source, destination, true);
+}
+
+padfuse_status padfuse_to_channels_first(padfuse_type type, int rank, const padfuse_shape *shape,
+                                         const padfuse_strides *strides, const void *source,
+                                         void *destination) {
+    return convert(type, rank, shape, strides, source, destination, false);
+}

@@ -1,0 +1,45 @@
+// Reading and judging the caller's descriptor.
+#ifndef PF_DESCRIPTOR_H
+#define PF_DESCRIPTOR_H
+
+#include <stdbool.h>
+
+#include "padfuse.h"
+
+// Copies a struct that starts with struct_size over `copy`, which holds the defaults. Fails if it
+// is shorter than `least`, or sets a field that this release does not know.
+bool pf_read_sized(void *copy, size_t size, const void *given, size_t least);
+
+// A full-size copy of `given`, of which only the size, kind, rank and type are checked.
+padfuse_status pf_desc_copy(const padfuse_desc *given, padfuse_desc *desc);
+// The same, checked whole.
+padfuse_status pf_desc_read(const padfuse_desc *given, padfuse_desc *desc);
+
+padfuse_status pf_check_tensor_kind(padfuse_type type, int rank);
+padfuse_status pf_check_window(const padfuse_desc *desc, int axis);
+padfuse_status pf_check_padding(const padfuse_desc *desc);
+
+static inline bool pf_is_pool(const padfuse_desc *desc) {
+    return desc->kind != PADFUSE_CONV && desc->kind != PADFUSE_DECONV;
+}
+
+static inline bool pf_is_adaptive(const padfuse_desc *desc) {
+    return desc->adaptive_size[0] != PADFUSE_UNSET;
+}
+
+static inline int64_t pf_element_size(padfuse_type type) {
+    return type == PADFUSE_F32 ? (int64_t)sizeof(float) : 1;
+}
+
+static inline int32_t pf_lowest_code(padfuse_type type) {
+    return type == PADFUSE_S8 ? INT8_MIN : 0;
+}
+
+static inline int32_t pf_highest_code(padfuse_type type) {
+    return type == PADFUSE_S8 ? INT8_MAX : UINT8_MAX;
+}
+
+// Writes `count` elements that stand for `value`: in 8 bits, an offset from the zero point.
+void pf_fill_elements(const padfuse_desc *desc, float value, void *elements, size_t count);
+
+#endif

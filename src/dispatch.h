@@ -1,0 +1,9 @@
+// Chooses the table of kernels for this CPU.
+#ifndef PF_DISPATCH_H
+#define PF_DISPATCH_H
+
+#include "kernels/contracts.h"
+
+const pf_kernels *pf_kernels_for(padfuse_isa max_isa);
+
+#endif

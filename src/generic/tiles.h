@@ -1,0 +1,13 @@
+// Tile sizes for 16 scalar registers. This file also says what each list means.
+#ifndef PF_GENERIC_TILES_H
+#define PF_GENERIC_TILES_H
+
+// X(pixels, vectors of output channels, modelled cycles for one element of the depth)
+#define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(3, 4, 6.0F)
+// X(pixels, output channels, cycles), with vectors along the depth
+#define PF_DOT_TILES(X)
+// X(outputs in a depthwise line, stride), each with every width of segment
+#define PF_SLIDE_LINES(X) X(7, 1) X(4, 2)
+#define PF_SLIDE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 3) X(a, b, 5)
+
+#endif

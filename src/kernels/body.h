@@ -1,0 +1,56 @@
+// What every kernel body includes. The files here are compiled once for each instruction set, over
+// that set's vec.h and tiles.h.
+#ifndef PF_KERNELS_BODY_H
+#define PF_KERNELS_BODY_H
+
+#include "kernels/contracts.h"
+
+#define PF_INLINE static inline __attribute__((always_inline))
+#define PF_NOINLINE static __attribute__((noinline))
+
+// A loop over registers, whose count is a constant once its function is inlined.
+#ifdef __clang__
+#define PF_UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); i++)
+#define PF_ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
+#else
+#define PF_UNROLLED(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
+#define PF_ROLLED _Pragma("GCC unroll 1")
+#endif
+
+#include "tiles.h"
+#include "vec.h"
+
+#define VEC_BYTES (VEC_LANES * sizeof(float))
+
+extern const pf_dense_kernel PF_NAME(dense)[];
+extern const pf_slide_kernel PF_NAME(slide)[];
+extern const pf_pool_kernels PF_NAME(pool);
+void PF_NAME(finish)(const pf_epilogue *epilogue, const pf_sums *sums);
+void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
+                        size_t rows, size_t columns);
+
+PF_INLINE float *floats_at(pf_address address) {
+    return (float *)address;
+}
+
+PF_INLINE size_t smaller(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+PF_INLINE vec vec_zero(void) {
+    return vec_splat(0);
+}
+
+// `partial` is a constant: whether only the first `count` lanes exist in memory.
+PF_INLINE vec vec_load_some(const float *from, bool partial, size_t count) {
+    return partial ? vec_load_partial(from, count) : vec_load(from);
+}
+
+PF_INLINE void vec_store_some(float *to, vec value, bool partial, size_t count) {
+    if (partial)
+        vec_store_partial(to, value, count);
+    else
+        vec_store(to, value);
+}
+
+#endif

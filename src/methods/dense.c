@@ -1,0 +1,154 @@
+// Direct convolution with any groups. The blocking's `box` of outputs is tiled on its own, in
+// batches of `batch` pixels whose input stays in cache while `channels` panels at a time meet it.
+#include "methods/panels.h"
+#include "methods/tiler.h"
+
+enum {
+    BOX_PIXELS = 384,
+    BOX_WIDTH = 512,
+    INPUT_BYTES = 160 * 1024,
+    WEIGHT_BYTES = 96 * 1024,
+};
+
+static int64_t depth_of(const pf_filter *filter) {
+    return pf_size_mul(filter->taps, filter->group_inputs);
+}
+
+static int64_t panel_size(const pf_filter *filter) {
+    return pf_size_mul(depth_of(filter) + 1, filter->choice.dense->width * (int64_t)sizeof(float));
+}
+
+static int64_t packed_size(const pf_filter *filter) {
+    return pf_size_add(pf_panel_table_size(filter),
+                       pf_size_mul(pf_panel_count(filter), panel_size(filter)));
+}
+
+static char *panel_weights(const pf_filter *filter, int64_t panel) {
+    return filter->packed + pf_panel_table_size(filter) + panel * panel_size(filter);
+}
+
+static void pack(const pf_filter *filter, const pf_weights *weights) {
+    const pf_dense_kernel *kernel = filter->choice.dense;
+    const int64_t lane_step = kernel->dot ? depth_of(filter) : 1;
+    const int64_t depth_step = kernel->dot ? 1 : kernel->width;
+    pf_list_panels(filter);
+    for (int64_t i = 0; i < pf_panel_count(filter); i++) {
+        const pf_panel *panel = &pf_panels(filter)[i];
+        float *packed = (float *)panel_weights(filter, i);
+        for (int64_t lane = 0; lane < (int64_t)panel->width; lane++) {
+            const int64_t output = (int64_t)panel->first_output + lane;
+            const float *first =
+                (const float *)weights->data + pf_weights_of_output(weights, output);
+            packed[lane] = pf_weights_bias(weights, output);
+            int64_t to = kernel->width + lane * lane_step;
+            for (int64_t tap = 0; tap < filter->taps; tap++) {
+                const float *from = first + pf_weights_to_tap(weights, filter->kernel, tap);
+                for (int64_t c = 0; c < filter->group_inputs; c++, to += depth_step)
+                    packed[to] = from[c * weights->in_stride];
+            }
+        }
+    }
+}
+
+static void plan(pf_pass *pass) {
+    const pf_filter *filter = pass->filter;
+    const pf_dense_kernel *kernel = filter->choice.dense;
+    pf_blocking *blocking = &pass->blocking;
+    // Boxes are whole tiles wide and high, so that columns of border fill tiles too.
+    int64_t pixels = 1;
+    pass->units = pf_panel_count(filter);
+    for (int a = PF_X; a >= 0; a--) {
+        const int64_t size = pf_max(pass->axes[a].output, 1);
+        const int64_t limit = a == PF_X ? BOX_WIDTH : pf_ceil_div(BOX_PIXELS, pixels);
+        const int64_t unit = a >= PF_Y ? kernel->pixels : 1;
+        blocking->box[a] = pf_min(pf_even_piece(size, pf_round_up(limit, unit), unit), size);
+        pixels *= blocking->box[a];
+        pass->units = pf_size_mul(pass->units, pf_ceil_div(size, blocking->box[a]));
+    }
+    const int64_t panels = pf_panel_count(filter);
+    blocking->channels = pf_even_piece(panels, WEIGHT_BYTES / pf_max(panel_size(filter), 1), 1);
+
+    int64_t input_bytes = (int64_t)pass->input.pixel;
+    for (int a = PF_Z; a < PF_AXES; a++)
+        input_bytes = pf_size_mul(input_bytes, pf_min(filter->stride[a], filter->kernel[a]));
+    const int64_t batch = pf_clamp(INPUT_BYTES / pf_max(input_bytes, 1), 64, BOX_PIXELS);
+    // With room for the short tiles at the ends of regions.
+    blocking->batch = pf_even_piece(pixels, batch, kernel->pixels) + 2 * (int64_t)kernel->pixels;
+
+    pass->workspace_size = pf_tiler_memory_size(filter, kernel->pixels, blocking->batch);
+    pass->multiply_adds = pf_direct_multiply_adds(pass);
+    const bool narrow = kernel->width == filter->kernels->lanes;
+    pass->name = narrow ? "dense-narrow" : "dense";
+    if (kernel->dot)
+        pass->name = "dense-dot";
+}
+
+typedef struct {
+    const pf_pass *pass;
+    const pf_call *call;
+    pf_range panels;
+} panel_work;
+
+static void run_tiles(void *context, const pf_dense_tile *tiles, size_t count) {
+    const panel_work *work = context;
+    const pf_pass *pass = work->pass;
+    const pf_filter *filter = pass->filter;
+    const pf_dense_kernel *kernel = filter->choice.dense;
+    pf_dense_job job = {.panel_size = (size_t)panel_size(filter),
+                        .depth = (size_t)depth_of(filter),
+                        .step = pf_steps_along(pass, PF_X, kernel->pixels),
+                        .epilogue = &work->call->epilogue};
+    for (int64_t i = work->panels.begin; i < work->panels.end; i += pass->blocking.channels) {
+        job.panels = pf_panels(filter) + i;
+        job.panel_count = (size_t)pf_min(pass->blocking.channels, work->panels.end - i);
+        job.weights = panel_weights(filter, i);
+        for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++)
+            kernel->run[tile->pixels - 1](&job, tile);
+    }
+}
+
+// Counting pixels box by box, finds the box that holds one and returns the count before it.
+static int64_t find_box(const pf_pass *pass, int64_t pixel, pf_range box[PF_AXES], int64_t *size) {
+    int64_t rest = pixel;
+    *size = 1;
+    for (int a = 0; a < PF_AXES; a++) {
+        int64_t slab = *size * pass->blocking.box[a];
+        for (int inner = a + 1; inner < PF_AXES; inner++)
+            slab *= pass->axes[inner].output;
+        box[a].begin = rest / slab * pass->blocking.box[a];
+        box[a].end = pf_min(box[a].begin + pass->blocking.box[a], pass->axes[a].output);
+        rest %= slab;
+        *size *= box[a].end - box[a].begin;
+    }
+    return pixel - rest;
+}
+
+// Work is counted in pixels times panels, and a part takes each (box, panel) that starts in its
+// share, so that parts are even though boxes are not.
+static void run(const pf_pass *pass, const pf_call *call) {
+    const int64_t panels = pf_panel_count(pass->filter);
+    int64_t total = panels;
+    for (int a = 0; a < PF_AXES; a++)
+        total *= pass->axes[a].output;
+    const pf_range share = pf_share(total, call->part, call->parts);
+    panel_work work = {.pass = pass, .call = call};
+    const pf_tiler_setup setup = {.pass = pass,
+                                  .call = call,
+                                  .memory = call->workspace,
+                                  .tile_pixels = pass->filter->choice.dense->pixels,
+                                  .batch_pixels = pass->blocking.batch,
+                                  .consume = run_tiles,
+                                  .context = &work};
+    for (int64_t done = share.begin; done < share.end;) {
+        pf_range box[PF_AXES];
+        int64_t pixels = 0;
+        const int64_t start = find_box(pass, done / panels, box, &pixels) * panels;
+        work.panels.begin = pf_ceil_div(done - start, pixels);
+        work.panels.end = pf_min(pf_ceil_div(share.end - start, pixels), panels);
+        if (work.panels.begin < work.panels.end)
+            pf_tile_box(&setup, box);
+        done = start + pixels * panels;
+    }
+}
+
+const pf_method pf_dense_method = {packed_size, pack, plan, run};

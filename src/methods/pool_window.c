@@ -1,0 +1,173 @@
+// Pools one window at a time. Its taps go to a kernel in batches, and sums are carried between
+// batches in double, so that a huge window needs no more memory and loses no accuracy.
+#include "methods/pool.h"
+
+enum { CHANNELS = 256 }; // at a time
+
+typedef struct {
+    float fill[CHANNELS], partial[CHANNELS], best[CHANNELS];
+    double sum[CHANNELS], largest[CHANNELS];
+    int64_t index[CHANNELS];
+    pf_address taps[PF_POOL_TAPS];
+    int64_t tap_index[PF_POOL_TAPS]; // in the image's plane; -1 for the fill
+} scratch;
+
+typedef struct {
+    const pf_pass *pass;
+    const pf_call *call;
+    scratch *s;
+    size_t channels, tap_count;
+    int64_t counted;
+} window;
+
+int64_t pf_window_workspace_size(void) {
+    return sizeof(scratch);
+}
+
+// Powers are taken of the ratio to the largest value so far, so that no p overflows.
+static void add_powers(const window *w, double p) {
+    scratch *s = w->s;
+    for (size_t i = 0; i < w->tap_count; i++)
+        for (size_t c = 0; c < w->channels; c++) {
+            const double x = fabsf(((const float *)s->taps[i])[c]);
+            if (x > s->largest[c]) {
+                s->sum[c] = s->sum[c] * pow(s->largest[c] / x, p) + 1;
+                s->largest[c] = x;
+            } else {
+                s->sum[c] += x == s->largest[c] ? 1 : pow(x / s->largest[c], p);
+            }
+        }
+}
+
+static void add_with_indices(const window *w) {
+    scratch *s = w->s;
+    // The first tap wins even if it is minus infinity.
+    if (w->counted == (int64_t)w->tap_count)
+        for (size_t c = 0; c < w->channels; c++)
+            s->index[c] = s->tap_index[0];
+    w->pass->filter->kernels->pool->argmax(s->taps, w->tap_count, w->channels, s->best, s->partial);
+    for (size_t c = 0; c < w->channels; c++)
+        if (s->partial[c] >= 0)
+            s->index[c] = s->tap_index[(int)s->partial[c]];
+}
+
+static void add_reduced(const window *w, pf_reduction reduction) {
+    scratch *s = w->s;
+    const pf_reduce_job job = {.taps = s->taps,
+                               .tap_count = w->tap_count,
+                               .output = (pf_address)s->partial,
+                               .channels = w->channels,
+                               .repeat = 1,
+                               .initial = reduction == PF_MAX ? -INFINITY : 0,
+                               .scale = 1};
+    w->pass->filter->kernels->pool->reduce[reduction](&job);
+    for (size_t c = 0; c < w->channels; c++)
+        if (reduction != PF_MAX)
+            s->sum[c] += s->partial[c];
+        else if (s->partial[c] > s->best[c] || isnan(s->partial[c]))
+            s->best[c] = s->partial[c];
+}
+
+static void add_batch(window *w) {
+    const padfuse_desc *desc = w->pass->filter->desc;
+    if (w->tap_count == 0)
+        return;
+    w->counted += (int64_t)w->tap_count;
+    if (w->call->indices != NULL)
+        add_with_indices(w);
+    else if (desc->p > 2)
+        add_powers(w, (double)desc->p);
+    else
+        add_reduced(w, pf_reduction_of(desc));
+    w->tap_count = 0;
+}
+
+// The positions of an output's taps that are not skipped, which are `dilation` apart.
+static pf_range positions_of(const pf_pass *pass, int a, int64_t output) {
+    const pf_axis *axis = &pass->axes[a];
+    if (pf_is_adaptive(pass->filter->desc))
+        return (pf_range){output * axis->input / axis->output,
+                          pf_ceil_div((output + 1) * axis->input, axis->output)};
+    const pf_range taps = pf_span_taps(axis, pf_axis_span_at(axis, output));
+    return (pf_range){pf_axis_position(axis, output, taps.begin),
+                      pf_axis_position(axis, output, taps.end)};
+}
+
+static void add_row(window *w, pf_address image, int64_t z, int64_t y, pf_range positions) {
+    const pf_pass *pass = w->pass;
+    const pf_axis *axis = &pass->axes[PF_X];
+    const pf_address row =
+        image + (size_t)z * pass->input.stride[PF_Z] + (size_t)y * pass->input.stride[PF_Y];
+    const int64_t row_index = (z * pass->axes[PF_Y].input + y) * axis->input;
+    for (int64_t q = positions.begin; q < positions.end; q += axis->dilation) {
+        const int64_t x = pf_axis_source(axis, q);
+        const bool filled = z < 0 || y < 0 || x < 0;
+        w->s->taps[w->tap_count] =
+            filled ? (pf_address)w->s->fill : row + (size_t)x * pass->input.stride[PF_X];
+        w->s->tap_index[w->tap_count] = filled ? -1 : row_index + x;
+        if (++w->tap_count == PF_POOL_TAPS)
+            add_batch(w);
+    }
+}
+
+static float result_of(const window *w, size_t c) {
+    const padfuse_desc *desc = w->pass->filter->desc;
+    const double sum = w->s->sum[c];
+    if (desc->kind == PADFUSE_MAXPOOL)
+        return w->s->best[c];
+    if (desc->kind == PADFUSE_AVGPOOL)
+        return (float)(sum / (double)pf_pool_divisor(desc, w->counted));
+    if (desc->p > 2)
+        return (float)(w->s->largest[c] * pow(sum, 1 / (double)desc->p));
+    return (float)(desc->p == 2 ? sqrt(sum) : sum);
+}
+
+static void pool_window(window *w, const int64_t at[PF_AXES], int64_t channel) {
+    const pf_pass *pass = w->pass;
+    scratch *s = w->s;
+    const size_t padded = (size_t)pf_round_up((int64_t)w->channels, pass->filter->kernels->lanes);
+    for (size_t c = 0; c < padded; c++) {
+        s->best[c] = -INFINITY;
+        s->sum[c] = s->largest[c] = 0;
+        s->index[c] = -1;
+    }
+    w->counted = 0;
+    const size_t shift = (size_t)(channel * pf_element_size(pass->filter->desc->type));
+    const pf_address image =
+        w->call->input + (size_t)at[PF_BATCH] * pass->input.stride[PF_BATCH] + shift;
+    const pf_axis *axes = pass->axes;
+    const pf_range planes = positions_of(pass, PF_Z, at[PF_Z]);
+    const pf_range rows = positions_of(pass, PF_Y, at[PF_Y]);
+    const pf_range columns = positions_of(pass, PF_X, at[PF_X]);
+    for (int64_t z = planes.begin; z < planes.end; z += axes[PF_Z].dilation)
+        for (int64_t y = rows.begin; y < rows.end; y += axes[PF_Y].dilation)
+            add_row(w, image, pf_axis_source(&axes[PF_Z], z), pf_axis_source(&axes[PF_Y], y),
+                    columns);
+    add_batch(w);
+
+    float *output = (float *)(w->call->output + pf_view_offset(&pass->output, at) + shift);
+    for (size_t c = 0; c < w->channels; c++)
+        output[c] = result_of(w, c);
+    if (w->call->indices != NULL) {
+        int64_t pixel = 0;
+        for (int a = 0; a < PF_AXES; a++)
+            pixel = pixel * axes[a].output + at[a];
+        memcpy(w->call->indices + pixel * pass->channels + channel, s->index,
+               w->channels * sizeof *s->index);
+    }
+}
+
+void pf_pool_by_windows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip) {
+    const padfuse_desc *desc = pass->filter->desc;
+    window w = {.pass = pass, .call = call, .s = (scratch *)call->workspace};
+    const pf_range channels = strip->channels;
+    pf_fill_elements(desc, desc->border_value, w.s->fill,
+                     (size_t)pf_min(channels.end - channels.begin, CHANNELS));
+    int64_t at[PF_AXES];
+    memcpy(at, strip->at, sizeof at);
+    for (; at[PF_X] < strip->end; at[PF_X]++)
+        for (int64_t c = channels.begin; c < channels.end; c += CHANNELS) {
+            w.channels = (size_t)pf_min(channels.end - c, CHANNELS);
+            pool_window(&w, at, c);
+        }
+}

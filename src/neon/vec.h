@@ -1,0 +1,101 @@
+// Vectors on AArch64 NEON; generic/vec.h says what each operation means.
+#ifndef PF_NEON_VEC_H
+#define PF_NEON_VEC_H
+
+#include <arm_neon.h>
+
+#define PF_NAME(name) pf_neon_##name
+#define PF_ISA PADFUSE_ISA_NEON
+#define VEC_LANES 4
+#define VEC_HAS_LANE_FMA
+
+typedef float32x4_t vec;
+typedef uint32x4_t vec_mask;
+typedef uint8x16_t vec_order;
+
+// clang-format off
+PF_INLINE vec vec_splat(float x) { return vdupq_n_f32(x); }
+PF_INLINE vec vec_broadcast(const float *from) { return vld1q_dup_f32(from); }
+PF_INLINE vec vec_load(const float *from) { return vld1q_f32(from); }
+PF_INLINE void vec_store(float *to, vec x) { vst1q_f32(to, x); }
+PF_INLINE vec vec_in_register(vec x) { return x; }
+
+PF_INLINE vec vec_add(vec a, vec b) { return vaddq_f32(a, b); }
+PF_INLINE vec vec_sub(vec a, vec b) { return vsubq_f32(a, b); }
+PF_INLINE vec vec_mul(vec a, vec b) { return vmulq_f32(a, b); }
+PF_INLINE vec vec_div(vec a, vec b) { return vdivq_f32(a, b); }
+PF_INLINE vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
+PF_INLINE vec vec_abs(vec x) { return vabsq_f32(x); }
+PF_INLINE vec vec_sqrt(vec x) { return vsqrtq_f32(x); }
+PF_INLINE float vec_sum(vec x) { return vaddvq_f32(x); }
+
+PF_INLINE vec vec_at_least(vec x, vec bound) { return vmaxq_f32(x, bound); }
+PF_INLINE vec vec_at_most(vec x, vec bound) { return vminq_f32(x, bound); }
+PF_INLINE vec vec_max(vec a, vec b) { return vmaxq_f32(a, b); }
+
+PF_INLINE vec_mask vec_less(vec a, vec b) { return vcltq_f32(a, b); }
+PF_INLINE vec_mask vec_is_nan(vec x) { return vmvnq_u32(vceqq_f32(x, x)); }
+PF_INLINE vec_mask vec_either(vec_mask a, vec_mask b) { return vorrq_u32(a, b); }
+PF_INLINE vec vec_select(vec_mask mask, vec yes, vec no) { return vbslq_f32(mask, yes, no); }
+// clang-format on
+
+// sum + a * b[lane]. The switch folds once the caller's loop is unrolled.
+PF_INLINE vec vec_fma_lane(vec a, vec b, int lane, vec sum) {
+    switch (lane) {
+    case 0: return vfmaq_laneq_f32(sum, a, b, 0);
+    case 1: return vfmaq_laneq_f32(sum, a, b, 1);
+    case 2: return vfmaq_laneq_f32(sum, a, b, 2);
+    default: return vfmaq_laneq_f32(sum, a, b, 3);
+    }
+}
+
+// Without a branch: lanes past the count read the last element again, and are then cleared.
+PF_INLINE vec vec_load_partial(const float *from, size_t count) {
+    static const uint32_t lanes[] = {0, 1, 2, 3};
+    const size_t last = count - 1;
+    vec x = vld1q_dup_f32(from + last);
+    x = vld1q_lane_f32(from, x, 0);
+    x = vld1q_lane_f32(from + (last < 1 ? last : 1), x, 1);
+    x = vld1q_lane_f32(from + (last < 2 ? last : 2), x, 2);
+    const vec_mask kept = vcltq_u32(vld1q_u32(lanes), vdupq_n_u32((uint32_t)count));
+    return vreinterpretq_f32_u32(vandq_u32(vreinterpretq_u32_f32(x), kept));
+}
+
+PF_INLINE void vec_store_partial(float *to, vec x, size_t count) {
+    if (count == VEC_LANES) {
+        vec_store(to, x);
+        return;
+    }
+    float32x2_t rest = vget_low_f32(x);
+    if (count & 2) {
+        vst1_f32(to, rest);
+        rest = vget_high_f32(x);
+        to += 2;
+    }
+    if (count & 1)
+        vst1_lane_f32(to, rest, 0);
+}
+
+PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
+    const int32x4_t first_bytes = vdupq_n_s32(0x03020100);
+    return vreinterpretq_u8_s32(vmlaq_n_s32(first_bytes, vld1q_s32(lanes), 0x04040404));
+}
+
+PF_INLINE vec vec_reorder(vec x, vec_order order) {
+    return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(x), order));
+}
+
+PF_INLINE vec vec_low_bits_as_exponent(vec x) {
+    return vreinterpretq_f32_u32(vshlq_n_u32(vreinterpretq_u32_f32(x), 23));
+}
+
+PF_INLINE void vec_transpose(vec *square) {
+    const float32x4x2_t top = vtrnq_f32(square[0], square[1]);
+    const float32x4x2_t bottom = vtrnq_f32(square[2], square[3]);
+    PF_UNROLLED (i, 2) {
+        square[i] = vcombine_f32(vget_low_f32(top.val[i]), vget_low_f32(bottom.val[i]));
+        square[i + 2] = vcombine_f32(vget_high_f32(top.val[i]), vget_high_f32(bottom.val[i]));
+    }
+}
+
+#endif

@@ -1,0 +1,19 @@
+// The operator: a descriptor with its packed filters, in one block of memory.
+#ifndef PF_OPERATOR_H
+#define PF_OPERATOR_H
+
+#include "method.h"
+
+struct padfuse_operator {
+    padfuse_desc desc;
+    const pf_kernels *kernels;
+    pf_epilogue epilogue;
+    pf_filter *filters;
+    int64_t filter_count;
+    void *allocation;
+};
+
+// Through the descriptor's allocator, with room for pf_align. NULL on failure.
+void *pf_allocate(const padfuse_desc *desc, int64_t size);
+
+#endif

@@ -1,0 +1,169 @@
+#include "plan.h"
+
+#include <stdlib.h>
+
+#include "geometry.h"
+#include "status.h"
+
+// Fills in everything but the passes.
+static padfuse_status outline(const padfuse_operator *op, const padfuse_shape *input,
+                              const padfuse_plan_options *options, padfuse_plan *plan) {
+    if (op == NULL)
+        return pf_invalid("op: must not be NULL");
+    const padfuse_desc *desc = &op->desc;
+    *plan = (padfuse_plan){.op = op,
+                           .rank = desc->rank,
+                           .release = desc->release,
+                           .allocator_context = desc->allocator_context};
+    PF_TRY(pf_resolve(desc, input, &plan->info.geometry));
+    const padfuse_shape *output = &plan->info.geometry.output;
+    const int64_t element = pf_element_size(desc->type);
+    PF_TRY(
+        pf_view_make(PF_INPUT, element, desc->rank, input, options->input_strides, &plan->input));
+    PF_TRY(pf_view_make(PF_OUTPUT, element, desc->rank, output, options->output_strides,
+                        &plan->output));
+    PF_TRY(pf_view_make(PF_RESIDUAL, element, desc->rank, output, options->residual_strides,
+                        &plan->residual));
+    pf_make_axes(desc, input, &plan->info.geometry, plan->axes);
+    plan->index_bytes = output->channels * (int64_t)sizeof(int64_t);
+    for (int a = 0; a < PF_AXES; a++)
+        plan->index_bytes = pf_size_mul(plan->index_bytes, plan->output.size[a]);
+    plan->pass_count = op->filter_count;
+    return pf_ok();
+}
+
+static pf_pass make_pass(const padfuse_plan *plan, int64_t index) {
+    pf_pass pass = {.filter = &plan->op->filters[index],
+                    .channels = plan->info.geometry.output.channels,
+                    .input = plan->input,
+                    .output = plan->output,
+                    .residual = plan->residual};
+    memcpy(pass.axes, plan->axes, sizeof pass.axes);
+    return pass;
+}
+
+// Completes the passes and the plan's totals, with the spans stored at `spans`.
+static void make_passes(padfuse_plan *plan, pf_span *spans, int64_t *workspace) {
+    int64_t units = 1;
+    double most_work = -1;
+    for (int64_t i = 0; i < plan->pass_count; i++) {
+        pf_pass *pass = &plan->passes[i];
+        *pass = make_pass(plan, i);
+        for (int a = 0; a < PF_AXES; a++) {
+            pass->axes[a].spans = spans;
+            pass->axes[a].span_count = pf_axis_list_spans(&pass->axes[a], spans);
+            spans += pass->axes[a].span_count;
+        }
+        pass->filter->choice.method->plan(pass);
+        *workspace = pf_max(*workspace, pass->workspace_size);
+        units = pf_max(units, pass->units);
+        plan->info.multiply_adds += pass->multiply_adds;
+        if (pass->multiply_adds > most_work) {
+            most_work = pass->multiply_adds;
+            plan->info.kernel = pass->name;
+        }
+    }
+    plan->info.useful_parts = (size_t)pf_min(units, PADFUSE_MAX_SIZE);
+    plan->info.isa = plan->op->kernels->isa;
+}
+
+typedef struct {
+    size_t passes, spans;
+    int64_t size;
+} plan_layout;
+
+static padfuse_status lay_out(const padfuse_plan *plan, plan_layout *layout) {
+    int64_t spans = 0;
+    for (int64_t i = 0; i < plan->pass_count; i++) {
+        const pf_pass pass = make_pass(plan, i);
+        for (int a = 0; a < PF_AXES; a++)
+            spans += pf_axis_list_spans(&pass.axes[a], NULL);
+    }
+    layout->size = sizeof(padfuse_plan);
+    layout->passes = pf_reserve(&layout->size, pf_size_mul(plan->pass_count, sizeof(pf_pass)));
+    layout->spans = pf_reserve(&layout->size, pf_size_mul(spans, sizeof(pf_span)));
+    if (!pf_size_fits(layout->size + PF_CACHE_LINE))
+        return pf_too_large("kernel: the plan passes the address space");
+    return pf_ok();
+}
+
+padfuse_status padfuse_plan_size(const padfuse_operator *op, const padfuse_shape *input,
+                                 size_t *size) {
+    const padfuse_plan_options options = padfuse_plan_options_init();
+    padfuse_plan plan;
+    plan_layout layout;
+    PF_TRY(outline(op, input, &options, &plan));
+    PF_TRY(lay_out(&plan, &layout));
+    if (size == NULL)
+        return pf_invalid("size: must not be NULL");
+    *size = (size_t)layout.size + PF_CACHE_LINE - 1;
+    return pf_ok();
+}
+
+padfuse_status padfuse_plan_create(const padfuse_operator *op, const padfuse_shape *input,
+                                   const padfuse_plan_options *options, padfuse_plan **plan) {
+    padfuse_plan_options copy = padfuse_plan_options_init();
+    if (options != NULL &&
+        !pf_read_sized(&copy, sizeof copy, options, offsetof(padfuse_plan_options, memory)))
+        return pf_invalid("struct_size: the options must come from padfuse_plan_options_init, and "
+                          "set no field of a later release");
+    padfuse_plan draft;
+    plan_layout layout;
+    PF_TRY(outline(op, input, &copy, &draft));
+    PF_TRY(lay_out(&draft, &layout));
+    if (plan == NULL)
+        return pf_invalid("plan: must not be NULL");
+    if (copy.memory == NULL) {
+        copy.memory = draft.allocation = pf_allocate(&op->desc, layout.size);
+        if (copy.memory == NULL)
+            return (padfuse_status){PADFUSE_NO_MEMORY, "allocate: no memory for the plan"};
+    } else if (copy.memory_size < (size_t)layout.size + PF_CACHE_LINE - 1) {
+        return pf_invalid("memory_size: must be at least padfuse_plan_size");
+    }
+
+    char *block = pf_align(copy.memory);
+    padfuse_plan *made = (padfuse_plan *)block;
+    *made = draft;
+    made->passes = (pf_pass *)(block + layout.passes);
+    int64_t workspace = 0;
+    make_passes(made, (pf_span *)(block + layout.spans), &workspace);
+    // A line to spare for alignment, and whole lines so that workers share none.
+    workspace = pf_round_up(workspace, PF_CACHE_LINE) + PF_CACHE_LINE;
+    if (!pf_size_fits(workspace)) {
+        padfuse_plan_destroy(made);
+        return pf_too_large("kernel: the workspace passes the address space");
+    }
+    made->info.workspace_size = (size_t)workspace;
+    *plan = made;
+    return pf_ok();
+}
+
+void padfuse_plan_destroy(padfuse_plan *plan) {
+    if (plan == NULL || plan->allocation == NULL)
+        return;
+    if (plan->release != NULL)
+        plan->release(plan->allocator_context, plan->allocation);
+    else
+        free(plan->allocation);
+}
+
+const padfuse_plan_info *padfuse_plan_get_info(const padfuse_plan *plan) {
+    return plan != NULL ? &plan->info : NULL;
+}
+
+size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, padfuse_span *spans,
+                              size_t capacity) {
+    if (plan == NULL || axis < 0 || axis >= plan->rank)
+        return 0;
+    const pf_axis *along = &plan->axes[pf_axis_of(plan->rank, axis)];
+    size_t count = 0;
+    for (int64_t output = 0; output < along->output; count++) {
+        const pf_span span = pf_axis_span_from(along, output);
+        const int64_t end = span.mirrored ? output + 1 : span.end;
+        const bool interior = output >= along->interior.begin && output < along->interior.end;
+        if (spans != NULL && count < capacity)
+            spans[count] = (padfuse_span){output, end, interior};
+        output = end;
+    }
+    return count;
+}

@@ -1,0 +1,140 @@
+// Checks the buffers and runs a plan's passes, whole or in parts.
+#include "plan.h"
+#include "status.h"
+
+static bool usable(const void *pointer, size_t alignment) {
+    return pointer != NULL && (uintptr_t)pointer % alignment == 0;
+}
+
+static padfuse_status check_pointers(const padfuse_plan *plan, const padfuse_buffers *buffers,
+                                     size_t workers) {
+    const size_t element = (size_t)pf_element_size(plan->op->desc.type);
+    if (!usable(buffers->input, element))
+        return pf_invalid("input: must not be NULL, and must be aligned to its element");
+    if (!usable(buffers->output, element))
+        return pf_invalid("output: must not be NULL, and must be aligned to its element");
+    if (buffers->residual != NULL && !usable(buffers->residual, element))
+        return pf_invalid("residual: must be aligned to its element");
+    if (buffers->indices != NULL && !usable(buffers->indices, _Alignof(int64_t)))
+        return pf_invalid("indices: must be aligned to their element");
+    if (buffers->indices != NULL && !pf_size_fits(plan->index_bytes))
+        return pf_too_large("indices: the tensor is too large for the address space");
+    if (buffers->workspace == NULL)
+        return pf_invalid("workspace: must not be NULL");
+    if (buffers->workspace_size / workers < plan->info.workspace_size)
+        return pf_invalid("workspace_size: must be at least the plan's, for each worker");
+    return pf_ok();
+}
+
+static padfuse_status check_overlaps(const padfuse_plan *plan, const padfuse_buffers *buffers,
+                                     size_t workers) {
+    const pf_view workspace = pf_view_of_bytes(plan->info.workspace_size * workers);
+    const pf_view indices = pf_view_of_bytes((size_t)plan->index_bytes);
+    const bool in_place =
+        buffers->residual == buffers->output &&
+        memcmp(plan->residual.stride, plan->output.stride, sizeof plan->output.stride) == 0;
+    // Each written buffer against all that come before it.
+    const struct {
+        const void *data;
+        const pf_view *view;
+        const char *message;
+    } all[] = {
+        {buffers->input, &plan->input, NULL},
+        {buffers->output, &plan->output, "output: must not overlap the input"},
+        {in_place ? NULL : buffers->residual, &plan->residual,
+         "residual: must be the output itself, with its strides, or not overlap it"},
+        {buffers->indices, &indices, "indices: must not overlap the input or the output"},
+        {buffers->workspace, &workspace, "workspace: must not overlap a tensor"},
+    };
+    for (size_t i = 1; i < PF_COUNT_OF(all); i++) {
+        const bool read_only = all[i].view == &plan->residual;
+        for (size_t j = read_only ? 1 : 0; j < i && all[i].data != NULL; j++)
+            if (all[j].data != NULL &&
+                pf_views_overlap(all[i].data, all[i].view, all[j].data, all[j].view))
+                return pf_invalid(all[i].message);
+    }
+    return pf_ok();
+}
+
+static padfuse_status read_buffers(const padfuse_plan *plan, const padfuse_buffers *given,
+                                   size_t workers, padfuse_buffers *buffers) {
+    if (plan == NULL)
+        return pf_invalid("plan: must not be NULL");
+    if (given == NULL)
+        return pf_invalid("buffers: must not be NULL");
+    *buffers = padfuse_buffers_init(NULL, NULL, NULL, 0);
+    if (!pf_read_sized(buffers, sizeof *buffers, given, offsetof(padfuse_buffers, residual)))
+        return pf_invalid("struct_size: the buffers must come from padfuse_buffers_init, and set "
+                          "no field of a later release");
+    const padfuse_desc *desc = &plan->op->desc;
+    if (buffers->residual != NULL && (pf_is_pool(desc) || desc->type != PADFUSE_F32))
+        return pf_invalid("residual: applies only to float32 convolutions");
+    if (buffers->indices != NULL && desc->kind != PADFUSE_MAXPOOL)
+        return pf_invalid("indices: apply only to max pools");
+    if (plan->info.geometry.output.batch == 0)
+        return pf_ok();
+    PF_TRY(check_pointers(plan, buffers, workers));
+    return check_overlaps(plan, buffers, workers);
+}
+
+static void run_part(const padfuse_plan *plan, const padfuse_buffers *buffers, size_t worker,
+                     size_t part, size_t parts) {
+    if (plan->info.geometry.output.batch == 0 || part >= plan->info.useful_parts)
+        return;
+    pf_call call = {
+        .input = (pf_address)buffers->input,
+        .output = (pf_address)buffers->output,
+        .residual = (pf_address)buffers->residual,
+        .indices = buffers->indices,
+        .workspace = pf_align((char *)buffers->workspace + worker * plan->info.workspace_size),
+        .epilogue = plan->op->epilogue,
+        .part = (int64_t)part,
+        .parts = (int64_t)(parts < plan->info.useful_parts ? parts : plan->info.useful_parts),
+    };
+    call.epilogue.residual = buffers->residual != NULL;
+    for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++)
+        pass->filter->choice.method->run(pass, &call);
+}
+
+padfuse_status padfuse_run_part(const padfuse_plan *plan, const padfuse_buffers *buffers,
+                                size_t part, size_t parts) {
+    padfuse_buffers checked;
+    PF_TRY(read_buffers(plan, buffers, 1, &checked));
+    if (parts == 0)
+        return pf_invalid("parts: must be at least 1");
+    if (part >= parts)
+        return pf_invalid("part: must be less than parts");
+    run_part(plan, &checked, 0, part, parts);
+    return pf_ok();
+}
+
+padfuse_status padfuse_run(const padfuse_plan *plan, const padfuse_buffers *buffers) {
+    return padfuse_run_part(plan, buffers, 0, 1);
+}
+
+typedef struct {
+    const padfuse_plan *plan;
+    padfuse_buffers buffers;
+    size_t workers;
+} parallel_run;
+
+static void run_worker(void *context, size_t worker) {
+    const parallel_run *run = context;
+    run_part(run->plan, &run->buffers, worker, worker, run->workers);
+}
+
+padfuse_status padfuse_run_parallel(const padfuse_plan *plan, const padfuse_buffers *buffers,
+                                    size_t workers, padfuse_parallel_for parallel_for, void *pool) {
+    if (workers == 0)
+        return pf_invalid("workers: must be at least 1");
+    if (parallel_for == NULL)
+        return pf_invalid("parallel_for: must not be NULL");
+    parallel_run run = {.plan = plan};
+    PF_TRY(read_buffers(plan, buffers, workers, &run.buffers));
+    run.workers = workers < plan->info.useful_parts ? workers : plan->info.useful_parts;
+    if (run.workers == 1)
+        run_worker(&run, 0);
+    else
+        parallel_for(pool, run_worker, &run, run.workers);
+    return pf_ok();
+}

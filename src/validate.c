@@ -1,0 +1,215 @@
+// The rules that a descriptor must meet. A message names the field, then the notation's key for
+// it where that differs.
+#include <math.h>
+
+#include "arithmetic.h"
+#include "descriptor.h"
+#include "status.h"
+
+static padfuse_status check_channels(const padfuse_desc *desc) {
+    if (pf_is_pool(desc)) {
+        if (desc->in_channels != PADFUSE_UNSET)
+            PF_TRY_COUNT(desc->in_channels, "in_channels (in)");
+        if (desc->out_channels != PADFUSE_UNSET)
+            return pf_invalid("out_channels (out): applies only to convolutions");
+        return desc->groups == 1 ? pf_ok() : pf_invalid("groups: applies only to convolutions");
+    }
+    PF_TRY_COUNT(desc->in_channels, "in_channels (in)");
+    PF_TRY_COUNT(desc->out_channels, "out_channels (out)");
+    PF_TRY_COUNT(desc->groups, "groups");
+    if (desc->in_channels % desc->groups != 0)
+        return pf_invalid("groups: must divide the input channels");
+    if (desc->out_channels % desc->groups != 0)
+        return pf_invalid("groups: must divide the output channels");
+    return pf_ok();
+}
+
+padfuse_status pf_check_window(const padfuse_desc *desc, int axis) {
+    PF_TRY_COUNT(desc->kernel[axis], "kernel");
+    if (desc->stride[axis] == PADFUSE_UNSET)
+        return pf_invalid("stride: must be set; for pools ONNX assumes 1, but Keras and PyTorch "
+                          "the kernel");
+    PF_TRY_COUNT(desc->stride[axis], "stride");
+    PF_TRY_COUNT(desc->dilation[axis], "dilation");
+    if ((desc->kernel[axis] - 1) * desc->dilation[axis] >= PADFUSE_MAX_SIZE)
+        return pf_too_large("dilation: the dilated kernel must span at most 2147483647");
+    return pf_ok();
+}
+
+static padfuse_status check_adaptive(const padfuse_desc *desc) {
+    if (!pf_is_pool(desc))
+        return pf_invalid("adaptive_size (size): applies only to pools");
+    for (int axis = 0; axis < desc->rank; axis++) {
+        PF_TRY_COUNT(desc->adaptive_size[axis], "adaptive_size (size)");
+        if (desc->kernel[axis] != PADFUSE_UNSET || desc->stride[axis] != PADFUSE_UNSET ||
+            desc->dilation[axis] != 1 || desc->pad_rule[axis] != PADFUSE_PAD_EXPLICIT ||
+            desc->pad_before[axis] != 0 || desc->pad_after[axis] != 0 ||
+            desc->round != PADFUSE_ROUND_FLOOR)
+            return pf_invalid("adaptive_size (size): cannot be combined with kernel, stride, "
+                              "dilation, pad or round");
+    }
+    return pf_ok();
+}
+
+static padfuse_status check_windows(const padfuse_desc *desc) {
+    for (int axis = 0; axis < desc->rank; axis++)
+        if (desc->adaptive_size[axis] != PADFUSE_UNSET)
+            return check_adaptive(desc);
+    int64_t volume = 1;
+    for (int axis = 0; axis < desc->rank; axis++) {
+        PF_TRY(pf_check_window(desc, axis));
+        volume = pf_size_mul(volume, desc->kernel[axis]);
+    }
+    if (volume > PADFUSE_MAX_SIZE)
+        return pf_too_large("kernel: the window must hold at most 2147483647 taps");
+    return pf_ok();
+}
+
+static padfuse_status check_pad(const padfuse_desc *desc, int axis) {
+    const int64_t before = desc->pad_before[axis];
+    const int64_t after = desc->pad_after[axis];
+    if ((unsigned)desc->pad_rule[axis] > PADFUSE_PAD_HALF)
+        return pf_invalid("pad_rule (pad): unknown rule");
+    if (desc->pad_rule[axis] != PADFUSE_PAD_EXPLICIT && (before != 0 || after != 0))
+        return pf_invalid("pad_rule (pad): under a named rule, pad_before and pad_after must be 0");
+    if (before < -PADFUSE_MAX_SIZE || before > PADFUSE_MAX_SIZE)
+        return pf_too_large("pad_before (pad): must be within 2147483647 of 0");
+    if (after < -PADFUSE_MAX_SIZE || after > PADFUSE_MAX_SIZE)
+        return pf_too_large("pad_after (pad): must be within 2147483647 of 0");
+    return pf_ok();
+}
+
+static bool is_code(padfuse_type type, double code) {
+    return code >= pf_lowest_code(type) && code <= pf_highest_code(type) && code == floor(code);
+}
+
+padfuse_status pf_check_padding(const padfuse_desc *desc) {
+    bool zero = false;
+    bool constant = false;
+    for (int axis = 0; axis < desc->rank; axis++) {
+        PF_TRY(check_pad(desc, axis));
+        if ((unsigned)desc->border[axis] > PADFUSE_BORDER_CIRCULAR)
+            return pf_invalid("border: unknown mode");
+        zero |= desc->border[axis] == PADFUSE_BORDER_ZERO;
+        constant |= desc->border[axis] == PADFUSE_BORDER_CONSTANT;
+    }
+    if (desc->border_value != 0 && !constant)
+        return pf_invalid("border_value (value): applies only to a constant border");
+    if (desc->border_value != 0 && zero)
+        return pf_invalid("border: zero and constant do not mix unless the value is 0");
+    if (desc->type == PADFUSE_F32)
+        return pf_ok();
+    if (!is_code(desc->type, desc->in_quant.zero_point))
+        return pf_invalid("in_quant: the zero point must be within the type");
+    if (!is_code(desc->type, (double)desc->border_value + desc->in_quant.zero_point))
+        return pf_invalid("border_value (value): in 8 bits, must be a whole offset from the zero "
+                          "point that stays within the type");
+    return pf_ok();
+}
+
+static padfuse_status check_axis_for_kind(const padfuse_desc *desc, int axis) {
+    if (desc->kind != PADFUSE_DECONV) {
+        if (desc->extra[axis] != 0)
+            return pf_invalid("extra: applies only to transposed convolution");
+        if (desc->kind == PADFUSE_CONV && desc->border[axis] == PADFUSE_BORDER_IGNORE)
+            return pf_invalid("border: ignore applies only to pools");
+        return pf_ok();
+    }
+    if (desc->border[axis] != PADFUSE_BORDER_ZERO)
+        return pf_invalid("border: does not apply to transposed convolution, whose pads crop");
+    if (desc->pad_rule[axis] > PADFUSE_PAD_SAME_LOWER)
+        return pf_invalid("pad_rule (pad): transposed convolution takes only valid, same and "
+                          "same_lower");
+    if (desc->extra[axis] < 0)
+        return pf_invalid("extra: must be at least 0");
+    if (desc->extra[axis] > PADFUSE_MAX_SIZE)
+        return pf_too_large("extra: must be at most 2147483647");
+    return pf_ok();
+}
+
+static padfuse_status check_pool_fields(const padfuse_desc *desc) {
+    if ((unsigned)desc->round > PADFUSE_ROUND_CEIL_KEEP)
+        return pf_invalid("round: must be floor, ceil or ceil_keep");
+    if (desc->round != PADFUSE_ROUND_FLOOR && !pf_is_pool(desc))
+        return pf_invalid("round: applies only to pools");
+    if (desc->divisor != PADFUSE_UNSET) {
+        if (desc->kind != PADFUSE_AVGPOOL || desc->type != PADFUSE_F32)
+            return pf_invalid("divisor: applies only to float32 average pools");
+        PF_TRY_COUNT(desc->divisor, "divisor");
+    }
+    if (desc->p != 2 && desc->kind != PADFUSE_LPPOOL)
+        return pf_invalid("p: applies only to Lp pools");
+    PF_TRY_COUNT(desc->p, "p");
+    return pf_ok();
+}
+
+static padfuse_status check_activation(const padfuse_desc *desc) {
+    if ((unsigned)desc->activation > PADFUSE_ACT_GELU)
+        return pf_invalid("activation (act): unknown function");
+    if (desc->activation == PADFUSE_ACT_CLAMP && !(desc->clamp_min <= desc->clamp_max))
+        return pf_invalid("clamp_min (act): must be a number no greater than clamp_max");
+    if (desc->activation == PADFUSE_ACT_LEAKY && !isfinite(desc->leaky_slope))
+        return pf_invalid("leaky_slope (act): must be finite");
+    if (desc->type != PADFUSE_F32 && desc->activation > PADFUSE_ACT_CLAMP)
+        return pf_invalid("activation (act): 8 bits offer only none, relu, relu6 and clamp");
+    return pf_ok();
+}
+
+static bool same_quant(padfuse_quant a, padfuse_quant b) {
+    return a.scale == b.scale && a.zero_point == b.zero_point;
+}
+
+static padfuse_status check_quantisation(const padfuse_desc *desc) {
+    if ((unsigned)desc->requant > PADFUSE_REQUANT_DOUBLE)
+        return pf_invalid("requant: must be float or double");
+    if (desc->requant != PADFUSE_REQUANT_FLOAT && (desc->type == PADFUSE_F32 || pf_is_pool(desc)))
+        return pf_invalid("requant: applies only to 8-bit convolutions");
+    if (desc->type == PADFUSE_F32) {
+        const padfuse_quant none = {0, 0};
+        if (!same_quant(desc->in_quant, none))
+            return pf_invalid("in_quant: applies only to s8 and u8");
+        if (!same_quant(desc->out_quant, none))
+            return pf_invalid("out_quant: applies only to s8 and u8");
+        return pf_ok();
+    }
+    if (desc->kind == PADFUSE_LPPOOL)
+        return pf_invalid("type: Lp pools are float32 only");
+    if (!(isfinite(desc->in_quant.scale) && desc->in_quant.scale > 0))
+        return pf_invalid("in_quant: 8 bits need a scale that is finite and positive");
+    if (!(isfinite(desc->out_quant.scale) && desc->out_quant.scale > 0))
+        return pf_invalid("out_quant: 8 bits need a scale that is finite and positive");
+    if (!is_code(desc->type, desc->out_quant.zero_point))
+        return pf_invalid("out_quant: the zero point must be within the type");
+    if (pf_is_pool(desc) && !same_quant(desc->in_quant, desc->out_quant))
+        return pf_invalid("out_quant: a pool's must equal its in_quant");
+    return pf_ok();
+}
+
+static padfuse_status check_options(const padfuse_desc *desc) {
+    if (padfuse_isa_name(desc->max_isa) == NULL)
+        return pf_invalid("max_isa: unknown instruction set");
+    const padfuse_shape *hint = &desc->input_hint;
+    for (int axis = -1; axis < desc->rank; axis++) {
+        const int64_t size = axis < 0 ? hint->batch : hint->size[axis];
+        if (size < 0)
+            return pf_invalid("input_hint (in): sizes must not be negative");
+        if (size > PADFUSE_MAX_SIZE)
+            return pf_too_large("input_hint (in): sizes must be at most 2147483647");
+    }
+    if ((desc->allocate == NULL) != (desc->release == NULL))
+        return pf_invalid("allocate: must be set together with release");
+    return pf_ok();
+}
+
+padfuse_status pf_desc_read(const padfuse_desc *given, padfuse_desc *desc) {
+    PF_TRY(pf_desc_copy(given, desc));
+    PF_TRY(check_channels(desc));
+    PF_TRY(check_windows(desc));
+    PF_TRY(pf_check_padding(desc));
+    for (int axis = 0; axis < desc->rank; axis++)
+        PF_TRY(check_axis_for_kind(desc, axis));
+    PF_TRY(check_pool_fields(desc));
+    PF_TRY(check_activation(desc));
+    PF_TRY(check_quantisation(desc));
+    return check_options(desc);
+}

@@ -1,0 +1,85 @@
+#include "weights.h"
+
+#include "descriptor.h"
+#include "status.h"
+
+// Each preset from its outermost axis in: group, output, taps, input.
+static const char *const presets[] = {
+    [PADFUSE_WEIGHTS_OHWI] = "goti", [PADFUSE_WEIGHTS_OIHW] = "goit",
+    [PADFUSE_WEIGHTS_HWIO] = "tigo", [PADFUSE_WEIGHTS_IHWO] = "itgo",
+    [PADFUSE_WEIGHTS_IOHW] = "giot", [PADFUSE_WEIGHTS_HWOI] = "togi",
+};
+
+typedef struct {
+    char letter;
+    int64_t size;
+    int64_t *stride;
+} dimension;
+
+static void apply_preset(const char *order, const dimension *dimensions, int count) {
+    int64_t stride = 1;
+    for (size_t place = strlen(order); place-- > 0;)
+        for (int i = count - 1; i >= 0; i--)
+            if (dimensions[i].letter == order[place]) {
+                *dimensions[i].stride = stride;
+                stride = pf_size_mul(stride, dimensions[i].size);
+            }
+}
+
+static padfuse_status read_strides(const padfuse_desc *desc, const padfuse_weights *given,
+                                   pf_weights *weights) {
+    weights->group_stride = given->group_stride;
+    weights->out_stride = given->out_stride;
+    weights->in_stride = given->in_stride;
+    dimension dimensions[3 + PADFUSE_MAX_RANK] = {
+        {'g', desc->groups, &weights->group_stride},
+        {'o', weights->group_outputs, &weights->out_stride},
+        {'i', desc->in_channels / desc->groups, &weights->in_stride},
+    };
+    int count = 3;
+    for (int axis = 0; axis < desc->rank; axis++) {
+        int64_t *stride = &weights->tap_stride[pf_axis_of(desc->rank, axis)];
+        *stride = given->tap_stride[axis];
+        dimensions[count++] = (dimension){'t', desc->kernel[axis], stride};
+    }
+    if (given->layout != PADFUSE_WEIGHTS_STRIDED)
+        apply_preset(presets[given->layout], dimensions, count);
+
+    int64_t reach = 1;
+    for (int i = 0; i < count; i++) {
+        const int64_t stride = pf_clamp(*dimensions[i].stride, -PF_HUGE, PF_HUGE);
+        reach = pf_size_add(reach, pf_size_mul(pf_max(stride, -stride), dimensions[i].size - 1));
+        if (dimensions[i].size == 1)
+            *dimensions[i].stride = 0;
+    }
+    if (!pf_size_fits(pf_size_mul(reach, pf_element_size(desc->type))))
+        return pf_too_large("weights: their strides pass the address space");
+    return pf_ok();
+}
+
+padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *given,
+                               pf_weights *weights) {
+    memset(weights, 0, sizeof *weights);
+    if (pf_is_pool(desc))
+        return given == NULL ? pf_ok() : pf_invalid("weights: must be NULL for a pool");
+    if (given == NULL)
+        return pf_invalid("weights: a convolution needs them");
+    padfuse_weights copy = padfuse_weights_init(PADFUSE_WEIGHTS_OHWI, NULL, NULL);
+    if (!pf_read_sized(&copy, sizeof copy, given, offsetof(padfuse_weights, scales)))
+        return pf_invalid("struct_size: the weights must come from padfuse_weights_init, and set "
+                          "no field of a later release");
+    if ((unsigned)copy.layout > PADFUSE_WEIGHTS_STRIDED)
+        return pf_invalid("layout: unknown order of weights");
+    if (copy.data == NULL || (uintptr_t)copy.data % (size_t)pf_element_size(desc->type) != 0)
+        return pf_invalid("data: the weights must not be NULL, and must be aligned to an element");
+    if ((uintptr_t)copy.bias % sizeof(float) != 0)
+        return pf_invalid("bias: must be aligned to its element");
+    if (desc->type == PADFUSE_F32 && (copy.scales != NULL || copy.scale_count != 0))
+        return pf_invalid("scales: apply only to s8 and u8");
+    weights->data = copy.data;
+    weights->bias = copy.bias;
+    weights->scales = copy.scales;
+    weights->scale_count = copy.scale_count;
+    weights->group_outputs = desc->out_channels / desc->groups;
+    return read_strides(desc, &copy, weights);
+}
