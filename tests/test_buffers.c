@@ -57,6 +57,7 @@ static void buffers_of_another_operator_are_refused(void **state) {
 
 static void overlap_with_what_is_written_is_refused(void **state) {
     (void)state;
+    static float residual[ELEMENTS];
     fixture planned = fixture_open(convolution);
     REQUIRE_BUFFER_REFUSED(planned, input, planned.output);
     REQUIRE_BUFFER_REFUSED(planned, input, planned.output + ELEMENTS - 1);
@@ -64,7 +65,8 @@ static void overlap_with_what_is_written_is_refused(void **state) {
     REQUIRE_BUFFER_REFUSED(planned, residual, planned.output + CHANNELS);
     REQUIRE_BUFFER_REFUSED(planned, workspace, planned.input + ELEMENTS - 1);
     REQUIRE_BUFFER_REFUSED(planned, workspace, planned.output + ELEMENTS - 1);
-    REQUIRE_BUFFER_REFUSED(planned, residual, planned.workspace);
+    planned.buffers.residual = residual;
+    REQUIRE_BUFFER_REFUSED(planned, workspace, residual + ELEMENTS - 1);
     fixture_close(&planned);
 
     planned = fixture_open(max_pool);

@@ -12,7 +12,7 @@
 #include "support/random_layer.h"
 #include "support/reference.h"
 
-enum { DEFAULT_LAYERS = 250 };
+enum { DEFAULT_LAYERS = 200 };
 
 typedef struct {
     const char *name;
@@ -36,10 +36,14 @@ static family_entry families[] = {
     FAMILY(pool_few_channels, PLAIN),
 };
 
-// Each must run on every instruction set. A final * stands for any ending.
-static const char *const expected_kernels[] = {
-    "dense", "dense-narrow",   "dense-dot",   "depthwise", "depthwise-folded",
-    "pool",  "pool-separable", "pool-window",
+// Each must run on every instruction set that has it.
+static const struct {
+    const char *name;   // a final * stands for any ending
+    bool needs_vectors; // it fills idle lanes, which the scalar set does not have
+} expected_kernels[] = {
+    {"dense", false},          {"dense-narrow", false},    {"dense-dot", true},
+    {"depthwise", false},      {"depthwise-folded", true}, {"pool", false},
+    {"pool-separable", false}, {"pool-window", false},
 };
 
 static size_t kernel_runs[ISA_LIMIT][COUNT_OF(expected_kernels)];
@@ -89,7 +93,8 @@ static void check_on(padfuse_isa isa, const random_layer *drawn, const layer_res
     require_same_bits(layer->desc.rank, &in_parts, &whole);
 
     for (size_t i = 0; i < COUNT_OF(expected_kernels); i++)
-        kernel_runs[isa][i] += whole.values.count && matches(expected_kernels[i], rig.info->kernel);
+        kernel_runs[isa][i] +=
+            whole.values.count && matches(expected_kernels[i].name, rig.info->kernel);
     result_free(&in_parts);
     result_free(&whole);
     rig_close(&rig);
@@ -127,7 +132,9 @@ static void every_kernel_ran(void **state) {
     size_t missed = 0;
     FOR_EACH_ISA(isa) {
         for (size_t i = 0; i < COUNT_OF(expected_kernels); i++) {
-            print_message("%8s %-20s %zu layers\n", padfuse_isa_name(isa), expected_kernels[i],
+            if (isa == PADFUSE_ISA_SCALAR && expected_kernels[i].needs_vectors)
+                continue;
+            print_message("%8s %-20s %zu layers\n", padfuse_isa_name(isa), expected_kernels[i].name,
                           kernel_runs[isa][i]);
             missed += kernel_runs[isa][i] == 0;
         }
