@@ -44,7 +44,8 @@ static padfuse_status check_overlaps(const padfuse_plan *plan, const padfuse_buf
         {in_place ? NULL : buffers->residual, &plan->residual,
          "residual: must be the output itself, with its strides, or not overlap it"},
         {buffers->indices, &indices, "indices: must not overlap the input or the output"},
-        {buffers->workspace, &workspace, "workspace: must not overlap a tensor"},
+        {buffers->workspace, &workspace,
+         "workspace: must not overlap the input, output, residual or indices"},
     };
     for (size_t i = 1; i < PF_COUNT_OF(all); i++) {
         const bool read_only = all[i].view == &plan->residual;
