@@ -1,0 +1,52 @@
+if not add_languages('cpp', required: get_option('bench'), native: false)
+  subdir_done()
+endif
+
+bench_core_dep = declare_dependency(
+  link_with: static_library(
+    'bench_core',
+    'layer.cpp',
+    'layer_data.cpp',
+    'layer_list.cpp',
+    'pad_pass.cpp',
+    'planned_layer.cpp',
+    'probes.cpp',
+    dependencies: [notation_dep, workers_dep],
+  ),
+  include_directories: include_directories('.'),
+  dependencies: [notation_dep, workers_dep],
+)
+
+if get_option('b_staticpic')
+  # Loaded by the driver in compare/. The oneDNN shim is built by scripts/compare, which installs it.
+  shared_module(
+    'padfuse-compare',
+    'compare/native/layer_json.cpp',
+    'compare/native/padfuse_shim.cpp',
+    dependencies: bench_core_dep,
+  )
+endif
+
+google_benchmark = dependency('benchmark', required: get_option('bench'))
+if not google_benchmark.found()
+  subdir_done()
+endif
+
+default_layers = configure_file(
+  input: 'default_layers.h.in',
+  output: 'default_layers.h',
+  configuration: {'LAYERS': import('fs').read('layers.txt')},
+)
+
+padfuse_bench = executable(
+  'padfuse-bench',
+  'alternation.cpp',
+  'google_benchmarks.cpp',
+  'main.cpp',
+  'options.cpp',
+  'summary.cpp',
+  'variants.cpp',
+  default_layers,
+  include_directories: include_directories('../src'),
+  dependencies: [bench_core_dep, google_benchmark],
+)

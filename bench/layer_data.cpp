@@ -1,0 +1,78 @@
+#include "layer_data.h"
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+
+namespace bench {
+namespace {
+
+// The standard fixes this engine's sequence but not its distributions', so those are done here.
+using Engine = std::minstd_rand;
+
+float signed_unit(Engine &engine) {
+    return static_cast<float>(engine()) * 0x1p-30F - 1;
+}
+
+template <typename Element> void fill_uniform(Buffer &buffer, float magnitude, Engine &engine) {
+    std::generate_n(buffer.data<Element>(), buffer.size() / sizeof(Element),
+                    [&] { return static_cast<Element>(magnitude * signed_unit(engine)); });
+}
+
+float products_per_output(const Layer &layer) {
+    const size_t outputs = layer.output_bytes() / layer.element_size();
+    return static_cast<float>(layer.nominal_operations() / 2 / static_cast<double>(outputs));
+}
+
+void fill_float_weights(LayerData &data, const Layer &layer, Engine &engine) {
+    // Uniform values have a third of their bound's square as variance, so outputs get about 1.
+    fill_uniform<float>(data.weights, 3 / std::sqrt(products_per_output(layer)), engine);
+    fill_uniform<float>(data.bias, 0.5F, engine);
+}
+
+void fill_quantised_weights(LayerData &data, const Layer &layer, Engine &engine) {
+    constexpr float code_deviation = 74;
+    constexpr float wanted_output_deviation = 40;
+    const float sum_deviation =
+        code_deviation * code_deviation * std::sqrt(products_per_output(layer));
+    fill_uniform<int8_t>(data.weights, 127.99F, engine);
+    fill_uniform<int32_t>(data.bias, sum_deviation / 2, engine);
+
+    const float usual_scale = wanted_output_deviation / sum_deviation * layer.desc.out_quant.scale /
+                              layer.desc.in_quant.scale;
+    data.scales.resize(static_cast<size_t>(layer.desc.out_channels));
+    for (float &scale : data.scales)
+        scale = usual_scale * (1 + signed_unit(engine) / 4);
+}
+
+} // namespace
+
+LayerData::LayerData(const Layer &layer)
+    : input(layer.input_bytes()), weights(layer.weight_bytes()) {
+    Engine engine(static_cast<Engine::result_type>(input.size()));
+    const bool is_float = layer.desc.type == PADFUSE_F32;
+    if (is_float)
+        fill_uniform<float>(input, 1, engine);
+    else
+        std::generate_n(input.data<uint8_t>(), input.size(),
+                        [&] { return static_cast<uint8_t>(engine() >> 8); });
+
+    if (!layer.has_weights())
+        return;
+    static_assert(sizeof(float) == sizeof(int32_t), "both kinds of bias are as large");
+    bias = Buffer(static_cast<size_t>(layer.desc.out_channels) * sizeof(float));
+    if (is_float)
+        fill_float_weights(*this, layer, engine);
+    else
+        fill_quantised_weights(*this, layer, engine);
+}
+
+padfuse_weights LayerData::as_padfuse_weights() const {
+    padfuse_weights result =
+        padfuse_weights_init(PADFUSE_WEIGHTS_OHWI, weights.data(), bias.data());
+    result.scales = scales.empty() ? nullptr : scales.data();
+    result.scale_count = scales.size();
+    return result;
+}
+
+} // namespace bench

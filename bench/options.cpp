@@ -1,0 +1,164 @@
+#include "options.h"
+
+#include <array>
+#include <cmath>
+#include <cstdlib>
+#include <optional>
+#include <regex>
+
+#include "default_layers.h"
+#include "errors.h"
+#include "isa_option.h"
+#include "layer_list.h"
+
+namespace bench {
+
+const char *const usage = R"(usage: padfuse-bench [OPTION]...
+
+Times each layer fused, unfused (a pad pass, then the layer without padding) and prepadded (that
+layer alone). With neither --layers nor --layer, it takes its built-in layers of real networks.
+
+  --layers=FILE      a list: on each line CLASS/NAME, then the layer
+  --layer='LAYER'    one layer, such as 'conv in=1,56,56,64 out=64 kernel=3 pad=1'; may be repeated
+  --filter=REGEX     only the layers whose CLASS/NAME contains a match
+  --isa=NAME         scalar, avx2 or neon (default: the best available)
+  --threads=N        default 1
+  --type=f32|s8|u8   run the float layers in 8 bits
+  --direct           forbid fast algorithms such as Winograd's
+  --no-hint          create the operators without a hint of the input size
+  --summary          time the variants in alternation, check them, and print one line a layer
+  --seconds=S        the time that --summary spends on each layer (default 0.5)
+  --benchmark_...    without --summary, Google Benchmark's own options, such as
+                     --benchmark_filter=fused, --benchmark_min_time=0.1, --benchmark_format=json
+)";
+
+namespace {
+
+struct LayerChoice {
+    std::vector<Layer> named; // by --layers and --layer
+    std::string filter;
+};
+
+std::optional<double> parse_number(const std::string &text) {
+    char *end = nullptr;
+    const double number = std::strtod(text.c_str(), &end);
+    if (text.empty() || *end != '\0' || !std::isfinite(number))
+        return std::nullopt;
+    return number;
+}
+
+size_t parse_threads(const std::string &text) {
+    const std::optional<double> count = parse_number(text);
+    if (!count || *count < 1 || *count > 1024 || *count != std::floor(*count))
+        throw BadInput("--threads: expected a whole number from 1 to 1024");
+    return static_cast<size_t>(*count);
+}
+
+double parse_seconds(const std::string &text) {
+    const std::optional<double> seconds = parse_number(text);
+    if (!seconds || *seconds < 0)
+        throw BadInput("--seconds: expected a number, at least 0");
+    return *seconds;
+}
+
+padfuse_type parse_type(const std::string &text) {
+    if (text == "f32")
+        return PADFUSE_F32;
+    if (text == "s8")
+        return PADFUSE_S8;
+    if (text == "u8")
+        return PADFUSE_U8;
+    throw BadInput("--type: expected f32, s8 or u8");
+}
+
+padfuse_isa parse_isa(const std::string &text) {
+    padfuse_isa isa = PADFUSE_ISA_AUTO;
+    std::array<char, 256> error{};
+    if (!isa_option_parse(text.c_str(), &isa, error.data(), error.size()))
+        throw BadInput(error.data());
+    return isa;
+}
+
+std::regex parse_filter(const std::string &text) {
+    try {
+        return std::regex(text);
+    } catch (const std::regex_error &) {
+        throw BadInput("--filter: expected a regular expression");
+    }
+}
+
+bool apply_switch(const std::string &name, Options &options) {
+    if (name == "--help" || name == "-h")
+        options.help = true;
+    else if (name == "--summary")
+        options.summary = true;
+    else if (name == "--direct")
+        options.settings.direct_only = true;
+    else if (name == "--no-hint")
+        options.settings.size_hint = false;
+    else
+        return false;
+    return true;
+}
+
+bool apply_value(const std::string &name, const std::string &value, Options &options,
+                 LayerChoice &choice) {
+    if (name == "--layers") {
+        if (value.empty())
+            throw BadInput("--layers: expected a file, as in --layers=FILE");
+        const std::vector<Layer> listed = read_layer_list(value);
+        choice.named.insert(choice.named.end(), listed.begin(), listed.end());
+    } else if (name == "--layer") {
+        const std::string default_name = "custom/layer" + std::to_string(choice.named.size() + 1);
+        choice.named.push_back(parse_layer_argument(value, default_name));
+    } else if (name == "--filter")
+        choice.filter = value;
+    else if (name == "--isa")
+        options.settings.isa = parse_isa(value);
+    else if (name == "--threads")
+        options.threads = parse_threads(value);
+    else if (name == "--type")
+        options.settings.type = parse_type(value);
+    else if (name == "--seconds")
+        options.seconds_per_layer = parse_seconds(value);
+    else
+        return false;
+    return true;
+}
+
+std::vector<Layer> chosen_layers(const LayerChoice &choice, const LayerSettings &settings) {
+    const std::regex filter = parse_filter(choice.filter);
+    const std::vector<Layer> offered =
+        choice.named.empty() ? parse_layer_list("layers.txt", default_layers) : choice.named;
+    std::vector<Layer> layers;
+    for (const Layer &layer : offered)
+        if (std::regex_search(layer.name, filter))
+            layers.push_back(with_settings(layer, settings));
+    if (layers.empty())
+        throw BadInput("--filter: matches no layer's CLASS/NAME");
+    return layers;
+}
+
+} // namespace
+
+Options parse_options(const std::vector<std::string> &arguments) {
+    Options options;
+    LayerChoice choice;
+    for (const std::string &argument : arguments) {
+        const size_t equals = argument.find('=');
+        const bool has_value = equals != std::string::npos;
+        if (argument.rfind("--benchmark_", 0) == 0)
+            options.google_benchmark_flags.push_back(argument);
+        else if (has_value ? !apply_value(argument.substr(0, equals), argument.substr(equals + 1),
+                                          options, choice)
+                           : !apply_switch(argument, options))
+            throw BadInput(argument + ": expected an option from --help, with any value after =");
+    }
+    if (options.summary && !options.google_benchmark_flags.empty())
+        throw BadInput(options.google_benchmark_flags.front() + ": does not apply to --summary");
+    if (!options.help)
+        options.layers = chosen_layers(choice, options.settings);
+    return options;
+}
+
+} // namespace bench

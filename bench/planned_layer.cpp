@@ -1,0 +1,34 @@
+#include "planned_layer.h"
+
+#include <utility>
+
+#include "errors.h"
+
+namespace bench {
+
+Operator create_operator(const Layer &layer, const LayerData &data) {
+    const padfuse_weights weights = data.as_padfuse_weights();
+    padfuse_operator *op = nullptr;
+    require(padfuse_operator_create(&layer.desc, layer.has_weights() ? &weights : nullptr, &op));
+    return Operator(op);
+}
+
+Plan create_plan(const padfuse_operator *op, const padfuse_shape &input) {
+    padfuse_plan *plan = nullptr;
+    require(padfuse_plan_create(op, &input, nullptr, &plan));
+    return Plan(plan);
+}
+
+PlannedLayer::PlannedLayer(Operator op, const padfuse_shape &input)
+    : op_(std::move(op)), plan_(create_plan(op_.get(), input)) {}
+
+void PlannedLayer::run(const Buffer &input, Buffer &output, Buffer &workspace,
+                       const ThreadPool &pool) const {
+    const padfuse_buffers buffers =
+        padfuse_buffers_init(input.data(), output.data(), workspace.data(), workspace.size());
+    require(pool.size() == 1
+                ? padfuse_run(plan(), &buffers)
+                : padfuse_run_parallel(plan(), &buffers, pool.size(), workers_for, pool.handle()));
+}
+
+} // namespace bench

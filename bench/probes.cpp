@@ -1,0 +1,144 @@
+#include "probes.h"
+
+#include <algorithm>
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <immintrin.h>
+#define VECTOR_TARGET __attribute__((target("avx2,fma")))
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+namespace bench {
+namespace {
+
+constexpr int fma_steps = 25000;
+
+// Each set has more independent chains than its FMA latency times its pipes. The empty assembly
+// statements keep the compiler from merging the chains or dropping them.
+#if defined(__x86_64__)
+
+constexpr int fma_chains = 12;
+constexpr int fma_lanes = 8;
+
+VECTOR_TARGET void run_fma_chains() {
+    const __m256 half = _mm256_set1_ps(0.5F);
+    __m256 sums[fma_chains] = {};
+    for (int step = 0; step < fma_steps; step++) {
+#pragma GCC unroll 12
+        for (__m256 &sum : sums) {
+            sum = _mm256_fmadd_ps(half, half, sum);
+            __asm__ volatile("" : "+x"(sum));
+        }
+    }
+}
+
+#elif defined(__aarch64__)
+
+constexpr int fma_chains = 24;
+constexpr int fma_lanes = 4;
+
+void run_fma_chains() {
+    const float32x4_t half = vdupq_n_f32(0.5F);
+    float32x4_t sums[fma_chains] = {};
+    for (int step = 0; step < fma_steps; step++) {
+#pragma GCC unroll 24
+        for (float32x4_t &sum : sums) {
+            sum = vfmaq_f32(sum, half, half);
+            __asm__ volatile("" : "+w"(sum));
+        }
+    }
+}
+
+#else
+
+constexpr int fma_chains = 0;
+constexpr int fma_lanes = 0;
+
+void run_fma_chains() {}
+
+#endif
+
+using Vector = uint32_t __attribute__((vector_size(32), may_alias));
+constexpr size_t block_vectors = 4;
+constexpr size_t block_bytes = block_vectors * sizeof(Vector);
+
+struct Blocks {
+    Vector *first;
+    size_t count;
+};
+
+// Reads and writes are interleaved evenly, as a kernel's are, so that they can overlap.
+__attribute__((always_inline)) inline void stream(Blocks source, Blocks destination) {
+    Vector sum = {};
+    const Vector *from = source.first;
+    Vector *to = destination.first;
+    const size_t steps = std::max(source.count, destination.count);
+    size_t read_credit = 0;
+    size_t write_credit = 0;
+    for (size_t step = 0; step < steps; step++) {
+        read_credit += source.count;
+        if (read_credit >= steps) {
+            read_credit -= steps;
+            sum += (from[0] ^ from[1]) ^ (from[2] ^ from[3]);
+            from += block_vectors;
+        }
+        write_credit += destination.count;
+        if (write_credit >= steps) {
+            write_credit -= steps;
+            to[0] = to[1] = to[2] = to[3] = sum;
+            to += block_vectors;
+        }
+    }
+}
+
+#if defined(__x86_64__)
+VECTOR_TARGET void stream_with_vectors(Blocks source, Blocks destination) {
+    stream(source, destination);
+}
+#else
+void stream_with_vectors(Blocks source, Blocks destination) {
+    stream(source, destination);
+}
+#endif
+
+bool has_vectors() {
+    return padfuse_isa_chosen(PADFUSE_ISA_AUTO) != PADFUSE_ISA_SCALAR;
+}
+
+Buffer whole_blocks(size_t bytes) {
+    return Buffer((bytes + block_bytes - 1) / block_bytes * block_bytes);
+}
+
+Blocks share_of(const Buffer &buffer, size_t thread, size_t threads) {
+    const size_t blocks = buffer.size() / block_bytes;
+    const size_t begin = blocks * thread / threads;
+    const size_t end = blocks * (thread + 1) / threads;
+    return {static_cast<Vector *>(buffer.data<void>()) + begin * block_vectors, end - begin};
+}
+
+} // namespace
+
+double run_fma_probe(const ThreadPool &pool) {
+    if (!has_vectors())
+        return 0;
+    pool.on_each_thread([](size_t) { run_fma_chains(); });
+    return static_cast<double>(pool.size()) * fma_steps * fma_chains * fma_lanes;
+}
+
+BandwidthProbe::BandwidthProbe(size_t read_bytes, size_t written_bytes)
+    : source_(whole_blocks(read_bytes)), destination_(whole_blocks(written_bytes)) {}
+
+void BandwidthProbe::run(const ThreadPool &pool) {
+    pool.on_each_thread([&](size_t thread) {
+        const Blocks source = share_of(source_, thread, pool.size());
+        const Blocks destination = share_of(destination_, thread, pool.size());
+        if (has_vectors())
+            stream_with_vectors(source, destination);
+        else
+            stream(source, destination);
+    });
+}
+
+} // namespace bench

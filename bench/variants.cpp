@@ -1,0 +1,124 @@
+#include "variants.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "choice_hooks.h"
+#include "errors.h"
+
+namespace bench {
+namespace {
+
+int64_t window_end(const padfuse_desc &desc, int axis, int64_t output) {
+    return output * desc.stride[axis] + (desc.kernel[axis] - 1) * desc.dilation[axis] + 1;
+}
+
+padfuse_desc without_padding(const Layer &layer, const padfuse_shape &padded) {
+    padfuse_desc desc = layer.desc;
+    const bool hinted = desc.input_hint.channels != 0;
+    desc.input_hint = hinted ? padded : padfuse_shape{};
+    for (int axis = 0; axis < desc.rank; axis++) {
+        desc.pad_rule[axis] = PADFUSE_PAD_EXPLICIT;
+        desc.pad_before[axis] = std::min<int64_t>(layer.geometry.pad_before[axis], 0);
+        desc.pad_after[axis] = std::min<int64_t>(layer.geometry.pad_after[axis], 0);
+        if (layer.desc.round == PADFUSE_ROUND_CEIL) {
+            // Once the frame counts as input, a window that starts in it has to be cropped away.
+            const int64_t needed = window_end(desc, axis, layer.geometry.output.size[axis] - 1);
+            const int64_t present = desc.pad_before[axis] + padded.size[axis];
+            desc.pad_after[axis] = std::min(desc.pad_after[axis], needed - present);
+        }
+    }
+    return desc;
+}
+
+float largest_finite_magnitude(const float *values, size_t count) {
+    float largest = 0;
+    for (size_t i = 0; i < count; i++)
+        if (std::isfinite(values[i]))
+            largest = std::max(largest, std::fabs(values[i]));
+    return largest;
+}
+
+bool are_close(const float *first, const float *second, size_t count, float tolerance) {
+    return std::equal(first, first + count, second, [&](float a, float b) {
+        return a == b || std::fabs(a - b) <= tolerance || (std::isnan(a) && std::isnan(b));
+    });
+}
+
+} // namespace
+
+Variants::Variants(const Layer &layer, const ThreadPool &pool)
+    : layer_(layer), pool_(pool), data_(layer), fused_(create_operator(layer, data_), layer.input),
+      output_(layer.output_bytes()) {
+    if (layer.reads_padding()) {
+        pad_pass_.emplace(layer);
+        pad_pass_->run(data_.input, pool);
+
+        const padfuse_desc desc = without_padding(layer, pad_pass_->padded_shape());
+        const padfuse_weights weights = data_.as_padfuse_weights();
+        padfuse_operator *op = nullptr;
+        require(pf_operator_create_like(fused_.op(), &desc,
+                                        layer.has_weights() ? &weights : nullptr, &op));
+        unpadded_.emplace(Operator(op), pad_pass_->padded_shape());
+        if (layer.tensor_bytes(unpadded_->info().geometry.output) != output_.size())
+            throw Refused("pad: the layer has no unpadded equivalent");
+    }
+    workspace_ = Buffer(pool.size() * std::max(info(Variant::fused).workspace_size,
+                                               info(Variant::prepadded).workspace_size));
+}
+
+void Variants::run(Variant variant) {
+    if (variant == Variant::fused || !pad_pass_ || !unpadded_) {
+        fused_.run(data_.input, output_, workspace_, pool_);
+        return;
+    }
+    if (variant == Variant::unfused)
+        pad_pass_->run(data_.input, pool_);
+    unpadded_->run(pad_pass_->padded(), output_, workspace_, pool_);
+}
+
+const padfuse_plan_info &Variants::info(Variant variant) const {
+    return variant == Variant::fused || !unpadded_ ? fused_.info() : unpadded_->info();
+}
+
+bool Variants::is_interior(size_t pixel) const {
+    for (int axis = layer_.desc.rank - 1; axis >= 0; axis--) {
+        const auto outputs = static_cast<size_t>(layer_.geometry.output.size[axis]);
+        const auto position = static_cast<int64_t>(pixel % outputs);
+        const int64_t before = layer_.geometry.pad_before[axis];
+        if (position * layer_.desc.stride[axis] < before ||
+            window_end(layer_.desc, axis, position) > before + layer_.input.size[axis])
+            return false;
+        pixel /= outputs;
+    }
+    return true;
+}
+
+bool Variants::results_agree() {
+    // Unlike fills, so that an output that neither variant writes is noticed.
+    std::memset(output_.data(), 0x7F, output_.size());
+    run(Variant::unfused);
+    Buffer expected(output_.size());
+    std::memcpy(expected.data(), output_.data(), output_.size());
+    std::memset(output_.data(), 0xFF, output_.size());
+    run(Variant::fused);
+
+    const auto channels = static_cast<size_t>(layer_.geometry.output.channels);
+    const size_t count = output_.size() / layer_.element_size();
+    const bool is_float = layer_.desc.type == PADFUSE_F32;
+    const float tolerance =
+        is_float ? 1e-4F * largest_finite_magnitude(output_.data<float>(), count) : 0;
+    const bool interior_only = frame_changes_edge_outputs(layer_);
+    for (size_t at = 0; at < count; at += channels) {
+        if (interior_only && !is_interior(at / channels))
+            continue;
+        if (is_float ? !are_close(expected.data<float>() + at, output_.data<float>() + at, channels,
+                                  tolerance)
+                     : std::memcmp(expected.data() + at, output_.data() + at, channels) != 0)
+            return false;
+    }
+    return true;
+}
+
+} // namespace bench

@@ -1,0 +1,192 @@
+"""padfuse-bench as its user sees it. Nothing here depends on how long a layer takes."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+LISTS = Path(__file__).resolve().parents[2] / "bench"
+SMALL = "conv in=1,8,8,4 out=6 kernel=3 pad=1"
+VARIANTS = ["fused", "unfused", "prepadded"]
+
+
+def bench(*arguments, cwd=None):
+    command = [Path(os.environ["PADFUSE_BENCH"]).resolve(), *arguments]
+    return subprocess.run(command, capture_output=True, text=True, errors="replace", cwd=cwd)
+
+
+def output_of(*arguments, cwd=None):
+    result = bench(*arguments, cwd=cwd)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def registered(*arguments, cwd=None):
+    return output_of(*arguments, "--benchmark_list_tests=true", cwd=cwd).split()
+
+
+def summary(*arguments):
+    return output_of("--summary", "--seconds=0", *arguments)
+
+
+def summary_line(layer, *arguments):
+    lines = summary(f"--layer=test/it {layer}", *arguments).splitlines()
+    return next(line for line in lines if line.startswith("test/it"))
+
+
+def variant_names(list_name):
+    lines = (LISTS / list_name).read_text().splitlines()
+    names = [line.split()[0] for line in lines if line and not line.startswith("#")]
+    return [f"{name}/{variant}" for name in names for variant in VARIANTS]
+
+
+def assert_refused(result, *words):
+    assert result.returncode == 2
+    assert result.stdout == ""
+    assert len(result.stderr.splitlines()) == 1
+    for word in words:
+        assert word in result.stderr
+
+
+def test_the_default_list_is_built_in(tmp_path):
+    assert registered(cwd=tmp_path) == variant_names("layers.txt")
+
+
+def test_the_second_list_is_valid():
+    assert registered(f"--layers={LISTS / 'layers_extra.txt'}") == variant_names("layers_extra.txt")
+
+
+def test_the_filter_chooses_layers():
+    assert registered("--filter=^pool/resnet\\.") == [f"pool/resnet.max/{v}" for v in VARIANTS]
+
+
+def test_counters_follow_from_the_layer():
+    flags = ["--benchmark_format=json", "--benchmark_min_time=0.001"]
+    runs = json.loads(output_of(f"--layer={SMALL}", *flags))["benchmarks"]
+    assert [run["name"] for run in runs] == [f"custom/layer1/{variant}" for variant in VARIANTS]
+    operations = 2 * 8 * 8 * 6 * 9 * 4
+    footprint = 4 * (8 * 8 * 4 + 6 * 9 * 4 + 8 * 8 * 6)
+    for run in runs:
+        assert run["GFLOP/s"] / run["GB/s"] == pytest.approx(operations / footprint)
+        assert run["workspace_bytes"] >= 0
+    assert [run["padded_copy_bytes"] for run in runs] == [0, 1600, 1600]
+
+
+@pytest.mark.parametrize(
+    "untidy",
+    [
+        f"a/one {SMALL}\r\nb/two {SMALL}\r\n",
+        f"\ufeffa/one {SMALL}\nb/two {SMALL}\n",
+        f"\ufeff# a comment\n\n \t\na/one {SMALL} # another\nb/two {SMALL}\n",
+        f"\ta/one\t{SMALL}\t\nb/two\t" + SMALL.replace(" ", "\t") + "\n",
+        f"a/one {SMALL}  \nb/two {SMALL}",
+    ],
+)
+def test_an_untidy_list_reads_like_a_clean_one(tmp_path, untidy):
+    path = tmp_path / "list.txt"
+    path.write_bytes(untidy.encode())
+    expected = [f"{name}/{variant}" for name in ("a/one", "b/two") for variant in VARIANTS]
+    assert registered(f"--layers={path}") == expected
+
+
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [
+        (b"", ["at least one layer"]),
+        (SMALL.encode(), [":1:", "CLASS/NAME"]),
+        (b"# nothing follows the name\na/b\n", [":2:", "CLASS/NAME"]),
+        (f"a/b {SMALL}\na/b {SMALL}\n".encode(), [":2:", "twice"]),
+        (f"a/b {SMALL} stride=0\n".encode(), [":1:", "stride"]),
+        (f"a/b {SMALL} colour=red\n".encode(), [":1:", "colour"]),
+        (f"a/b {SMALL}\n".encode("utf-16"), [":1:", "plain text"]),
+    ],
+)
+def test_a_bad_list_is_refused(tmp_path, contents, words):
+    path = tmp_path / "list.txt"
+    path.write_bytes(contents)
+    assert_refused(bench(f"--layers={path}"), str(path), *words)
+
+
+def test_an_unreadable_list_is_refused(tmp_path):
+    assert_refused(bench(f"--layers={tmp_path / 'absent.txt'}"), "absent.txt")
+    assert_refused(bench(f"--layers={tmp_path}"), str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("argument", "word"),
+    [
+        ("--threads=0", "--threads"),
+        ("--threads=1.5", "--threads"),
+        ("--threads", "--threads"),
+        ("--seconds=nan", "--seconds"),
+        ("--isa=mmx", "--isa"),
+        ("--type=f16", "--type"),
+        ("--filter=(", "--filter"),
+        ("--filter=no such layer", "--filter"),
+        ("--layers=", "--layers"),
+        ("--layer=", "--layer"),
+        ("--layer=conv in=1,2,2,1 out=1 kernel=3", "kernel"),
+        ("--layer=conv in=0,4,4,1 out=1 kernel=3", "batch"),
+        ("--direct=yes", "--direct"),
+        ("--benchmark_colour=1", "--benchmark_colour"),
+        ("two\nlines", "two lines"),
+    ],
+)
+def test_a_bad_option_is_refused(argument, word):
+    assert_refused(bench(argument), word)
+
+
+def test_a_layer_too_large_for_memory_is_refused():
+    layer = "--layer=maxpool in=1,100000000,100000000,8 kernel=1 stride=1"
+    result = bench("--summary", layer)
+    assert result.returncode == 2
+    assert len(result.stderr.splitlines()) == 1
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+@pytest.mark.parametrize(
+    "layer",
+    [
+        SMALL,
+        "conv in=2,9,11,5 out=7 kernel=3,5 stride=2 pad=same border=reflect,circular",
+        "conv in=1,40,8 out=8 groups=8 kernel=7 pad=causal border=replicate",
+        "conv in=2,4,5,6,3 out=4 kernel=3 pad=1 border=constant value=0.5",
+        "conv in=1,9,9,4 out=4 kernel=3 pad=-1:2,2:-2 border=symmetric",
+        "maxpool in=1,9,9,5 kernel=3 stride=2 pad=1",
+        "maxpool in=1,9,9,5 kernel=3 stride=2 pad=1 border=zero",
+        "maxpool in=1,5,6,5 kernel=2 stride=2 pad=1 round=ceil",
+        "maxpool in=1,5,6,5 kernel=2 stride=2 pad=1 round=ceil_keep",
+        "avgpool in=1,8,9,5 kernel=3 stride=2 pad=1 border=zero round=ceil",
+        "avgpool in=1,9,9,5 kernel=3 stride=1 pad=1 divisor=4",
+        "lppool in=1,9,9,5 kernel=3 stride=1 pad=1",
+    ],
+)
+def test_fused_and_unfused_agree(layer, threads):
+    assert " agree " in summary_line(layer, f"--threads={threads}")
+
+
+def test_an_average_that_ignores_padding_is_marked():
+    assert " agree* " in summary_line("avgpool in=1,9,9,5 kernel=3 stride=1 pad=same")
+
+
+@pytest.mark.parametrize("option", ["--direct", "--no-hint", "--isa=scalar"])
+def test_settings_keep_the_results(option):
+    assert " agree " in summary_line("conv in=1,16,16,32 out=32 kernel=3 pad=1", option)
+
+
+def test_an_unpadded_layer_has_no_ratios():
+    assert summary_line("conv in=1,8,8,4 out=6 kernel=1").split()[2:7] == ["-"] * 5
+
+
+def test_the_summary_ends_with_means():
+    layer = "--layer=border/it conv in=1,6,6,64 out=64 kernel=3 pad=1 border=reflect"
+    means = summary(layer).partition("Geometric means")[2]
+    assert "fused / prepadded, padded layers" in means
+    assert "fused / prepadded, border class" in means
+
+
+@pytest.mark.parametrize("code_type", ["s8", "u8"])
+def test_a_layer_that_8_bits_refuse_is_skipped_with_the_reason(code_type):
+    assert "skipped: " in summary_line(f"{SMALL} act=gelu", f"--type={code_type}")
