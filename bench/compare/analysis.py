@@ -1,0 +1,186 @@
+"""The figures that follow from the samples."""
+
+from dataclasses import dataclass
+from statistics import geometric_mean, median
+
+from .peers import PEERS
+from .results import LayerResult, Limits, PeerResult, RunResult, Samples
+from .services import PADFUSE
+
+TRANSPOSED_CLASS = "transposed"
+SUSPECT_SHARE_OF_PEAK = 0.6
+SCALING_NEEDS_SECONDS = 1e-3
+
+
+def ratio(numerator: Samples, denominator: Samples) -> float:
+    """Samples of one round met the same noise, so their ratio is steadier than either."""
+    return median(a / b for a, b in zip(numerator, denominator, strict=False))
+
+
+def title(library: str) -> str:
+    return PEERS[library].title if library in PEERS else library
+
+
+def class_of(layer: LayerResult) -> str:
+    return layer["name"].partition("/")[0]
+
+
+def right_peers(layer: LayerResult) -> list[PeerResult]:
+    return [peer for peer in layer["peers"] if peer["is_right"]]
+
+
+def fastest_peer(layer: LayerResult) -> PeerResult | None:
+    ours = layer["padfuse"]
+    return min(
+        right_peers(layer),
+        key=lambda peer: (
+            ratio(peer["seconds"], ours["seconds"]) if ours else median(peer["seconds"])
+        ),
+        default=None,
+    )
+
+
+def speedup(layer: LayerResult, over: str | None = None) -> float | None:
+    """Over one peer, or by default over the fastest whose results are right."""
+    ours = layer["padfuse"]
+    peers = [peer for peer in right_peers(layer) if over in (None, peer["peer"])]
+    if not ours or not peers:
+        return None
+    return min(ratio(peer["seconds"], ours["seconds"]) for peer in peers)
+
+
+def direct_speedup(layer: LayerResult) -> float | None:
+    direct = layer["direct"]
+    if not direct:
+        return speedup(layer)
+    return min((ratio(p["seconds"], direct["seconds"]) for p in right_peers(layer)), default=None)
+
+
+@dataclass(frozen=True)
+class Bound:
+    resource: str  # "compute" or "memory"
+    share: float  # of padfuse's time that the machine needs for this resource alone
+
+
+def _samples_of(limits: Limits, resource: str) -> Samples:
+    return limits["compute_seconds"] if resource == "compute" else limits["memory_seconds"]
+
+
+def _bound(limits: Limits, multiply_adds: float, seconds: Samples) -> Bound | None:
+    bounds = [
+        Bound(resource, amount * ratio(_samples_of(limits, resource), seconds))
+        for resource, amount in (("compute", multiply_adds / 1e9), ("memory", 1))
+        if _samples_of(limits, resource)
+    ]
+    return max(bounds, key=lambda bound: bound.share, default=None)
+
+
+def bound(layer: LayerResult) -> Bound | None:
+    ours = layer["padfuse"]
+    return _bound(layer["limits"], ours["multiply_adds"], ours["seconds"]) if ours else None
+
+
+@dataclass(frozen=True)
+class Scaling:
+    padfuse: float
+    machine: float  # for the resource that bounds the layer on one thread
+    is_long: bool  # on one thread; a shorter layer cannot hide the cost of waking threads
+
+    @property
+    def efficiency(self) -> float:
+        return self.padfuse / self.machine
+
+
+def scaling(layer: LayerResult) -> Scaling | None:
+    ours, alone, limits = layer["padfuse"], layer["one_thread_seconds"], layer["one_thread_limits"]
+    limit = _bound(limits, ours["multiply_adds"], alone) if ours and alone else None
+    if not ours or not limit:
+        return None
+    return Scaling(
+        padfuse=ratio(alone, ours["seconds"]),
+        machine=ratio(*(_samples_of(each, limit.resource) for each in (limits, layer["limits"]))),
+        is_long=median(alone) > SCALING_NEEDS_SECONDS,
+    )
+
+
+def peak_flops(run: RunResult) -> float | None:
+    samples = [s for layer in run["layers"] for s in layer["limits"]["compute_seconds"]]
+    return 2e9 / median(samples) if samples else None
+
+
+@dataclass(frozen=True)
+class Spread:
+    values: list[float]
+
+    @property
+    def mean(self) -> float:
+        return geometric_mean(self.values)
+
+    @property
+    def median(self) -> float:
+        return median(self.values)
+
+
+def spread(values: list[float | None]) -> Spread | None:
+    present = [value for value in values if value is not None]
+    return Spread(present) if present else None
+
+
+def groups(run: RunResult) -> dict[str, list[LayerResult]]:
+    """Each class, then the totals."""
+    layers = run["layers"]
+    classes: dict[str, list[LayerResult]] = {}
+    for layer in layers:
+        classes.setdefault(class_of(layer), []).append(layer)
+    totals = {"all layers": layers} if len(classes) > 1 else {}
+    if TRANSPOSED_CLASS in classes and len(classes) > 2:
+        others = [layer for layer in layers if class_of(layer) != TRANSPOSED_CLASS]
+        totals = {f"all but {TRANSPOSED_CLASS}": others} | totals
+    return classes | totals
+
+
+def pointwise_shares_of_peak(run: RunResult) -> dict[str, float]:
+    """Each peer's best on the plain 1x1 layers: a low one is badly built or badly called."""
+    shares: dict[str, float] = {}
+    if run["mode"] != "warm" or run["threads"] != 1:
+        return shares
+    for layer in run["layers"]:
+        probe = layer["limits"]["compute_seconds"]
+        for peer in right_peers(layer) if layer["is_plain_pointwise"] and probe else []:
+            share = layer["operations"] / 2e9 * ratio(probe, peer["seconds"])
+            shares[peer["peer"]] = max(share, shares.get(peer["peer"], 0))
+    return shares
+
+
+def defects(run: RunResult) -> list[str]:
+    """What makes a run untrustworthy, but for the saturation that is expected in 8 bits."""
+    found = []
+    for layer in run["layers"]:
+        name, reference = layer["name"], title(layer["checked_against"])
+        found += [f"{name}: {title(who)} failed: {why}" for who, why in layer["failed"].items()]
+        if layer["peers"] and not right_peers(layer):
+            found.append(f"{name}: no peer agrees with {reference}")
+        elif run["mode"] != "int8":
+            found += [
+                f"{name}: {title(peer['peer'])} differs from {reference} by {peer['error']:.2g}"
+                for peer in layer["peers"]
+                if not peer["is_right"]
+            ]
+    return found
+
+
+def warnings(run: RunResult) -> list[str]:
+    found = [
+        f"{title(peer)} reaches only {share:.0%} of the FMA peak on plain 1x1 layers"
+        for peer, share in pointwise_shares_of_peak(run).items()
+        if share < SUSPECT_SHARE_OF_PEAK
+    ]
+    refused = [layer["name"] for layer in run["layers"] if PADFUSE in layer["unsupported"]]
+    if refused:
+        found.append(f"no mean includes the layers that padfuse refused: {', '.join(refused)}")
+    return found
+
+
+def run_title(run: RunResult) -> str:
+    subject = {"warm": "float32", "cold": "float32, cold weights", "int8": "8 bits"}[run["mode"]]
+    return f"{subject}, {run['threads']} thread{'s' * (run['threads'] > 1)}"

@@ -1,0 +1,13 @@
+"""The failures that the driver expects."""
+
+
+class BadInputError(Exception):
+    """The user's mistake: ends the run with status 2."""
+
+
+class UnsupportedError(Exception):
+    """A library cannot run this layer, or not in this way."""
+
+
+class WorkerError(Exception):
+    """A library crashed, hung or raised something unforeseen."""

@@ -1,0 +1,226 @@
+"""Measures one layer: prepares every contender, then samples them in alternation."""
+
+import math
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from statistics import median
+from typing import Any, cast
+
+from . import machine
+from .errors import UnsupportedError, WorkerError
+from .native import Array, LayerRequest
+from .problem import axes_needing_a_pad_pass
+from .results import LayerResult, Limits, PadfuseResult, PeerResult, Samples
+from .sampling import Conditions
+from .services import PADFUSE
+from .worker import Worker
+
+# A cold sample runs enough copies of the layer to last about this long.
+COLD_SAMPLE_SECONDS = 0.006
+MOST_COLD_COPIES = 256
+# After a few rounds, a peer this much slower than the best peer is sampled no more.
+ROUNDS_FOR_EVERY_PEER = 3
+HOPELESS = 2.5
+PROBE_SAMPLE_SECONDS = 0.001
+WIDE_CHANNELS = 64
+
+
+@dataclass(frozen=True)
+class Effort:
+    fewest_rounds: int
+    most_rounds: int
+    seconds: float  # for the rounds of one layer
+    sample_seconds: float
+
+
+FULL_EFFORT = Effort(fewest_rounds=5, most_rounds=31, seconds=1.0, sample_seconds=0.002)
+QUICK_EFFORT = Effort(fewest_rounds=3, most_rounds=9, seconds=0.25, sample_seconds=0.001)
+
+
+@dataclass
+class Lane:
+    """One thing that is sampled in each round, into a list that belongs to the result."""
+
+    worker: Worker
+    name: str
+    samples: Samples
+    scale: float = 1.0
+    peer: PeerResult | None = None
+
+
+def is_plain_pointwise(description: dict[str, Any]) -> bool:
+    """A matrix product, at which any well-built library comes near the FMA peak."""
+    is_wide = min(description["in_channels"], description["out_channels"]) >= WIDE_CHANNELS
+    is_one_tap = all(axis["kernel"] == axis["stride"] == 1 for axis in description["axes"])
+    return description["kind"] == "conv" and description["groups"] == 1 and is_wide and is_one_tap
+
+
+def empty_result(name: str, text: str) -> LayerResult:
+    return LayerResult(
+        name=name,
+        layer=text,
+        operations=0,
+        footprint_bytes=0,
+        is_plain_pointwise=False,
+        padfuse=None,
+        direct=None,
+        one_thread_seconds=[],
+        peers=[],
+        checked_against="",
+        pad_pass_seconds=[],
+        limits=Limits(compute_seconds=[], memory_seconds=[]),
+        one_thread_limits=Limits(compute_seconds=[], memory_seconds=[]),
+        unsupported={},
+        failed={},
+    )
+
+
+class Measurement:
+    def __init__(
+        self, workers: dict[str, Worker], name: str, request: LayerRequest, conditions: Conditions
+    ) -> None:
+        self.workers, self.ours = workers, workers[PADFUSE]
+        self.request, self.conditions = request, conditions
+        self.result = empty_result(name, request.text)
+        self.lanes: list[Lane] = []
+        self.expected: Array | None = None
+
+    def run(self, effort: Effort) -> LayerResult | None:
+        """None for a layer that has no weights to be cold."""
+        with self._noting_trouble(PADFUSE):
+            description = self.ours.call("load_layer", self.request)
+            if self.conditions.is_cold and not description["weight_bytes"]:
+                self.ours.call("forget_layer")
+                return None
+            self._prepare(description)
+            self._alternate(effort)
+        for worker in self.workers.values():
+            with self._noting_trouble(worker.name):
+                worker.unpin()
+                worker.call("forget_layer")
+        self._finish()
+        return self.result
+
+    @contextmanager
+    def _noting_trouble(self, library: str) -> Iterator[None]:
+        try:
+            yield
+        except UnsupportedError as refusal:
+            self.result["unsupported"][library] = str(refusal)
+        except WorkerError as error:
+            self.result["failed"][library] = str(error)
+
+    def _prepare(self, description: dict[str, Any]) -> None:
+        self.result["operations"] = description["operations"]
+        self.result["footprint_bytes"] = description["footprint_bytes"]
+        self.result["is_plain_pointwise"] = is_plain_pointwise(description)
+        if not self.conditions.is_cold:
+            self._add_probes(self.result["limits"], self.conditions.threads)
+            if self.conditions.threads > 1:
+                self._add_probes(self.result["one_thread_limits"], threads=1)
+        if axes_needing_a_pad_pass(description):
+            self.ours.call("add_pad_pass", "pad pass", self.conditions)
+            self.lanes.append(Lane(self.ours, "pad pass", self.result["pad_pass_seconds"]))
+        try:
+            self._add_padfuse()
+        except UnsupportedError as refusal:
+            self.result["unsupported"][PADFUSE] = str(refusal)
+        for worker in self.workers.values():
+            if worker is not self.ours:
+                with self._noting_trouble(worker.name):
+                    self._add_peer(worker)
+
+    def _add_probes(self, limits: Limits, threads: int) -> None:
+        conditions = Conditions(threads, is_cold=False, sample_seconds=PROBE_SAMPLE_SECONDS)
+        compute, memory = f"compute on {threads}", f"memory on {threads}"
+        multiply_adds = self.ours.call("add_fma_probe", compute, conditions)
+        if multiply_adds:
+            self.lanes.append(
+                Lane(self.ours, compute, limits["compute_seconds"], scale=1e9 / multiply_adds)
+            )
+        self.ours.call("add_bandwidth_probe", memory, conditions)
+        self.lanes.append(Lane(self.ours, memory, limits["memory_seconds"]))
+
+    def _add_padfuse(self) -> None:
+        if self.conditions.is_cold:
+            self._create(PADFUSE, replace(self.conditions, is_cold=False))
+            copies = math.ceil(COLD_SAMPLE_SECONDS / self.ours.call("sample", PADFUSE))
+            self.conditions = replace(self.conditions, cold_copies=min(copies, MOST_COLD_COPIES))
+        ours = self._create(PADFUSE, self.conditions)
+        self.expected = self.ours.call("output", PADFUSE)
+        self.result["padfuse"], self.result["checked_against"] = ours, PADFUSE
+
+        direct = self._create("direct", self.conditions, direct_only=True)
+        if direct["kernel"] != ours["kernel"]:
+            self.result["direct"] = direct
+            self.lanes.append(Lane(self.ours, "direct", direct["seconds"]))
+        if self.conditions.threads > 1 and not self.conditions.is_cold:
+            self._create("one thread", replace(self.conditions, threads=1))
+            self.lanes.append(Lane(self.ours, "one thread", self.result["one_thread_seconds"]))
+        self.lanes.append(Lane(self.ours, PADFUSE, ours["seconds"]))
+
+    def _create(
+        self, name: str, conditions: Conditions, direct_only: bool = False
+    ) -> PadfuseResult:
+        facts = self.ours.call("add_padfuse", name, conditions, direct_only)
+        return cast(PadfuseResult, facts | {"seconds": []})
+
+    def _add_peer(self, worker: Worker) -> None:
+        choices, output = worker.call("prepare", self.request, self.conditions, self.expected)
+        if output is not None:
+            self.expected, self.result["checked_against"] = output, worker.name
+        for choice in choices:
+            peer = PeerResult(
+                peer=worker.name,
+                algorithm=choice.algorithm,
+                error=min(choice.error, sys.float_info.max),  # JSON has no infinity
+                is_right=choice.is_right,
+                seconds=[],
+            )
+            self.result["peers"].append(peer)
+            self.lanes.append(Lane(worker, choice.algorithm, peer["seconds"], peer=peer))
+
+    def _alternate(self, effort: Effort) -> None:
+        # The same cores for all: on a shared machine each has its own noise.
+        cpus = machine.choose_cpus(self.conditions.threads)
+        for worker in self.workers.values():
+            worker.pin(cpus)
+        deadline = time.monotonic() + effort.seconds
+        for rounds in range(1, effort.most_rounds + 1):
+            for lane in self.lanes:
+                self._sample(lane)
+            self.lanes.reverse()  # so that a drift favours no one
+            if rounds >= effort.fewest_rounds and time.monotonic() > deadline:
+                return
+            if rounds == ROUNDS_FOR_EVERY_PEER:
+                self._drop_hopeless_peers()
+
+    def _sample(self, lane: Lane) -> None:
+        library = lane.worker.name
+        if library not in self.result["failed"]:
+            with self._noting_trouble(library):
+                lane.samples.append(lane.scale * lane.worker.call("sample", lane.name))
+
+    def _drop_hopeless_peers(self) -> None:
+        right = [peer["seconds"] for peer in self.result["peers"] if peer["is_right"]]
+        best = min((median(seconds) for seconds in right if seconds), default=math.inf)
+        self.lanes = [
+            lane
+            for lane in self.lanes
+            if not lane.peer or min(lane.samples, default=0) < HOPELESS * best
+        ]
+
+    def _finish(self) -> None:
+        result = self.result
+        result["peers"] = [p for p in result["peers"] if p["peer"] not in result["failed"]]
+        if PADFUSE in result["failed"]:
+            failed = result["failed"]
+            self.result = empty_result(result["name"], result["layer"])
+            self.result["failed"] = failed
+        elif result["pad_pass_seconds"]:
+            for peer in result["peers"]:
+                pairs = zip(peer["seconds"], result["pad_pass_seconds"], strict=False)
+                peer["seconds"] = [layer + pad_pass for layer, pad_pass in pairs]

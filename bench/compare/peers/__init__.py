@@ -1,0 +1,27 @@
+"""The libraries that padfuse is compared with. Each is imported only in its own process."""
+
+import importlib
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..program import Peer
+
+
+@dataclass(frozen=True)
+class PeerInfo:
+    title: str
+    can_be_capped: bool = False  # to AVX2, on a CPU with wider vectors
+
+
+PEERS = {
+    "onednn": PeerInfo("oneDNN", can_be_capped=True),
+    "xnnpack": PeerInfo("XNNPACK"),
+    "onnxruntime": PeerInfo("ONNX Runtime"),
+    "ncnn": PeerInfo("ncnn"),
+}
+
+
+def load_peer(name: str) -> "Peer":
+    peer: Peer = importlib.import_module(f"{__name__}.{name}").create_peer()
+    return peer
