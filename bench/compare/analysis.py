@@ -160,7 +160,7 @@ def defects(run: RunResult) -> list[str]:
         found += [f"{name}: {title(who)} failed: {why}" for who, why in layer["failed"].items()]
         if layer["peers"] and not right_peers(layer):
             found.append(f"{name}: no peer agrees with {reference}")
-        elif run["mode"] != "int8":
+        elif not layer["is_quantised"]:
             found += [
                 f"{name}: {title(peer['peer'])} differs from {reference} by {peer['error']:.2g}"
                 for peer in layer["peers"]
@@ -175,9 +175,9 @@ def warnings(run: RunResult) -> list[str]:
         for peer, share in pointwise_shares_of_peak(run).items()
         if share < SUSPECT_SHARE_OF_PEAK
     ]
-    refused = [layer["name"] for layer in run["layers"] if PADFUSE in layer["unsupported"]]
+    refused = sum(PADFUSE in layer["unsupported"] for layer in run["layers"])
     if refused:
-        found.append(f"no mean includes the layers that padfuse refused: {', '.join(refused)}")
+        found.append(f"padfuse refused {refused} of the layers, which no mean includes")
     return found
 
 

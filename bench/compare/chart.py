@@ -13,7 +13,7 @@ from .results import Results, RunResult
 CLASS_COLOUR, TOTAL_COLOUR, LOSS_COLOUR = "#9ecae1", "#4292c6", "#f4b6a6"
 INK, FAINT_INK, GRID = "#1f2328", "#59636e", "#e4e7eb"
 TICKS = (0.05, 0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10, 20, 50)
-STYLE = {
+STYLE: dict[Any, Any] = {
     "font.size": 10,
     "text.color": INK,
     "text.parse_math": False,
@@ -55,7 +55,7 @@ def draw_scale(axes: Any, values: list[float]) -> None:
 def draw_headings(figure: Any, run: RunResult, results: Results) -> None:
     peers = ", ".join(marked_title(peer, results) for peer in peer_names(results))
     conditions = f"{analysis.run_title(run)}, {results['isa'].upper()}, {results['cpu']}"
-    lines = [
+    lines: list[tuple[float, str, dict[str, Any]]] = [
         (0.3, f"padfuse against the fastest of {peers}", {"size": 11.5, "weight": "bold"}),
         (0.55, conditions, {"color": FAINT_INK}),
         (0.77, "Bars are geometric means, and dots are layers.", {"color": FAINT_INK}),

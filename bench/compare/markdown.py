@@ -166,7 +166,7 @@ def refusals(run: RunResult) -> str:
 def inexact_note(run: RunResult) -> str:
     if all(peer["is_right"] for layer in run["layers"] for peer in layer["peers"]):
         return ""
-    if run["mode"] == "int8":
+    if all(layer["is_quantised"] for layer in run["layers"]):
         return "† Saturates or drops bits on full-range data: more than one code off. Not counted."
     return "† Gives different results. Not counted."
 
@@ -206,8 +206,8 @@ def document(results: Results) -> str:
         f"Versions: {versions}",
     ]
     introduction = (
-        "A speed-up is the time of the fastest peer on that layer over padfuse's, as the median of\n"
-        'the rounds\' ratios. The columns headed "over" compare with one peer, on the layers it ran.'
+        "A speed-up is the time of the fastest peer on that layer over padfuse's, as the median\n"
+        "of the rounds' ratios. A column over one peer covers the layers that this peer ran."
     )
     sections = [run_section(run, results) for run in results["runs"]]
     return paragraphs("# padfuse beside its peers", bullets(facts), introduction, *sections) + "\n"

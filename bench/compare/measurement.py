@@ -25,7 +25,8 @@ MOST_COLD_COPIES = 256
 ROUNDS_FOR_EVERY_PEER = 3
 HOPELESS = 2.5
 PROBE_SAMPLE_SECONDS = 0.001
-WIDE_CHANNELS = 64
+LARGE_MATRIX_SIDE = 64
+DENSE_FLOAT = ("conv", "float32", 1)
 
 
 @dataclass(frozen=True)
@@ -53,9 +54,11 @@ class Lane:
 
 def is_plain_pointwise(description: dict[str, Any]) -> bool:
     """A matrix product, at which any well-built library comes near the FMA peak."""
-    is_wide = min(description["in_channels"], description["out_channels"]) >= WIDE_CHANNELS
+    pixels = math.prod(axis["output"] for axis in description["axes"])
+    sides = (pixels, description["in_channels"], description["out_channels"])
+    is_dense = (description["kind"], description["type"], description["groups"]) == DENSE_FLOAT
     is_one_tap = all(axis["kernel"] == axis["stride"] == 1 for axis in description["axes"])
-    return description["kind"] == "conv" and description["groups"] == 1 and is_wide and is_one_tap
+    return is_dense and is_one_tap and min(sides) >= LARGE_MATRIX_SIDE
 
 
 def empty_result(name: str, text: str) -> LayerResult:
@@ -64,6 +67,7 @@ def empty_result(name: str, text: str) -> LayerResult:
         layer=text,
         operations=0,
         footprint_bytes=0,
+        is_quantised=False,
         is_plain_pointwise=False,
         padfuse=None,
         direct=None,
@@ -116,6 +120,7 @@ class Measurement:
     def _prepare(self, description: dict[str, Any]) -> None:
         self.result["operations"] = description["operations"]
         self.result["footprint_bytes"] = description["footprint_bytes"]
+        self.result["is_quantised"] = description["type"] != "float32"
         self.result["is_plain_pointwise"] = is_plain_pointwise(description)
         if not self.conditions.is_cold:
             self._add_probes(self.result["limits"], self.conditions.threads)

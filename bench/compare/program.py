@@ -59,8 +59,8 @@ class Peer(ABC):
         """Raises UnsupportedError if there are none."""
 
     @abstractmethod
-    def overhead(self, problem: Problem, copies: int) -> Program | None:
-        """The same calls with next to no work in them; None for a peer that is timed natively."""
+    def overhead(self, problem: Problem, copies: int) -> Program:
+        """The same calls, on one thread, with next to no work in them."""
 
 
 def seconds_per_call(call: Callable[[], object], calls: int) -> float:

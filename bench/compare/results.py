@@ -46,6 +46,7 @@ class LayerResult(TypedDict):
     layer: str
     operations: float
     footprint_bytes: int
+    is_quantised: bool
     is_plain_pointwise: bool
     padfuse: PadfuseResult | None
     direct: PadfuseResult | None  # only where forbidding fast algorithms changes the kernel

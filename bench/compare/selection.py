@@ -19,6 +19,7 @@ CODE_TOLERANCE = 1
 RACE_MARGINS = (2.2, 1.6, 1.3, 1.2, 1.1, 1.0)
 # One call is noisy, and cold weights can reverse a warm order.
 FIRST_CALL_MARGIN = 4.0
+START_UP_SECONDS = 0.03
 RACE_SAMPLE_SECONDS = 0.001
 
 # A small layer is repeated within one call to about this length, while its weights stay small.
@@ -64,6 +65,7 @@ class Selection:
     ) -> None:
         self.peer, self.problem, self.conditions = peer, problem, conditions
         self.expected = expected
+        self.shortest_right_call = math.inf
         self.trial = replace(conditions, sample_seconds=RACE_SAMPLE_SECONDS)
 
     def winners(self) -> list[Entrant]:
@@ -96,13 +98,17 @@ class Selection:
     def _checked(self, candidate: Candidate) -> Entrant:
         self._rest()
         program = candidate.build(Setup(self.conditions.threads))
-        program.seconds(1)
         sampler = Sampler(program, self.trial)
+        # A first call also maps pages and starts threads, but that cannot explain every delay.
+        if sampler.shortest_call < FIRST_CALL_MARGIN * self.shortest_right_call + START_UP_SECONDS:
+            sampler.shortest_call = min(sampler.shortest_call, program.seconds(1))
         output = candidate.problem.restore(program.output())
         if self.expected is None:
             self.expected = output
         error = output_error(output, self.expected)
         tolerance = CODE_TOLERANCE if self.problem.is_quantised else FLOAT_TOLERANCE
+        if error <= tolerance:
+            self.shortest_right_call = min(self.shortest_right_call, sampler.shortest_call)
         return Entrant(candidate, sampler, error, is_right=error <= tolerance)
 
     def _prepare_for_timing(self, entrant: Entrant) -> None:

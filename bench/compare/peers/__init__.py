@@ -14,9 +14,10 @@ class PeerInfo:
     can_be_capped: bool = False  # to AVX2, on a CPU with wider vectors
 
 
+# Where padfuse refuses a layer, the first to run it checks the rest; XNNPACK never saturates.
 PEERS = {
-    "onednn": PeerInfo("oneDNN", can_be_capped=True),
     "xnnpack": PeerInfo("XNNPACK"),
+    "onednn": PeerInfo("oneDNN", can_be_capped=True),
     "onnxruntime": PeerInfo("ONNX Runtime"),
     "ncnn": PeerInfo("ncnn"),
 }

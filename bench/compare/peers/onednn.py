@@ -2,8 +2,9 @@
 
 import ctypes
 import os
+import re
 from collections.abc import Iterator
-from ctypes import c_char_p, c_double, c_float, c_int32, c_int64, c_size_t, c_void_p
+from ctypes import c_char_p, c_double, c_float, c_int, c_int32, c_int64, c_size_t, c_void_p
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -14,10 +15,11 @@ import numpy as np
 
 from ..errors import UnsupportedError
 from ..native import Array, Signatures, load_library
-from ..problem import Problem, code_forms, planar_forms
+from ..problem import Problem, code_forms, planar_forms, trivial_problem
 from ..program import Candidate, Peer, Program, Setup
 
 SIGNATURES: Signatures = {
+    "omp_set_num_threads": (None, [c_int]),  # of the runtime that oneDNN brings in
     "onednn_version": (c_char_p, []),
     "onednn_error": (c_char_p, []),
     "onednn_describe": (c_char_p, [c_void_p]),
@@ -94,7 +96,7 @@ class OneDnnProgram(Program):
     def __init__(
         self, library: ctypes.CDLL, problem: Problem, choice: Choice, setup: Setup
     ) -> None:
-        self.library, self.problem = library, problem
+        self.library, self.problem, self.threads = library, problem, setup.threads
         arrays = {"input": problem.input, "weights": problem.weights, "bias": problem.bias}
         if problem.is_quantised and problem.has_weights:
             arrays |= {"bias": problem.bias_in_codes, "multipliers": problem.multipliers}
@@ -104,11 +106,13 @@ class OneDnnProgram(Program):
         request.copies = setup.copies
         for name, array in arrays.items():
             setattr(request, name, array.ctypes.data)
+        library.omp_set_num_threads(self.threads)
         self.handle = library.onednn_create(ctypes.byref(request))
         if self.handle is None:
             raise UnsupportedError(library.onednn_error().decode())
 
     def seconds(self, calls: int) -> float:
+        self.library.omp_set_num_threads(self.threads)
         return float(self.library.onednn_seconds(self.handle, calls))
 
     def output(self) -> Array:
@@ -120,29 +124,33 @@ class OneDnnProgram(Program):
         self.library.onednn_destroy(self.handle)
 
 
-def is_reference_code(description: str) -> bool:
-    """Such code is there for checking, and can take minutes on one layer."""
-    return description.startswith("ref") or ":ref" in description or "+ref" in description
+def is_worth_trying(description: str, implementation: int) -> bool:
+    """Reference code can take minutes on one layer, and SSE is never a good second choice."""
+    is_reference = re.search(r"(^|[:+])ref", description)
+    return not is_reference and not (implementation > 0 and "sse41" in description)
 
 
 class OneDnn(Peer):
-    """Its thread count and the cap on its instruction set come from the environment."""
+    """Any cap on its instruction set comes from the environment (worker.py)."""
 
     def __init__(self) -> None:
         self.library = load_library(Path(os.environ["PADFUSE_ONEDNN_SHIM"]), SIGNATURES)
+        self.threads = int(os.environ["OMP_NUM_THREADS"])  # which implementations exist may vary
 
     def version(self) -> str:
         return str(self.library.onednn_version().decode())
 
     def candidates(self, problem: Problem) -> Iterator[Candidate]:
+        self.library.omp_set_num_threads(self.threads)
         for planar in planar_forms(problem):
             for form in code_forms(planar):
                 for description, choice in self._distinct_choices(form).items():
                     build = partial(OneDnnProgram, self.library, form, choice)
                     yield Candidate(description, form, build)
 
-    def overhead(self, problem: Problem, copies: int) -> None:
-        return None
+    def overhead(self, problem: Problem, copies: int) -> Program:
+        choice = Choice(Layout.CHANNELS_LAST, Layout.CHANNELS_LAST, implementation=0)
+        return OneDnnProgram(self.library, trivial_problem(batch=1), choice, Setup(1, copies))
 
     def _distinct_choices(self, problem: Problem) -> dict[str, Choice]:
         choices: dict[str, Choice] = {}
@@ -150,7 +158,7 @@ class OneDnn(Peer):
             choice = Choice(*layouts, implementation)
             request = request_without_data(problem, choice)
             description = self.library.onednn_describe(ctypes.byref(request))
-            if description is not None and not is_reference_code(description.decode()):
+            if description is not None and is_worth_trying(description.decode(), implementation):
                 choices.setdefault(description.decode(), choice)
         return choices
 

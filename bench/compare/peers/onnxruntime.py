@@ -168,7 +168,7 @@ def quantised_graph(problem: Problem, weight_type: str) -> Graph:
         "y_zero": np.array(problem.out_quant.zero_point, problem.input.dtype),
     }
     inputs = ["x", *constants]
-    attributes = window_attributes(problem) | {"channels_last": 1}
+    attributes: dict[str, Any] = window_attributes(problem) | {"channels_last": 1}
     if problem.kind == "conv":
         zero = 128 if weight_type == "uint8" else 0
         constants["w"] = (onnx_weights(problem).astype(np.int16) + zero).astype(weight_type)

@@ -1,0 +1,227 @@
+"""The driver of scripts/compare, with a NumPy stand-in for the peers, which are not installed."""
+
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+if sys.version_info < (3, 10):
+    pytest.skip("the driver needs Python 3.10", allow_module_level=True)
+if sys.platform != "linux":
+    pytest.skip("the driver needs Linux", allow_module_level=True)
+sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
+
+from compare import analysis, markdown, problem, results
+from compare.comparison import Comparison
+from compare.errors import BadInputError, WorkerError
+from compare.measurement import empty_result
+from compare.native import LayerRequest
+from compare.options import parse_options
+from compare.program import Candidate, Peer, Program
+from compare.sampling import Conditions, Sampler
+from compare.selection import Selection
+from compare.services import PadfuseService
+from compare.worker import Worker, WorkerSettings
+
+SMALL = "conv in=1,8,8,4 out=6 kernel=3 pad=1 border=reflect"
+WARM = Conditions(threads=1, is_cold=False, sample_seconds=0.0001)
+
+
+@pytest.fixture
+def shim():
+    return Path(os.environ["PADFUSE_BENCH"]).resolve().with_name("libpadfuse-compare.so")
+
+
+def problem_and_output(shim, text):
+    service = PadfuseService(shim)
+    service.load_layer(LayerRequest(text))
+    service.add_padfuse("ours", WARM, direct_only=True)
+    loaded = problem.load_problem(service.layers[0]), service.output("ours")
+    service.forget_layer()
+    return loaded
+
+
+def evaluate(layer):
+    """A dense convolution or max pool, with only the padding that every peer offers."""
+    pads = [(0, 0), *((axis.before, axis.after) for axis in layer.axes), (0, 0)]
+    padded = np.pad(layer.input, pads, constant_values=0 if layer.has_weights else -np.inf)
+    terms = []
+    for tap in np.ndindex(*layer.each("kernel")):
+        positions = [
+            np.arange(axis.output) * axis.stride + j * axis.dilation
+            for axis, j in zip(layer.axes, tap)
+        ]
+        window = padded[np.ix_(range(layer.batch), *positions)]
+        terms.append(window @ layer.weights[(slice(None), *tap)].T if layer.has_weights else window)
+    output = sum(terms) + layer.bias if layer.has_weights else np.max(terms, axis=0)
+    return np.clip(output, *layer.clamp)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SMALL,
+        "conv in=2,9,11,5 out=7 kernel=3,5 stride=2 pad=same border=zero,circular act=relu",
+        "conv in=1,30,4 out=4 kernel=3 dilation=2 pad=causal border=replicate",
+        "conv in=1,9,9,4 out=4 kernel=3 pad=-1:2,2:-2 border=symmetric",
+        "conv in=1,6,6,2 out=2 kernel=3 pad=1 border=constant value=0.5",
+        "maxpool in=1,10,11,3 kernel=3 stride=2 round=ceil",
+        "maxpool in=1,12,3 kernel=3 stride=2 pad=1 border=zero",
+        "maxpool in=1,12,8,3 size=2",
+    ],
+)
+def test_the_peers_are_given_an_equivalent_layer(shim, text):
+    layer, expected = problem_and_output(shim, text)
+    for form in problem.planar_forms(layer):
+        np.testing.assert_allclose(form.restore(evaluate(form)), expected, atol=1e-4)
+
+
+def test_a_mirrored_layer_is_equivalent(shim):
+    layer, expected = problem_and_output(shim, "conv in=1,8,8,3 out=4 kernel=3 stride=2 pad=1")
+    form = problem.mirrored(layer)
+    assert form.each("before") == [0, 0]
+    np.testing.assert_allclose(form.restore(evaluate(form)), expected, atol=1e-4)
+
+
+class FixedProgram(Program):
+    def __init__(self, seconds, output=None):
+        self.fixed_seconds, self.fixed_output = seconds, output
+
+    def seconds(self, calls):
+        return self.fixed_seconds
+
+    def output(self):
+        return self.fixed_output
+
+    def close(self):
+        pass
+
+
+class FixedPeer(Peer):
+    def __init__(self, programs):
+        self.programs = programs
+
+    def version(self):
+        return "1"
+
+    def candidates(self, layer):
+        for name, program in self.programs.items():
+            yield Candidate(name, layer, lambda setup, program=program: program)
+
+    def overhead(self, layer, copies):
+        return FixedProgram(0)
+
+
+@pytest.mark.parametrize(
+    ("wrong_seconds", "winners"),
+    [(0.01, [("wrong", False), ("fast", True)]), (1.05, [("fast", True)])],
+)
+def test_the_fastest_right_candidate_wins(shim, wrong_seconds, winners):
+    layer, expected = problem_and_output(shim, SMALL)
+    programs = {
+        "slow": FixedProgram(1.1, expected),
+        "wrong": FixedProgram(wrong_seconds, expected * np.nan),
+        "fast": FixedProgram(1, expected),
+    }
+    found = Selection(FixedPeer(programs), layer, WARM, expected).winners()
+    assert [(entrant.candidate.label, entrant.is_right) for entrant in found] == winners
+
+
+@pytest.mark.parametrize("is_cold", [False, True])
+def test_a_sample_is_one_layer_without_the_overhead(is_cold):
+    sampler = Sampler(FixedProgram(10), replace(WARM, is_cold=is_cold), 4, FixedProgram(2))
+    assert sampler.sample() == 2
+
+
+def layer_result(name, ours, **peers):
+    layer = empty_result(name, SMALL)
+    layer["padfuse"] = {"seconds": ours, "multiply_adds": 2e9}
+    layer["peers"] = [
+        {"peer": peer, "seconds": seconds, "is_right": peer != "ncnn", "error": 0.5}
+        for peer, seconds in peers.items()
+    ]
+    return layer
+
+
+def test_a_speedup_pairs_rounds_and_ignores_wrong_peers():
+    layer = layer_result("a/b", [1, 4, 2], onednn=[2, 8, 100], xnnpack=[3, 12], ncnn=[1, 1, 1])
+    assert analysis.speedup(layer) == 2
+    assert analysis.speedup(layer, over="xnnpack") == 3
+    assert analysis.speedup(layer, over="ncnn") is None
+    assert "ncnn differs" in analysis.defects({"layers": [layer]})[0]
+    layer["is_quantised"] = True
+    assert analysis.defects({"layers": [layer]}) == []
+
+
+def test_scaling_is_judged_by_the_resource_that_bounds_the_layer():
+    layer = layer_result("a/b", [2.5])
+    layer["one_thread_seconds"] = [4]
+    layer["one_thread_limits"] = {"compute_seconds": [1], "memory_seconds": [1]}
+    layer["limits"] = {"compute_seconds": [0.5], "memory_seconds": [0.9]}
+    assert analysis.bound(layer) == analysis.Bound("compute", 0.4)
+    assert analysis.scaling(layer).efficiency == pytest.approx(0.8)
+
+
+def options_for(shim, directory, *arguments):
+    return parse_options([f"--shim={shim}", f"--work-directory={directory}", *arguments])
+
+
+def test_a_run_without_peers_survives_json_and_renders(shim, tmp_path):
+    layers = [f"--layer=a/conv {SMALL}", "--layer=b/pool maxpool in=1,8,8,4 kernel=2 stride=2"]
+    options = options_for(shim, tmp_path, "--peers=none", "--quick", "--threads=1", *layers)
+    comparison = Comparison(options, "a command", shim, tmp_path / "log")
+    comparison.measure()
+    results.save(comparison.results, tmp_path / "results.json")
+    loaded = results.load(tmp_path / "results.json")
+
+    assert loaded == comparison.results
+    counts = {run["mode"]: len(run["layers"]) for run in loaded["runs"]}
+    assert counts == {"warm": 2, "cold": 1, "int8": 2}
+    conv, pool = loaded["runs"][0]["layers"]
+    assert len(conv["pad_pass_seconds"]) == len(conv["padfuse"]["seconds"]) > 0
+    assert pool["pad_pass_seconds"] == []
+    assert not any(map(analysis.defects, loaded["runs"]))
+    assert "| a/conv " in markdown.document(loaded)
+
+
+def test_a_worker_is_stopped_when_idle_and_replaced_when_dead(shim, tmp_path):
+    worker = Worker("padfuse", WorkerSettings(shim, None, None, tmp_path / "log", threads=1))
+    try:
+        version = worker.call("version")
+        assert "(stopped)" in Path(f"/proc/{worker.process.pid}/status").read_text()
+        worker.process.kill()
+        with pytest.raises(WorkerError, match="Killed"):
+            worker.call("version")
+        assert worker.call("version") == version
+    finally:
+        worker.close()
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [
+        "--threads=0",
+        "--modes=hot",
+        "--peers=onednn,",
+        "--filter=(",
+        "--filter=no such layer",
+        "--isa=mmx",
+        "--layer=conv in=1,2,2,1 out=1 kernel=3",
+        "--colour",
+    ],
+)
+def test_a_bad_option_is_named(shim, tmp_path, argument):
+    with pytest.raises(BadInputError, match=argument.partition("=")[0]):
+        Comparison(
+            options_for(shim, tmp_path, "--peers=none", argument), "", shim, tmp_path / "log"
+        )
+
+
+@pytest.mark.parametrize("contents", ["", "[1]", '{"format": 0}'])
+def test_other_files_are_not_taken_for_results(tmp_path, contents):
+    (tmp_path / "other.json").write_text(contents)
+    with pytest.raises(BadInputError, match=r"other\.json"):
+        results.load(tmp_path / "other.json")
