@@ -26,8 +26,6 @@ RACE_SAMPLE_SECONDS = 0.001
 REPEATED_SECONDS = 200e-6
 REPEATED_WEIGHT_BYTES = 64 << 10
 MOST_REPEATS = 32
-# The last repeat may write a buffer of its own, which must weigh little in the caches.
-FEWEST_REPEATS = 4
 
 
 @dataclass
@@ -126,8 +124,7 @@ class Selection:
         if not self.peer.repeats_small_layers:
             return 1
         for_weights = REPEATED_WEIGHT_BYTES // max(self.problem.weights.nbytes, 1)
-        repeats = min(MOST_REPEATS, for_weights, int(REPEATED_SECONDS / call_seconds))
-        return repeats if repeats >= FEWEST_REPEATS else 1
+        return max(1, min(MOST_REPEATS, for_weights, int(REPEATED_SECONDS / call_seconds)))
 
     def _rest(self) -> None:
         if self.peer.has_private_threads and self.conditions.threads > 1:

@@ -39,7 +39,7 @@ class Graph:
             self.nodes,
             "layer",
             [helper.make_tensor_value_info(self.nodes[0].input[0], element, example_input.shape)],
-            [helper.make_tensor_value_info(self.nodes[-1].output[0], element, None)],
+            [helper.make_empty_tensor_value_info(self.nodes[-1].output[0])],
             [
                 numpy_helper.from_array(v, name)
                 for name, v in self.constants.items()
@@ -57,7 +57,9 @@ class Graph:
         return np.asarray(session.run(None, {self.nodes[0].input[0]: tensor})[0])
 
     def repeated(self, copies: int) -> "Graph":
-        """Copies that read one input. Nodes run though their outputs go unused, in one buffer."""
+        """Copies that read one input and write one buffer, which a Size node after each frees."""
+        if copies == 1:
+            return self
         source = self.nodes[0].input[0]
         largest = max(self.constants, key=lambda name: self.constants[name].size, default=None)
         nodes, constants = [], {}
@@ -72,6 +74,7 @@ class Graph:
                 node.input[:] = [n if n in (source, "") else f"{n}.{copy}" for n in original.input]
                 node.output[:] = [f"{name}.{copy}" for name in original.output]
                 nodes.append(node)
+            nodes.append(helper.make_node("Size", nodes[-1].output, [f"size.{copy}"]))
         return Graph(nodes, constants)
 
 
@@ -191,7 +194,7 @@ class OnnxRuntimeProgram(Program):
         source, result = graph.nodes[0].input[0], graph.nodes[-1].output[0]
         self.input = aligned(pipeline.core_input)
         self.session = open_session(graph.model(self.input), session_options(setup.threads))
-        self.result = aligned(self.session.run(None, {source: self.input})[0])
+        self.result = aligned(np.asarray(self.session.run(None, {source: self.input})[0]))
 
         self.binding = self.session.io_binding()
         as_value = onnxruntime.OrtValue.ortvalue_from_numpy
