@@ -93,11 +93,11 @@ const pf_span *pf_axis_span_at(const pf_axis *axis, int64_t output) {
 
 double pf_axis_live_taps(const pf_axis *axis) {
     double total = 0;
-    for (int64_t i = 0; i < axis->span_count; i++) {
-        const pf_span *span = &axis->spans[i];
-        const pf_range taps = axis->border == PADFUSE_BORDER_CONSTANT ? pf_span_taps(axis, span)
-                                                                      : pf_span_reads(axis, span);
-        total += (double)(span->end - span->begin) * (double)(taps.end - taps.begin);
+    for (pf_span span = {0}; span.end < axis->output;) {
+        span = pf_axis_span_from(axis, span.end);
+        const pf_range taps = axis->border == PADFUSE_BORDER_CONSTANT ? pf_span_taps(axis, &span)
+                                                                      : pf_span_reads(axis, &span);
+        total += (double)(span.end - span.begin) * (double)(taps.end - taps.begin);
     }
     return total;
 }

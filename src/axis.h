@@ -67,7 +67,7 @@ pf_span pf_axis_span_from(const pf_axis *axis, int64_t output);
 int64_t pf_axis_list_spans(const pf_axis *axis, pf_span *spans);
 // The stored span that holds this output.
 const pf_span *pf_axis_span_at(const pf_axis *axis, int64_t output);
-// Taps that read memory, summed over the stored spans' outputs; zeros are skipped.
+// Taps that read memory, summed over the outputs; zeros are skipped.
 double pf_axis_live_taps(const pf_axis *axis);
 
 // The taps of a span that are not skipped.
@@ -78,6 +78,15 @@ static inline pf_range pf_span_taps(const pf_axis *axis, const pf_span *span) {
 // The taps of a span that read the input, directly or mirrored.
 static inline pf_range pf_span_reads(const pf_axis *axis, const pf_span *span) {
     return pf_axis_mirrors(axis) ? (pf_range){0, span->counted} : span->inside;
+}
+
+// Interleaved combs cover an axis, each with `teeth` outputs that are `spacing` apart.
+static inline int64_t pf_comb_count(int64_t outputs, int64_t teeth, int64_t spacing) {
+    return outputs / (teeth * spacing) * spacing + pf_min(outputs % (teeth * spacing), spacing);
+}
+
+static inline int64_t pf_comb_start(int64_t comb, int64_t teeth, int64_t spacing) {
+    return spacing == 1 ? comb * teeth : comb / spacing * spacing * teeth + comb % spacing;
 }
 
 // Steps a row-major position through a box; false once it has wrapped round to the start.

@@ -1,6 +1,12 @@
 #include "choose.h"
 
 #include <float.h>
+#include <math.h>
+
+#include "geometry.h"
+#include "methods/winograd.h"
+
+#define TILING_CYCLES 4000 // for the regions round an image
 
 // Modelled cycles for one output pixel of one group.
 static double dense_cycles(const pf_filter *filter, const pf_dense_kernel *kernel) {
@@ -16,7 +22,50 @@ static double dense_cycles(const pf_filter *filter, const pf_dense_kernel *kerne
     return (panels * panel + tail) / kernel->pixels;
 }
 
+// The outputs along each axis to plan for, and the share of their taps that are not zeros.
+static pf_expected_size expect_size(const pf_filter *filter, double *live) {
+    const padfuse_desc *desc = filter->desc;
+    // Networks tend to have fewer pixels where they have more channels.
+    const int64_t side =
+        pf_clamp(4096 / pf_max(filter->group_inputs, filter->group_outputs), 16, 96);
+    const int64_t guess[] = {side * side, side, side / 2};
+    pf_expected_size size = {{pf_max(desc->input_hint.batch, 1), 1, 1, 1},
+                             {true, true, true, true}};
+    padfuse_shape input = {.batch = 1, .channels = desc->in_channels};
+    for (int given = 0; given < desc->rank; given++) {
+        const int a = pf_axis_of(desc->rank, given);
+        size.outputs[a] = guess[desc->rank - 1];
+        size.exact[a] = false;
+        input.size[given] = desc->input_hint.size[given];
+        if (input.size[given] == 0)
+            input.size[given] = pf_min(size.outputs[a] * filter->stride[a] +
+                                           (filter->kernel[a] - 1) * filter->dilation[a],
+                                       PADFUSE_MAX_SIZE);
+    }
+    *live = 1;
+    padfuse_geometry geometry;
+    if (pf_resolve(desc, &input, &geometry).code != PADFUSE_OK)
+        return size;
+    pf_axis axes[PF_AXES];
+    pf_make_axes(desc, &input, &geometry, axes);
+    for (int given = 0; given < desc->rank; given++) {
+        const int a = pf_axis_of(desc->rank, given);
+        if (desc->input_hint.size[given] == 0)
+            continue;
+        size.outputs[a] = axes[a].output;
+        size.exact[a] = true;
+        if (axes[a].kernel < 1024) // else counting takes too long for what it would change
+            *live *= pf_axis_live_taps(&axes[a]) / (double)(axes[a].output * axes[a].kernel);
+    }
+    return size;
+}
+
 static pf_choice choose_dense(const pf_filter *filter, int64_t budget) {
+    double live = 1;
+    const pf_expected_size expected = expect_size(filter, &live);
+    double pixels = live * (double)filter->desc->groups;
+    for (int a = 0; a < PF_AXES; a++)
+        pixels *= (double)expected.outputs[a];
     pf_filter trial = *filter;
     trial.choice = (pf_choice){.method = &pf_dense_method};
     pf_choice best = trial.choice;
@@ -24,14 +73,18 @@ static pf_choice choose_dense(const pf_filter *filter, int64_t budget) {
     for (const pf_dense_kernel *kernel = filter->kernels->dense; kernel->pixels != 0; kernel++) {
         trial.choice.dense = kernel;
         const int64_t size = pf_dense_method.packed_size(&trial);
-        const double over_budget = 1e40; // above any count of cycles
-        const double cost =
-            size <= budget ? dense_cycles(filter, kernel) : over_budget * (double)size;
+        const double over_budget = 1e80; // above any count of cycles
+        const double cost = size <= budget ? pixels * dense_cycles(filter, kernel) + TILING_CYCLES +
+                                                 pf_cold_cycles(size)
+                                           : over_budget * (double)size;
         if (cost < best_cost) {
             best = trial.choice;
             best_cost = cost;
         }
     }
+    // A transform would spread a fill that is not finite to outputs that never meet it.
+    if (!filter->desc->direct_only && isfinite(filter->desc->border_value))
+        pf_winograd_improve(filter, &expected, budget, best_cost, &best);
     return best;
 }
 

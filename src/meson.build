@@ -6,19 +6,23 @@ kernel_sources = files(
   'kernels/dense.c',
   'kernels/finish.c',
   'kernels/pool.c',
+  'kernels/product.c',
   'kernels/slide.c',
   'kernels/table.c',
+  'kernels/transform.c',
   'kernels/transpose.c',
 )
 # Unoptimised builds leave the kernels' loops rolled, which is slow but right.
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
+# The optimiser's own vectors would take registers from the sums.
+simd_args = cc.get_supported_arguments('-fno-tree-vectorize', '-fno-tree-slp-vectorize')
 
 # Each instruction set's flags reach its kernels and nothing else.
 instruction_sets = {'generic': []}
 if host_machine.cpu_family() == 'x86_64'
-  instruction_sets += {'avx2': ['-mavx2', '-mfma']}
+  instruction_sets += {'avx2': simd_args + ['-mavx2', '-mfma']}
 elif host_machine.cpu_family() == 'aarch64'
-  instruction_sets += {'neon': []}
+  instruction_sets += {'neon': simd_args}
 endif
 
 kernel_objects = []
@@ -47,9 +51,15 @@ padfuse_libraries = both_libraries(
   'geometry.c',
   'methods/dense.c',
   'methods/depthwise.c',
+  'methods/depthwise_run.c',
   'methods/pool.c',
+  'methods/pool_regions.c',
   'methods/pool_window.c',
   'methods/tiler.c',
+  'methods/winograd.c',
+  'methods/winograd_cost.c',
+  'methods/winograd_pack.c',
+  'methods/winograd_scheme.c',
   'operator.c',
   'plan.c',
   'run.c',

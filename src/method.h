@@ -10,11 +10,17 @@
 
 typedef struct pf_method pf_method;
 
+// Winograd's F(outputs, taps) along one axis. F(1, 1) leaves the axis as it is.
+typedef struct {
+    int outputs, taps;
+} pf_scheme;
+
 // What create decides.
 typedef struct {
     const pf_method *method;
     const pf_dense_kernel *dense;
     int64_t fold; // depthwise: adjacent pixels whose channels may share vectors
+    pf_scheme scheme[PF_AXES];
 } pf_choice;
 
 // A sliding window with its packed weights.
@@ -28,12 +34,40 @@ typedef struct {
     const void *fill; // what a filled tap reads, for each input channel
 } pf_filter;
 
-// How a plan splits the work. Each method says what it means by these.
+// How a plan splits the work, for each method.
 typedef struct {
-    int64_t box[PF_AXES];
-    int64_t channels, batch;
+    int64_t box[PF_AXES]; // outputs that are tiled on their own
+    int64_t pixels;       // whose input stays in cache
+    int64_t panels;       // that meet them at a time
+} pf_dense_blocking;
+
+typedef struct {
+    int64_t tiles;    // that go through the three stages together
+    int64_t channels; // that are transformed together
+    bool prefetch;
+} pf_winograd_blocking;
+
+typedef struct {
+    const pf_slide_kernel *kernel;
+    int axis;         // that tiles slide along
+    int64_t strip;    // steps along the row
+    int64_t columns;  // the most that a strip's steps merge into
+    int64_t band;     // steps down the image that are queued together
+    int64_t channels; // that meet the queue at a time
+    bool staged;      // those channels of the image are gathered in the workspace
+} pf_depthwise_blocking;
+
+typedef struct {
     int variant;
-    const pf_slide_kernel *slide;
+    int64_t strip, channels; // outputs along the row, and their channels
+    int64_t rows;            // that are pooled together
+} pf_pool_blocking;
+
+typedef union {
+    pf_dense_blocking dense;
+    pf_winograd_blocking winograd;
+    pf_depthwise_blocking depthwise;
+    pf_pool_blocking pool;
 } pf_blocking;
 
 // A filter over one input shape.
@@ -45,7 +79,7 @@ typedef struct {
     // Set by the method:
     pf_blocking blocking;
     int64_t workspace_size, units;
-    const char *name;
+    char name[40];
     double multiply_adds;
 } pf_pass;
 
@@ -66,14 +100,16 @@ struct pf_method {
     void (*run)(const pf_pass *pass, const pf_call *call);
 };
 
-extern const pf_method pf_dense_method, pf_depthwise_method, pf_pool_method;
+extern const pf_method pf_dense_method, pf_winograd_method, pf_depthwise_method, pf_pool_method;
 
-// Sets one pixel of a tile's targets.
-static inline void pf_aim(pf_targets *to, size_t pixel, const pf_pass *pass, const pf_call *call,
-                          const int64_t position[PF_AXES]) {
-    to->output[pixel] = call->output + pf_view_offset(&pass->output, position);
-    to->residual[pixel] =
-        call->epilogue.residual ? call->residual + pf_view_offset(&pass->residual, position) : 0;
+static inline void pf_name_pass(pf_pass *pass, const char *name) {
+    memcpy(pass->name, name, strlen(name) + 1);
+}
+
+static inline pf_steps pf_moved(pf_steps from, pf_steps step, int64_t count) {
+    return (pf_steps){from.input + (size_t)count * step.input,
+                      from.output + (size_t)count * step.output,
+                      from.residual + (size_t)count * step.residual};
 }
 
 // The steps that move `count` outputs along an axis.

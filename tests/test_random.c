@@ -24,15 +24,25 @@ typedef struct {
     { #draw "." #variant, draw, variant }
 
 static family_entry families[] = {
-    FAMILY(dense_wide_outputs, PLAIN),    FAMILY(dense_few_outputs, PLAIN),
-    FAMILY(dense_narrow_groups, PLAIN),   FAMILY(dense_stems, PLAIN),
-    FAMILY(dense_pointwise, PLAIN),       FAMILY(dense_long_rows, PLAIN),
-    FAMILY(dense_fast_algorithms, PLAIN), FAMILY(depthwise_common, PLAIN),
-    FAMILY(depthwise_any_window, PLAIN),  FAMILY(depthwise_long_kernels, PLAIN),
-    FAMILY(depthwise_long_rows, PLAIN),   FAMILY(depthwise_few_channels, PLAIN),
-    FAMILY(pool_small_windows, PLAIN),    FAMILY(pool_sliding_windows, PLAIN),
-    FAMILY(pool_global, PLAIN),           FAMILY(pool_adaptive, PLAIN),
-    FAMILY(pool_huge_windows, PLAIN),     FAMILY(pool_long_rows, PLAIN),
+    FAMILY(dense_wide_outputs, PLAIN),
+    FAMILY(dense_few_outputs, PLAIN),
+    FAMILY(dense_narrow_groups, PLAIN),
+    FAMILY(dense_stems, PLAIN),
+    FAMILY(dense_pointwise, PLAIN),
+    FAMILY(dense_long_rows, PLAIN),
+    FAMILY(dense_fast_algorithms, PLAIN),
+    FAMILY(depthwise_common, PLAIN),
+    FAMILY(depthwise_crowded_channels, PLAIN),
+    FAMILY(depthwise_any_window, PLAIN),
+    FAMILY(depthwise_long_kernels, PLAIN),
+    FAMILY(depthwise_long_rows, PLAIN),
+    FAMILY(depthwise_few_channels, PLAIN),
+    FAMILY(pool_small_windows, PLAIN),
+    FAMILY(pool_sliding_windows, PLAIN),
+    FAMILY(pool_global, PLAIN),
+    FAMILY(pool_adaptive, PLAIN),
+    FAMILY(pool_huge_windows, PLAIN),
+    FAMILY(pool_long_rows, PLAIN),
     FAMILY(pool_few_channels, PLAIN),
 };
 
@@ -43,7 +53,8 @@ static const struct {
 } expected_kernels[] = {
     {"dense", false},          {"dense-narrow", false},    {"dense-dot", true},
     {"depthwise", false},      {"depthwise-folded", true}, {"pool", false},
-    {"pool-separable", false}, {"pool-window", false},
+    {"pool-separable", false}, {"pool-window", false},     {"depthwise-staged", false},
+    {"winograd*", false},
 };
 
 static size_t kernel_runs[ISA_LIMIT][COUNT_OF(expected_kernels)];

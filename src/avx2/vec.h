@@ -7,7 +7,7 @@
 #define PF_NAME(name) pf_avx2_##name
 #define PF_ISA PADFUSE_ISA_AVX2
 #define VEC_LANES 8
-#define VEC_MAX_IS_SLOW // keeping a NaN takes three instructions
+#define VEC_MAX_IS_SLOW 1 // keeping a NaN takes three instructions
 
 typedef __m256 vec;
 typedef __m256 vec_mask;
@@ -41,6 +41,12 @@ PF_INLINE vec vec_max(vec a, vec b) { return _mm256_or_ps(vec_at_least(a, b), ve
 
 PF_INLINE vec vec_reorder(vec x, vec_order order) { return _mm256_permutevar8x32_ps(x, order); }
 // clang-format on
+
+// Left to itself, GCC moves sums between registers and then spills some.
+PF_INLINE vec vec_accumulate(vec sum, vec a, vec b) {
+    __asm__ volatile("vfmadd231ps %2, %1, %0" : "+x"(sum) : "x"(a), "x"(b));
+    return sum;
+}
 
 PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
     return _mm256_loadu_si256((const __m256i *)lanes);

@@ -7,6 +7,7 @@
 #define PF_NAME(name) pf_generic_##name
 #define PF_ISA PADFUSE_ISA_SCALAR
 #define VEC_LANES 1
+#define VEC_MAX_IS_SLOW 0
 
 typedef float vec;
 typedef bool vec_mask;
@@ -28,6 +29,8 @@ PF_INLINE vec vec_sub(vec a, vec b) { return a - b; }
 PF_INLINE vec vec_mul(vec a, vec b) { return a * b; }
 PF_INLINE vec vec_div(vec a, vec b) { return a / b; }
 PF_INLINE vec vec_fma(vec a, vec b, vec c) { return a * b + c; }
+// vec_fma for a sum that stays in one register through a hot loop.
+PF_INLINE vec vec_accumulate(vec sum, vec a, vec b) { return vec_fma(a, b, sum); }
 PF_INLINE vec vec_abs(vec x) { return fabsf(x); }
 PF_INLINE vec vec_sqrt(vec x) { return sqrtf(x); }
 PF_INLINE float vec_sum(vec x) { return x; }
@@ -40,6 +43,7 @@ PF_INLINE vec vec_max(vec a, vec b) { return isnan(b) ? b : vec_at_least(a, b); 
 PF_INLINE vec_mask vec_less(vec a, vec b) { return a < b; }
 PF_INLINE vec_mask vec_is_nan(vec x) { return isnan(x); }
 PF_INLINE vec_mask vec_either(vec_mask a, vec_mask b) { return a || b; }
+PF_INLINE bool vec_any(vec_mask mask) { return mask; }
 PF_INLINE vec vec_select(vec_mask mask, vec yes, vec no) { return mask ? yes : no; }
 
 // Lane i of a reordered vector is lane lanes[i] of the original.

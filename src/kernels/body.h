@@ -24,6 +24,8 @@
 
 extern const pf_dense_kernel PF_NAME(dense)[];
 extern const pf_slide_kernel PF_NAME(slide)[];
+extern const pf_product_fn PF_NAME(product)[][PF_TILE];
+extern const pf_transform_kernels PF_NAME(transform);
 extern const pf_pool_kernels PF_NAME(pool);
 void PF_NAME(finish)(const pf_epilogue *epilogue, const pf_sums *sums);
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
@@ -31,6 +33,13 @@ void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, s
 
 PF_INLINE float *floats_at(pf_address address) {
     return (float *)address;
+}
+
+// Hides a value from the optimiser, which would otherwise derive from a loop's one index more
+// pointers than there are registers.
+PF_INLINE size_t opaque(size_t value) {
+    __asm__("" : "+r"(value));
+    return value;
 }
 
 PF_INLINE size_t smaller(size_t a, size_t b) {

@@ -48,7 +48,8 @@ typedef void (*pf_finish_fn)(const pf_epilogue *epilogue, const pf_sums *sums);
 // Adjacent input elements, and the adjacent weights that they meet.
 typedef struct {
     size_t first_weight, length; // in elements
-    size_t offset[PF_TILE];      // from each pixel's input address
+    // The first is added to every pixel's input address. In a mixed tile they are the addresses.
+    size_t offset[PF_TILE];
 } pf_run;
 
 // Pixels from anywhere. The tile is computed `repeat` times, moving by the job's steps.
@@ -57,6 +58,7 @@ typedef struct {
     pf_targets to;
     const pf_run *runs;
     size_t run_count, pixels, repeat;
+    bool mixed;
 } pf_dense_tile;
 
 // The output channels that one pass of a kernel computes.
@@ -76,6 +78,38 @@ typedef struct {
 
 typedef void (*pf_dense_fn)(const pf_dense_job *job, const pf_dense_tile *tile);
 
+// A stretch of a row of transformed input, in elements.
+typedef struct {
+    size_t offset, length;
+} pf_stretch;
+
+// The stretches that count at one point of a fast algorithm.
+typedef struct {
+    const pf_stretch *stretches;
+    size_t count;
+} pf_point;
+
+// Memory that the next stage will touch.
+typedef struct {
+    pf_address begin, end;
+} pf_extent;
+
+// At each point: products[row][panel] = inputs[row][stretches] * weights, with no epilogue. The
+// weights are read once from start to end, by point, panel and stretch. Rows go in `tall` tiles of
+// the kernel's height, then in `short_tiles` of one row less.
+typedef struct {
+    const pf_point *points;
+    const pf_panel *panels;
+    size_t point_count, panel_count, tall, short_tiles;
+    const float *weights;
+    pf_address inputs, products;
+    size_t input_row, input_point, product_row, product_point; // steps
+    const pf_extent *fetch; // to prefetch meanwhile, `fetch_size` bytes for each tile
+    size_t fetch_count, fetch_size;
+} pf_product_job;
+
+typedef void (*pf_product_fn)(const pf_product_job *job);
+
 typedef struct {
     int pixels, width;
     // Weights are [width][depth], with vectors along the depth. Otherwise they are [depth][width].
@@ -90,6 +124,7 @@ typedef struct {
 // inputs[t * stride + j], so each input is loaded once for all its taps.
 typedef struct {
     const pf_address *inputs;
+    pf_address first; // the first of them that a strided kernel reads
     size_t weights;
 } pf_segment;
 
@@ -106,28 +141,99 @@ typedef struct {
     size_t tap_step;     // between a segment's weights
     size_t first_channel, end_channel;
     size_t multiplier; // output channels for each input channel
-    pf_steps step;
+    pf_steps shift;    // added to every address
+    pf_steps step;     // from one repeat to the next
+    pf_steps along;    // from one input or output to the next, for strided kernels
     const pf_epilogue *epilogue;
 } pf_slide_job;
 
+typedef void (*pf_slide_fn)(const pf_slide_job *job, const pf_slide_tile *tile);
+
+#define PF_MAX_EDGE 3
+
 typedef struct {
     int pixels, width, stride;
-    void (*run)(const pf_slide_job *job, const pf_slide_tile *tile);
+    pf_slide_fn run;
+    // For a whole tile of evenly spaced inputs, which needs no table: by how many inputs at the
+    // start and at the end of each wide segment are zeros that it leaves out. Some are NULL.
+    pf_slide_fn strided[PF_MAX_EDGE + 1][PF_MAX_EDGE + 1];
 } pf_slide_kernel;
+
+// ---- Winograd transforms, along one axis ----
+
+// The points are 0 if their count is even, then pairs +a and -a, then infinity.
+#define PF_MIN_POINTS 3
+#define PF_MAX_POINTS 10
+#define PF_MAX_PAIRS 4
+#define PF_MAX_OUTPUTS 8
+
+// Each a, by count of points: those that a search found to amplify rounding errors least, among
+// fractions short enough for the transforms' coefficients to be exact or nearly so.
+static const float pf_point_pairs[PF_MAX_POINTS + 1][PF_MAX_PAIRS] = {
+    [3] = {1},
+    [4] = {1},
+    [5] = {0.4375F, 1.25F},
+    [6] = {0.6875F, 1.5F},
+    [7] = {0.375F, 1, 1.875F},
+    [8] = {0.5625F, 1, 1.75F},
+    [9] = {0.25F, 0.6875F, 1.125F, 2},
+    [10] = {0.4375F, 0.8125F, 1.25F, 2.25F},
+};
+
+// One coordinate of an address. The mask is 0 outside the tensor and all ones inside.
+typedef struct {
+    size_t offset, mask;
+} pf_place;
+
+// Item i of line l is at base + ((lines[l].offset + items[i].offset) & both masks), so a place
+// outside the tensor leads to `base`: the fill row, or a sink for outputs that do not exist.
+typedef struct {
+    pf_address base;
+    const pf_place *lines, *items;
+} pf_grid;
+
+// Item i of line l is at base + l * line + i * item.
+typedef struct {
+    pf_address base;
+    size_t line, item;
+} pf_array;
+
+// Transforms lines of items. Arrays are padded to whole vectors of channels.
+typedef struct {
+    pf_array from, to;
+    pf_grid tensor; // takes the place of `from` when gathering, and of `to` when scattering
+    size_t lines, channels;
+    const float *bias; // scattering adds this and clamps; its channels fill whole vectors
+    float min, max;
+} pf_transform_job;
+
+typedef void (*pf_transform_fn)(const pf_transform_job *job);
+
+typedef struct {
+    pf_transform_fn gather[PF_MAX_POINTS + 1], input[PF_MAX_POINTS + 1]; // by points
+    pf_transform_fn output[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];       // and by outputs
+    pf_transform_fn scatter[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
+} pf_transform_kernels;
 
 // ---- Pooling ----
 
 typedef enum { PF_MAX, PF_SUM, PF_SUM_ABS, PF_SUM_SQUARES, PF_REDUCTIONS } pf_reduction;
 
-// For each of `repeat` pixels: output = scale * reduction(initial, taps).
+#define PF_POOL_GROUP 4 // the most windows that share their taps
+
+// Reduces a group of windows that each start one tap later, `repeat` times. Window t is
+//     scale[t] * reduction(initial[t], head[t...], taps, tail[...t - 1]),
+// in which an address of 0 is left out. A lone window has only `taps`.
 typedef struct {
     const pf_address *taps;
     size_t tap_count;
-    pf_address output;
+    pf_address head[PF_POOL_GROUP - 1], tail[PF_POOL_GROUP - 1];
+    pf_address output[PF_POOL_GROUP];
+    float initial[PF_POOL_GROUP], scale[PF_POOL_GROUP];
+    bool filled; // some initial value of a group is not the neutral one
+    bool root;   // take the square root of a sum of squares
     size_t channels, repeat;
-    pf_steps step;
-    float initial, scale;
-    bool root; // take the square root of a sum of squares
+    size_t input_step, output_step;
 } pf_reduce_job;
 
 typedef void (*pf_reduce_fn)(const pf_reduce_job *job);
@@ -138,7 +244,7 @@ typedef void (*pf_argmax_fn)(const pf_address *taps, size_t tap_count, size_t ch
                              float *winner);
 
 typedef struct {
-    pf_reduce_fn reduce[PF_REDUCTIONS];
+    pf_reduce_fn reduce[PF_REDUCTIONS][PF_POOL_GROUP]; // by windows less one; norms go alone
     pf_argmax_fn argmax;
 } pf_pool_kernels;
 
@@ -152,6 +258,8 @@ typedef struct {
     int lanes;                    // floats in a vector
     const pf_dense_kernel *dense; // these lists end with an entry of no pixels
     const pf_slide_kernel *slide;
+    const pf_product_fn (*product)[PF_TILE]; // like `dense` without its dot kernels, by height
+    const pf_transform_kernels *transform;
     const pf_pool_kernels *pool;
     pf_finish_fn finish;
     pf_transpose_fn transpose;

@@ -2,85 +2,100 @@
 #include "kernels/multiply.h"
 #include "kernels/store.h"
 
-PF_INLINE void point_at_run(const float **inputs, int pixels, const pf_dense_tile *tile,
-                            const pf_run *run, size_t shift) {
+// One panel of one turn of a tile.
+typedef struct {
+    const pf_dense_tile *tile;
+    pf_address inputs[PF_TILE];
+    size_t shift;
+    const float *packed;
+    store_window window;
+} panel_work;
+
+// Returns what to add to the inputs.
+PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
+    if (__builtin_expect(!work->tile->mixed, 1))
+        return work->shift + run->offset[0];
     PF_UNROLLED (p, pixels)
-        inputs[p] = floats_at(tile->input[p] + run->offset[p] + shift);
+        work->inputs[p] = run->offset[p];
+    return work->shift;
 }
 
-PF_INLINE store_window window_of(const pf_dense_job *job, const pf_dense_tile *tile,
-                                 const pf_panel *panel, size_t turn) {
-    const size_t channel = panel->first_output * sizeof(float);
-    return (store_window){&tile->to, turn * job->step.output + channel,
-                          turn * job->step.residual + channel, tile->pixels, panel->width};
-}
-
-PF_INLINE void panel_across(const pf_dense_job *job, const pf_dense_tile *tile,
-                            const pf_panel *panel, const float *packed, size_t turn, int pixels,
-                            int vectors) {
+PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {
     const size_t width = (size_t)vectors * VEC_LANES;
-    const size_t shift = turn * job->step.input + panel->first_input * sizeof(float);
     vec sums[MAX_SUMS];
     PF_UNROLLED (i, pixels * vectors)
-        sums[i] = vec_load(packed + (size_t)(i % vectors) * VEC_LANES);
-    for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++) {
-        const float *inputs[PF_TILE];
-        point_at_run(inputs, pixels, tile, run, shift);
-        multiply(sums, pixels, vectors, inputs, packed + (1 + run->first_weight) * width,
-                 run->length);
+        sums[i] = vec_load(work->packed + (size_t)(i % vectors) * VEC_LANES);
+    const pf_run *const end = work->tile->runs + work->tile->run_count;
+    for (const pf_run *run = work->tile->runs; run != end; run++) {
+        const size_t offset = enter_run(work, pixels, run);
+        multiply(sums, pixels, vectors, work->inputs, offset,
+                 work->packed + (1 + run->first_weight) * width, run->length, NULL);
     }
-    store_tile(job->epilogue, sums, pixels, vectors, window_of(job, tile, panel, turn));
+    store_tile(job->epilogue, sums, pixels, vectors, work->window);
 }
 
-PF_INLINE void dot_step(vec *sums, int pixels, int width, const float *const *inputs,
-                        const float *weights, size_t depth, size_t k, bool partial, size_t count) {
+PF_INLINE void dot_step(vec *sums, int pixels, int width, const pf_address *inputs, size_t offset,
+                        const float *weights, size_t depth, bool partial, size_t count) {
     vec w[MAX_VECTORS];
     PF_UNROLLED (o, width)
-        w[o] = vec_load_some(weights + o * depth + k, partial, count);
+        w[o] = vec_load_some(weights + o * depth, partial, count);
     PF_UNROLLED (p, pixels) {
-        const vec x = vec_in_register(vec_load_some(inputs[p] + k, partial, count));
+        const vec x = vec_load_some(floats_at(inputs[p] + offset), partial, count);
         PF_UNROLLED (o, width)
-            sums[p * width + o] = vec_fma(x, w[o], sums[p * width + o]);
+            sums[p * width + o] = vec_accumulate(sums[p * width + o], x, w[o]);
     }
 }
 
 // With too few output channels to fill a vector, the vectors lie along the depth instead.
-PF_INLINE void panel_along(const pf_dense_job *job, const pf_dense_tile *tile,
-                           const pf_panel *panel, const float *packed, size_t turn, int pixels,
-                           int width) {
-    const size_t shift = turn * job->step.input + panel->first_input * sizeof(float);
+PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels, int width) {
     vec sums[MAX_SUMS];
     PF_UNROLLED (i, pixels * width)
         sums[i] = vec_zero();
-    for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++) {
-        const float *inputs[PF_TILE];
-        point_at_run(inputs, pixels, tile, run, shift);
-        const float *weights = packed + width + run->first_weight;
+    const pf_run *const end = work->tile->runs + work->tile->run_count;
+    for (const pf_run *run = work->tile->runs; run != end; run++) {
+        size_t offset = enter_run(work, pixels, run);
+        const float *weights = work->packed + width + run->first_weight;
         const size_t tail = run->length % VEC_LANES;
-        const size_t whole = run->length - tail;
+        const float *const whole = weights + (run->length - tail);
         PF_ROLLED
-        for (size_t k = 0; k < whole; k += VEC_LANES)
-            dot_step(sums, pixels, width, inputs, weights, job->depth, k, false, 0);
+        for (; weights != whole; weights += VEC_LANES, offset = opaque(offset + VEC_BYTES))
+            dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, false, 0);
         if (tail != 0)
-            dot_step(sums, pixels, width, inputs, weights, job->depth, whole, true, tail);
+            dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, true, tail);
     }
     float values[MAX_SUMS];
     PF_UNROLLED (i, pixels * width)
-        values[i] = packed[i % width] + vec_sum(sums[i]);
-    finish_from_memory(job->epilogue, values, (size_t)width, window_of(job, tile, panel, turn));
+        values[i] = work->packed[i % width] + vec_sum(sums[i]);
+    finish_from_memory(job->epilogue, values, (size_t)width, work->window);
 }
 
 // `size` is the vectors across a panel, or with `dot` its channels.
 PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, int pixels, int size,
                      bool dot) {
-    for (size_t turn = 0; turn < tile->repeat; turn++)
-        for (size_t i = 0; i < job->panel_count; i++) {
-            const float *packed = (const float *)(job->weights + i * job->panel_size);
+    panel_work work = {.tile = tile};
+    PF_UNROLLED (p, pixels)
+        work.inputs[p] = tile->input[p];
+    const pf_panel *const end = job->panels + job->panel_count;
+    pf_steps moved = {0, 0, 0};
+    for (size_t turn = 0; turn < tile->repeat; turn++) {
+        const char *packed = job->weights;
+        for (const pf_panel *panel = job->panels; panel != end;
+             panel++, packed += job->panel_size) {
+            const size_t channel = panel->first_output * sizeof(float);
+            work.packed = (const float *)packed;
+            work.shift = moved.input + panel->first_input * sizeof(float);
+            work.window =
+                (store_window){&tile->to,    moved.output + channel, moved.residual + channel,
+                               tile->pixels, panel->width,           NULL};
             if (dot)
-                panel_along(job, tile, &job->panels[i], packed, turn, pixels, size);
+                panel_along(job, &work, pixels, size);
             else
-                panel_across(job, tile, &job->panels[i], packed, turn, pixels, size);
+                panel_across(job, &work, pixels, size);
         }
+        moved.input += job->step.input;
+        moved.output += job->step.output;
+        moved.residual += job->step.residual;
+    }
 }
 
 #define DEFINE_SHORT(pixels, vectors, count)                                                       \

@@ -11,26 +11,26 @@
 #define PF_EACH_TILE_SIZE(X, a, b)                                                                 \
     X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 4) X(a, b, 5) X(a, b, 6) X(a, b, 7) X(a, b, 8)
 
-PF_INLINE void multiply_once(vec *sums, int pixels, int vectors, const float *const *inputs,
-                             size_t k, const float *weights) {
+PF_INLINE void multiply_once(vec *sums, int pixels, int vectors, const pf_address *inputs,
+                             size_t offset, int k, const float *weights) {
     vec w[MAX_VECTORS];
     PF_UNROLLED (v, vectors)
         w[v] = vec_load(weights + (size_t)v * VEC_LANES);
     PF_UNROLLED (p, pixels) {
-        const vec x = vec_broadcast(inputs[p] + k);
+        const vec x = vec_broadcast(floats_at(inputs[p] + offset) + k);
         PF_UNROLLED (v, vectors)
-            sums[p * vectors + v] = vec_fma(x, w[v], sums[p * vectors + v]);
+            sums[p * vectors + v] = vec_accumulate(sums[p * vectors + v], x, w[v]);
     }
 }
 
-// DEPTH_STEP elements of the depth.
-PF_INLINE void multiply_step(vec *sums, int pixels, int vectors, const float *const *inputs,
-                             size_t k, const float *weights) {
+// DEPTH_STEP elements of the depth. Returns the offset of the next.
+PF_INLINE size_t multiply_step(vec *sums, int pixels, int vectors, const pf_address *inputs,
+                               size_t offset, const float *weights) {
     const size_t width = (size_t)vectors * VEC_LANES;
 #ifdef VEC_HAS_LANE_FMA
     vec x[PF_TILE];
     PF_UNROLLED (p, pixels)
-        x[p] = vec_load(inputs[p] + k);
+        x[p] = vec_load(floats_at(inputs[p] + offset));
     PF_UNROLLED (lane, DEPTH_STEP)
         PF_UNROLLED (v, vectors) {
             const vec w = vec_load(weights + lane * width + (size_t)v * VEC_LANES);
@@ -38,23 +38,42 @@ PF_INLINE void multiply_step(vec *sums, int pixels, int vectors, const float *co
                 sums[p * vectors + v] = vec_fma_lane(w, x[p], lane, sums[p * vectors + v]);
         }
 #else
-    PF_UNROLLED (i, DEPTH_STEP)
-        multiply_once(sums, pixels, vectors, inputs, k + i, weights + i * width);
+    // A fresh offset for each element keeps the sums of addresses out of registers.
+    PF_UNROLLED (k, DEPTH_STEP) {
+        offset = opaque(offset);
+        multiply_once(sums, pixels, vectors, inputs, offset, k, weights + k * width);
+    }
 #endif
+    return opaque(offset + DEPTH_STEP * sizeof(float));
 }
 
-// sums[p][v] += inputs[p][k] * weights[k][v] for each k below `length`.
-PF_INLINE void multiply(vec *sums, int pixels, int vectors, const float *const *inputs,
-                        const float *weights, size_t length) {
+// Memory to draw into the cache, two lines for each step of the depth.
+typedef struct {
+    pf_address next;
+    size_t step;
+} lookahead;
+
+// For each k below `length`: sums[p][v] += weights[k][v] * (the k-th float at inputs[p] + offset).
+// Returns the end of the weights. `ahead` may be NULL.
+PF_INLINE const float *multiply(vec *sums, int pixels, int vectors, const pf_address *inputs,
+                                size_t offset, const float *weights, size_t length,
+                                lookahead *ahead) {
     const size_t width = (size_t)vectors * VEC_LANES;
-    const size_t stepped = length - length % DEPTH_STEP;
-    size_t k = 0;
+    const float *const stepped = weights + (length - length % DEPTH_STEP) * width;
+    const float *const end = weights + length * width;
     PF_ROLLED
-    for (; k < stepped; k += DEPTH_STEP, weights += DEPTH_STEP * width)
-        multiply_step(sums, pixels, vectors, inputs, k, weights);
+    for (; weights != stepped; weights += DEPTH_STEP * width) {
+        if (ahead != NULL) {
+            __builtin_prefetch(floats_at(ahead->next), 0, 2);
+            __builtin_prefetch(floats_at(ahead->next + 64), 0, 2);
+            ahead->next += ahead->step;
+        }
+        offset = multiply_step(sums, pixels, vectors, inputs, offset, weights);
+    }
     PF_ROLLED
-    for (; k < length; k++, weights += width)
-        multiply_once(sums, pixels, vectors, inputs, k, weights);
+    for (; weights != end; weights += width, offset = opaque(offset + sizeof(float)))
+        multiply_once(sums, pixels, vectors, inputs, offset, 0, weights);
+    return end;
 }
 
 #endif

@@ -1,4 +1,6 @@
 // Pooling: reduces a list of taps, a few vectors of channels at a time.
+#include <math.h>
+
 #include "kernels/body.h"
 
 #define BLOCK 4 // vectors
@@ -12,95 +14,139 @@ PF_INLINE vec combine(vec total, vec x, pf_reduction reduction) {
     }
 }
 
-#ifdef VEC_MAX_IS_SLOW
-// A maximum that loses NaNs, beside a sum that shows whether there was one: the two run on
-// different pipes. Returns false if the exact maximum is needed.
-PF_INLINE bool try_quick_max(vec *totals, const pf_reduce_job *job, size_t shift, int vectors) {
-    vec best[BLOCK];
+// Some vectors of channels. The last may overlap the one before, or else be partial.
+typedef struct {
+    int vectors;
+    bool partial;
+    size_t last;  // its offset
+    size_t count; // its lanes, if partial
+
+} block;
+
+PF_INLINE float *vector_at(pf_address first, int v, block b) {
+    return floats_at(first + (v == b.vectors - 1 ? b.last : v * VEC_BYTES));
+}
+
+// Where keeping a NaN is slow, a first try takes maxima that lose them, beside sums that show
+// whether there was one: the two run on different pipes.
+typedef struct {
+    pf_reduction reduction;
+    bool quick;
     vec witness[BLOCK];
-    PF_UNROLLED (v, vectors)
-        best[v] = totals[v];
-    PF_UNROLLED (v, vectors)
-        witness[v] = vec_zero();
-    PF_ROLLED
-    for (size_t i = 0; i < job->tap_count; i++) {
-        const float *tap = floats_at(job->taps[i] + shift);
-        PF_UNROLLED (v, vectors) {
-            const vec x = vec_in_register(vec_load(tap + (size_t)v * VEC_LANES));
-            best[v] = vec_at_least(best[v], x);
-            witness[v] = vec_add(witness[v], x);
-        }
-    }
-    PF_UNROLLED (v, vectors - 1)
-        witness[0] = vec_add(witness[0], witness[v + 1]);
-    if (__builtin_expect(vec_any(vec_is_nan(witness[0])), 0))
-        return false;
-    PF_UNROLLED (v, vectors)
-        totals[v] = best[v];
-    return true;
-}
-#endif
+} reducer;
 
-PF_INLINE void reduce_block(const pf_reduce_job *job, size_t shift, float *output,
-                            pf_reduction reduction, int vectors, bool partial, size_t count) {
-    vec totals[BLOCK];
-    PF_UNROLLED (v, vectors)
-        totals[v] = vec_splat(job->initial);
-    bool done = false;
-#ifdef VEC_MAX_IS_SLOW
-    done = reduction == PF_MAX && vectors == BLOCK && try_quick_max(totals, job, shift, vectors);
-#endif
-    if (!done) {
-        PF_ROLLED
-        for (size_t i = 0; i < job->tap_count; i++) {
-            const float *tap = floats_at(job->taps[i] + shift);
-            PF_UNROLLED (v, vectors) {
-                const vec x = vec_load_some(tap + (size_t)v * VEC_LANES, partial, count);
-                totals[v] = combine(totals[v], x, reduction);
-            }
+PF_INLINE vec merge(const reducer *r, vec total, vec x) {
+    return r->quick ? vec_at_least(total, x) : combine(total, x, r->reduction);
+}
+
+PF_INLINE void add_tap(reducer *r, vec *totals, pf_address tap, block b) {
+    PF_UNROLLED (v, b.vectors) {
+        vec x = vec_load_some(vector_at(tap, v, b), b.partial, b.count);
+        if (r->quick) {
+            x = vec_in_register(x);
+            r->witness[v] = vec_add(r->witness[v], x);
         }
+        totals[v] = merge(r, totals[v], x);
     }
-    PF_UNROLLED (v, vectors) {
+}
+
+PF_INLINE void store_window(const pf_reduce_job *job, int window, const vec *totals, size_t shift,
+                            pf_reduction reduction, block b) {
+    PF_UNROLLED (v, b.vectors) {
+        vec total = totals[v];
         if (reduction == PF_SUM)
-            totals[v] = vec_mul(totals[v], vec_splat(job->scale));
+            total = vec_mul(total, vec_broadcast(&job->scale[window]));
         if (reduction == PF_SUM_SQUARES && job->root)
-            totals[v] = vec_sqrt(totals[v]);
-        vec_store_some(output + (size_t)v * VEC_LANES, totals[v], partial, count);
+            total = vec_sqrt(total);
+        vec_store_some(vector_at(job->output[window] + shift, v, b), total, b.partial, b.count);
     }
 }
 
-PF_INLINE void reduce(const pf_reduce_job *given, pf_reduction reduction) {
+// Returns false if it was quick and must be done again.
+PF_INLINE bool try_block(const pf_reduce_job *job, size_t input, size_t output,
+                         pf_reduction reduction, bool quick, int windows, block b) {
+    const vec nothing = vec_splat(reduction == PF_MAX ? -INFINITY : 0);
+    reducer r = {.reduction = reduction, .quick = quick};
+    vec totals[PF_POOL_GROUP][BLOCK];
+    vec *last = totals[windows - 1];
+    PF_UNROLLED (v, b.vectors)
+        last[v] = windows == 1 ? vec_broadcast(&job->initial[0]) : nothing;
+
+    PF_ROLLED
+    for (size_t i = 0; i < job->tap_count; i++)
+        add_tap(&r, last, job->taps[i] + input, b);
+    // Each window has the heads of the next and one more, then the tails of the last and one more.
+    PF_UNROLLED (back, windows - 1) {
+        const int t = windows - 2 - back;
+        PF_UNROLLED (v, b.vectors)
+            totals[t][v] = totals[t + 1][v];
+        if (__builtin_expect(job->head[t] != 0, 1))
+            add_tap(&r, totals[t], job->head[t] + input, b);
+    }
+    vec tails[BLOCK];
+    PF_UNROLLED (v, b.vectors)
+        tails[v] = nothing;
+    PF_UNROLLED (before, windows - 1) {
+        if (__builtin_expect(job->tail[before] != 0, 1))
+            add_tap(&r, tails, job->tail[before] + input, b);
+        PF_UNROLLED (v, b.vectors)
+            totals[before + 1][v] = merge(&r, totals[before + 1][v], tails[v]);
+    }
+    if (windows > 1 && __builtin_expect(job->filled, 0))
+        PF_UNROLLED (i, windows * b.vectors) {
+            vec *total = &totals[i / b.vectors][i % b.vectors];
+            *total = combine(*total, vec_broadcast(&job->initial[i / b.vectors]), reduction);
+        }
+    PF_UNROLLED (t, windows)
+        store_window(job, t, totals[t], output, reduction, b);
+    PF_UNROLLED (v, b.vectors - 1)
+        r.witness[0] = vec_add(r.witness[0], r.witness[v + 1]);
+    return !quick || !vec_any(vec_is_nan(r.witness[0]));
+}
+
+PF_INLINE void reduce_block(const pf_reduce_job *job, size_t input, size_t output,
+                            pf_reduction reduction, int windows, block b) {
+    const bool quick = VEC_MAX_IS_SLOW && reduction == PF_MAX && !b.partial;
+    if (!quick || __builtin_expect(!try_block(job, input, output, reduction, true, windows, b), 0))
+        try_block(job, input, output, reduction, false, windows, b);
+}
+
+PF_INLINE void reduce(const pf_reduce_job *given, pf_reduction reduction, int windows) {
     const pf_reduce_job job = *given;
-    const size_t block = (size_t)BLOCK * VEC_LANES;
+    const int most = windows < PF_POOL_GROUP ? BLOCK : BLOCK / 2;
+    const block whole = {most, false, (most - 1) * VEC_BYTES, 0};
+    const size_t bytes = job.channels * sizeof(float);
+    const size_t rest = bytes % (most * VEC_BYTES);
     for (size_t turn = 0; turn < job.repeat; turn++) {
-        const size_t shift = turn * job.step.input;
-        float *output = floats_at(job.output + turn * job.step.output);
+        const size_t input = turn * job.input_step;
+        const size_t output = turn * job.output_step;
         size_t c = 0;
-        for (; c + block <= job.channels; c += block)
-            reduce_block(&job, shift + c * sizeof(float), output + c, reduction, BLOCK, false, 0);
-        for (; c + VEC_LANES <= job.channels; c += VEC_LANES)
-            reduce_block(&job, shift + c * sizeof(float), output + c, reduction, 1, false, 0);
-        if (c < job.channels)
-            reduce_block(&job, shift + c * sizeof(float), output + c, reduction, 1, true,
-                         job.channels - c);
+        for (; c < bytes - rest; c = opaque(c + most * VEC_BYTES))
+            reduce_block(&job, input + c, output + c, reduction, windows, whole);
+        if (rest == 0)
+            continue;
+        if (bytes < VEC_BYTES)
+            reduce_block(&job, input, output, reduction, windows,
+                         (block){1, true, 0, job.channels});
+        PF_UNROLLED (v, most)
+            if (bytes >= VEC_BYTES && (rest - 1) / VEC_BYTES == (size_t)v)
+                reduce_block(&job, input + c, output + c, reduction, windows,
+                             (block){v + 1, false, rest - VEC_BYTES, 0});
     }
 }
 
-static void reduce_max(const pf_reduce_job *job) {
-    reduce(job, PF_MAX);
-}
-
-static void reduce_sum(const pf_reduce_job *job) {
-    reduce(job, PF_SUM);
-}
-
-static void reduce_sum_abs(const pf_reduce_job *job) {
-    reduce(job, PF_SUM_ABS);
-}
-
-static void reduce_sum_squares(const pf_reduce_job *job) {
-    reduce(job, PF_SUM_SQUARES);
-}
+#define DEFINE_REDUCE(name, reduction, windows)                                                    \
+    static void name##_##windows(const pf_reduce_job *job) {                                       \
+        reduce(job, reduction, windows);                                                           \
+    }
+#define DEFINE_GROUPS(name, reduction)                                                             \
+    DEFINE_REDUCE(name, reduction, 1)                                                              \
+    DEFINE_REDUCE(name, reduction, 2)                                                              \
+    DEFINE_REDUCE(name, reduction, 3) DEFINE_REDUCE(name, reduction, 4)
+DEFINE_GROUPS(max, PF_MAX)
+DEFINE_GROUPS(sum, PF_SUM)
+DEFINE_REDUCE(sum_abs, PF_SUM_ABS, 1)
+DEFINE_REDUCE(sum_squares, PF_SUM_SQUARES, 1)
 
 PF_INLINE void argmax_vector(const pf_address *taps, size_t tap_count, size_t channel, float *best,
                              float *winner, bool partial, size_t count) {
@@ -129,6 +175,6 @@ static void argmax(const pf_address *taps, size_t tap_count, size_t channels, fl
 }
 
 const pf_pool_kernels PF_NAME(pool) = {
-    {reduce_max, reduce_sum, reduce_sum_abs, reduce_sum_squares},
+    {{max_1, max_2, max_3, max_4}, {sum_1, sum_2, sum_3, sum_4}, {sum_abs_1}, {sum_squares_1}},
     argmax,
 };

@@ -3,135 +3,207 @@
 
 #define MAX_WIDTH 7
 
+// Every field is a constant.
+typedef struct {
+    int pixels, width, stride;
+    bool strided;
+    int lead, trail; // zeros at the ends of a segment, which are left out
+} line_shape;
+
 // How the lanes of a vector find their input channels.
 typedef enum { WHOLE, PARTIAL, SPREAD } lane_mode;
 
 typedef struct {
     size_t shift; // added to each input address
+    size_t step;  // between strided inputs
     size_t count; // input channels to read, unless WHOLE
     vec_order order;
 } lane_source;
 
-PF_INLINE vec load_lanes(pf_address input, lane_mode mode, const lane_source *source) {
-    const vec x = vec_load_some(floats_at(input + source->shift), mode != WHOLE, source->count);
-    return mode == SPREAD ? vec_reorder(x, source->order) : x;
-}
-
-PF_INLINE void add_segment(vec *sums, const pf_address *inputs, const char *weights,
-                           size_t tap_step, lane_mode mode, const lane_source *source, int pixels,
-                           int width, int stride) {
+PF_INLINE void add_taps(vec *sums, const pf_address *inputs, pf_address first, const char *weights,
+                        size_t tap_step, lane_mode mode, const lane_source *source,
+                        line_shape shape) {
     vec w[MAX_WIDTH];
-    PF_UNROLLED (j, width)
+    PF_UNROLLED (j, shape.width)
         w[j] = vec_load((const float *)(weights + j * tap_step));
-    PF_UNROLLED (i, (pixels - 1) * stride + width) {
-        if (i % stride >= width)
+    const int count = (shape.pixels - 1) * shape.stride + shape.width - shape.lead - shape.trail;
+    pf_address next = first + source->shift;
+    PF_UNROLLED (n, count) {
+        // Three inputs to an increment suits x86's addressing, and costs others nothing.
+        if (shape.strided && n % 3 == 0)
+            next = opaque(n == 0 ? next : next + 3 * source->step);
+        const int i = n + shape.lead;
+        if (i % shape.stride >= shape.width)
             continue;
-        vec x = load_lanes(inputs[i], mode, source);
-        if (width > 1)
-            x = vec_in_register(x);
-        PF_UNROLLED (j, width)
-            if (i >= j && (i - j) % stride == 0 && (i - j) / stride < pixels)
-                sums[(i - j) / stride] = vec_fma(x, w[j], sums[(i - j) / stride]);
+        const pf_address input =
+            shape.strided ? next + n % 3 * source->step : inputs[i] + source->shift;
+        vec x = vec_load_some(floats_at(input), mode != WHOLE, source->count);
+        if (mode == SPREAD)
+            x = vec_reorder(x, source->order);
+        PF_UNROLLED (j, shape.width) {
+            const int output = (i - j) / shape.stride;
+            if (i >= j && (i - j) % shape.stride == 0 && output < shape.pixels)
+                sums[output] = vec_accumulate(sums[output], x, w[j]);
+        }
     }
 }
 
-PF_INLINE store_window window_of(const pf_slide_job *job, const pf_slide_tile *tile, size_t turn,
-                                 size_t channel, size_t channels) {
-    return (store_window){&tile->to, turn * job->step.output + channel * sizeof(float),
-                          turn * job->step.residual + channel * sizeof(float), tile->pixels,
-                          channels};
+PF_INLINE pf_steps shift_at(const pf_slide_job *job, size_t turn) {
+    return (pf_steps){job->shift.input + turn * job->step.input,
+                      job->shift.output + turn * job->step.output,
+                      job->shift.residual + turn * job->step.residual};
+}
+
+PF_INLINE lane_source spread_lanes(size_t shift, size_t channel, size_t lanes, size_t multiplier) {
+    size_t phase = channel % multiplier;
+    int32_t order[VEC_LANES] = {0};
+    int32_t last = 0;
+    for (size_t lane = 1; lane < lanes; lane++) {
+        phase = phase + 1 == multiplier ? 0 : phase + 1;
+        last += phase == 0;
+        order[lane] = last;
+    }
+    return (lane_source){.shift = shift + channel / multiplier * sizeof(float),
+                         .count = (size_t)last + 1,
+                         .order = vec_make_order(order)};
 }
 
 // Channel tails and multipliers go a tap at a time, so that one body serves every width.
-PF_INLINE void slide_by_taps(const pf_slide_job *job, const pf_slide_tile *tile, size_t turn,
-                             size_t channel, size_t width, lane_mode mode, int pixels, int stride) {
+PF_INLINE void slide_by_taps(const pf_slide_job *job, const pf_slide_tile *tile, size_t channel,
+                             size_t width, lane_mode mode, line_shape shape) {
     const size_t lanes = smaller(tile->channels - channel, VEC_LANES);
-    lane_source source = {.shift = turn * job->step.input + channel * sizeof(float),
-                          .count = lanes};
-    if (mode == SPREAD) {
-        const size_t first = channel / job->multiplier;
-        size_t phase = channel % job->multiplier;
-        int32_t order[VEC_LANES] = {0};
-        for (size_t lane = 1; lane < lanes; lane++) {
-            phase = phase + 1 == job->multiplier ? 0 : phase + 1;
-            order[lane] = order[lane - 1] + (phase == 0);
-        }
-        source = (lane_source){turn * job->step.input + first * sizeof(float),
-                               (size_t)order[lanes - 1] + 1, vec_make_order(order)};
-    }
+    const size_t offset = channel * sizeof(float);
+    const lane_source first = mode == SPREAD ? spread_lanes(0, channel, lanes, job->multiplier)
+                                             : (lane_source){.shift = offset, .count = lanes};
     const char *packed = job->weights + channel / VEC_LANES * job->vector_size;
-    vec sums[PF_TILE];
-    PF_UNROLLED (p, pixels)
-        sums[p] = vec_load((const float *)packed);
-    for (size_t i = 0; i < tile->wide_count + tile->single_count; i++) {
-        const bool wide = i < tile->wide_count;
-        const pf_segment *segment = wide ? &tile->wide[i] : &tile->single[i - tile->wide_count];
-        const size_t taps = wide ? width : 1;
-        PF_ROLLED
-        for (size_t j = 0; j < taps; j++)
-            add_segment(sums, segment->inputs + j, packed + segment->weights + j * job->tap_step, 0,
-                        mode, &source, pixels, 1, stride);
+    for (size_t turn = 0; turn < tile->repeat; turn++) {
+        const pf_steps shift = shift_at(job, turn);
+        lane_source source = first;
+        source.shift += shift.input;
+        vec sums[PF_TILE];
+        PF_UNROLLED (p, shape.pixels)
+            sums[p] = vec_load((const float *)packed);
+        for (size_t i = 0; i < tile->wide_count + tile->single_count; i++) {
+            const bool wide = i < tile->wide_count;
+            const pf_segment *s = wide ? &tile->wide[i] : &tile->single[i - tile->wide_count];
+            const size_t taps = wide ? width : 1;
+            PF_ROLLED
+            for (size_t j = 0; j < taps; j++)
+                add_taps(sums, s->inputs + j, 0, packed + s->weights + j * job->tap_step, 0, mode,
+                         &source, shape);
+        }
+        store_tile(job->epilogue, sums, shape.pixels, 1,
+                   (store_window){&tile->to, shift.output + offset, shift.residual + offset,
+                                  tile->pixels, lanes, NULL});
     }
-    store_tile(job->epilogue, sums, pixels, 1, window_of(job, tile, turn, channel, lanes));
 }
 
 PF_INLINE void slide_rest(const pf_slide_job *job, const pf_slide_tile *tile, size_t first,
-                          size_t width, int pixels, int stride) {
+                          size_t width, line_shape shape) {
     const size_t end = smaller(job->end_channel, tile->channels);
-    for (size_t turn = 0; turn < tile->repeat; turn++)
-        for (size_t channel = first; channel < end; channel += VEC_LANES)
-            if (job->multiplier == 1)
-                slide_by_taps(job, tile, turn, channel, width, PARTIAL, pixels, stride);
-            else
-                slide_by_taps(job, tile, turn, channel, width, SPREAD, pixels, stride);
+    for (size_t channel = first; channel < end; channel += VEC_LANES)
+        if (job->multiplier == 1)
+            slide_by_taps(job, tile, channel, width, PARTIAL, shape);
+        else
+            slide_by_taps(job, tile, channel, width, SPREAD, shape);
+}
+
+PF_INLINE void add_segments(vec *sums, const pf_segment *s, size_t count, const char *packed,
+                            size_t tap_step, const lane_source *source, line_shape shape) {
+    // A 3x3 window is too little work to pay for a loop.
+    if (shape.strided && shape.width == 3 && count == 3) {
+        PF_UNROLLED (i, 3)
+            add_taps(sums, NULL, s[i].first, packed + s[i].weights, tap_step, WHOLE, source, shape);
+        return;
+    }
+    const pf_segment *const end = s + count;
+    PF_ROLLED
+    for (; s != end; s++)
+        add_taps(sums, s->inputs, s->first, packed + s->weights, tap_step, WHOLE, source, shape);
 }
 
 // Returns the first channel that is left.
-PF_INLINE size_t slide_whole(const pf_slide_job *job, const pf_slide_tile *tile, int pixels,
-                             int width, int stride) {
+PF_INLINE size_t slide_whole(const pf_slide_job *job, const pf_slide_tile *tile, line_shape shape) {
     const size_t first = job->first_channel;
     const size_t end = smaller(job->end_channel, tile->channels) / VEC_LANES * VEC_LANES;
     if (job->multiplier != 1 || end <= first)
         return first;
+    const bool has_singles = shape.width > 1 && shape.lead + shape.trail == 0;
+    const line_shape single = {shape.pixels, 1, shape.stride, shape.strided, 0, 0};
     for (size_t turn = 0; turn < tile->repeat; turn++) {
+        const pf_steps shift = shift_at(job, turn);
         const char *packed = job->weights + first / VEC_LANES * job->vector_size;
-        for (size_t channel = first; channel < end; channel += VEC_LANES) {
-            const lane_source source = {.shift = turn * job->step.input + channel * sizeof(float)};
+        for (size_t c = first * sizeof(float); c < end * sizeof(float); c = opaque(c + VEC_BYTES)) {
+            const lane_source source = {.shift = shift.input + c, .step = job->along.input};
             vec sums[PF_TILE];
-            PF_UNROLLED (p, pixels)
+            PF_UNROLLED (p, shape.pixels)
                 sums[p] = vec_load((const float *)packed);
-            PF_ROLLED
-            for (const pf_segment *s = tile->wide; s != tile->wide + tile->wide_count; s++)
-                add_segment(sums, s->inputs, packed + s->weights, job->tap_step, WHOLE, &source,
-                            pixels, width, stride);
-            PF_ROLLED
-            for (const pf_segment *s = tile->single; s != tile->single + tile->single_count; s++)
-                add_segment(sums, s->inputs, packed + s->weights, 0, WHOLE, &source, pixels, 1,
-                            stride);
-            store_tile(job->epilogue, sums, pixels, 1,
-                       window_of(job, tile, turn, channel, VEC_LANES));
+            add_segments(sums, tile->wide, tile->wide_count, packed, job->tap_step, &source, shape);
+            if (has_singles && __builtin_expect(tile->single_count != 0, 0))
+                add_segments(sums, tile->single, tile->single_count, packed, 0, &source, single);
+            store_tile(job->epilogue, sums, shape.pixels, 1,
+                       (store_window){&tile->to, shift.output + c, shift.residual + c, tile->pixels,
+                                      VEC_LANES, shape.strided ? &job->along : NULL});
             packed += job->vector_size;
         }
     }
     return end;
 }
 
+typedef void (*rest_fn)(const pf_slide_job *job, const pf_slide_tile *tile, size_t first,
+                        size_t width);
+
+PF_INLINE void slide(const pf_slide_job *job, const pf_slide_tile *tile, line_shape shape,
+                     rest_fn rest) {
+    const size_t done = slide_whole(job, tile, shape);
+    if (done < smaller(job->end_channel, tile->channels))
+        rest(job, tile, done, (size_t)shape.width);
+}
+
+// The edges that "same" padding gives: half the width, or with stride 2 one less.
+#define USUAL_EDGE(stride, width, zeros)                                                           \
+    ((zeros) == 0 || (zeros) == (width) / 2 || ((stride) == 2 && (width) == 5 && (zeros) == 1))
+#define COMPILED(stride, width, lead, trail)                                                       \
+    (USUAL_EDGE(stride, width, lead) && USUAL_EDGE(stride, width, trail) &&                        \
+     ((lead) + (trail) == 0 || ((width) % 2 == 1 && (width) * (stride) <= 10)))
+
+#define EACH_TRAIL(X, ...) X(__VA_ARGS__, 0) X(__VA_ARGS__, 1) X(__VA_ARGS__, 2) X(__VA_ARGS__, 3)
+#define EACH_EDGE(X, ...)                                                                          \
+    EACH_TRAIL(X, __VA_ARGS__, 0)                                                                  \
+    EACH_TRAIL(X, __VA_ARGS__, 1) EACH_TRAIL(X, __VA_ARGS__, 2) EACH_TRAIL(X, __VA_ARGS__, 3)
+#define STRIDED(pixels, stride, width, lead, trail)                                                \
+    strided_##pixels##x##width##s##stride##_##lead##trail
+
+#define DEFINE_EDGE(pixels, stride, width, lead, trail)                                            \
+    __attribute__((unused)) static void STRIDED(pixels, stride, width, lead, trail)(               \
+        const pf_slide_job *job, const pf_slide_tile *tile) {                                      \
+        if (COMPILED(stride, width, lead, trail))                                                  \
+            slide(job, tile, (line_shape){pixels, width, stride, true, lead, trail},               \
+                  rest_##pixels##s##stride);                                                       \
+    }
 #define DEFINE_WIDTH(pixels, stride, width)                                                        \
     static void slide_##pixels##x##width##s##stride(const pf_slide_job *job,                       \
                                                     const pf_slide_tile *tile) {                   \
-        const size_t rest = slide_whole(job, tile, pixels, width, stride);                         \
-        if (rest < smaller(job->end_channel, tile->channels))                                      \
-            rest_##pixels##s##stride(job, tile, rest, width);                                      \
-    }
+        slide(job, tile, (line_shape){pixels, width, stride, false, 0, 0},                         \
+              rest_##pixels##s##stride);                                                           \
+    }                                                                                              \
+    EACH_EDGE(DEFINE_EDGE, pixels, stride, width)
 #define DEFINE_LINE(pixels, stride)                                                                \
     PF_NOINLINE void rest_##pixels##s##stride(const pf_slide_job *job, const pf_slide_tile *tile,  \
                                               size_t first, size_t width) {                        \
-        slide_rest(job, tile, first, width, pixels, stride);                                       \
+        slide_rest(job, tile, first, width, (line_shape){pixels, 1, stride, false, 0, 0});         \
     }                                                                                              \
     PF_SLIDE_WIDTHS(DEFINE_WIDTH, pixels, stride)
 PF_SLIDE_LINES(DEFINE_LINE)
 
+#define LIST_EDGE(pixels, stride, width, lead, trail)                                              \
+    [lead][trail] =                                                                                \
+        COMPILED(stride, width, lead, trail) ? STRIDED(pixels, stride, width, lead, trail) : NULL,
 #define LIST_WIDTH(pixels, stride, width)                                                          \
-    {pixels, width, stride, slide_##pixels##x##width##s##stride},
+    {pixels,                                                                                       \
+     width,                                                                                        \
+     stride,                                                                                       \
+     slide_##pixels##x##width##s##stride,                                                          \
+     {EACH_EDGE(LIST_EDGE, pixels, stride, width)}},
 #define LIST_LINE(pixels, stride) PF_SLIDE_WIDTHS(LIST_WIDTH, pixels, stride)
 const pf_slide_kernel PF_NAME(slide)[] = {PF_SLIDE_LINES(LIST_LINE){0}};

@@ -11,6 +11,7 @@ typedef struct {
     const pf_targets *to;
     size_t output_shift, residual_shift;
     size_t pixels, channels;
+    const pf_steps *along; // if not NULL, pixels of one vector each are this far apart
 } store_window;
 
 PF_INLINE void finish_from_memory(const pf_epilogue *epilogue, const float *values, size_t pitch,
@@ -53,6 +54,16 @@ PF_INLINE void store_tile(const pf_epilogue *epilogue, vec *sums, int pixels, in
         const vec max = vec_broadcast(&epilogue->max);
         PF_UNROLLED (i, count)
             sums[i] = vec_at_most(sums[i], max);
+    }
+    if (window.along != NULL) {
+        const size_t step = window.along->output;
+        pf_address output = window.to->output[0] + window.output_shift;
+        PF_UNROLLED (i, count) {
+            vec_store(floats_at(output + i % 2 * step), sums[i]);
+            if (i % 2 == 1 && i + 1 < count)
+                output = opaque(output + 2 * step);
+        }
+        return;
     }
     PF_UNROLLED (back, pixels) {
         const int pixel = pixels - 1 - back;

@@ -1,5 +1,4 @@
-// Direct convolution with any groups. The blocking's `box` of outputs is tiled on its own, in
-// batches of `batch` pixels whose input stays in cache while `channels` panels at a time meet it.
+// Direct convolution with any groups, by tiles of pixels and panels of output channels.
 #include "methods/panels.h"
 #include "methods/tiler.h"
 
@@ -53,7 +52,7 @@ static void pack(const pf_filter *filter, const pf_weights *weights) {
 static void plan(pf_pass *pass) {
     const pf_filter *filter = pass->filter;
     const pf_dense_kernel *kernel = filter->choice.dense;
-    pf_blocking *blocking = &pass->blocking;
+    pf_dense_blocking *blocking = &pass->blocking.dense;
     // Boxes are whole tiles wide and high, so that columns of border fill tiles too.
     int64_t pixels = 1;
     pass->units = pf_panel_count(filter);
@@ -66,21 +65,21 @@ static void plan(pf_pass *pass) {
         pass->units = pf_size_mul(pass->units, pf_ceil_div(size, blocking->box[a]));
     }
     const int64_t panels = pf_panel_count(filter);
-    blocking->channels = pf_even_piece(panels, WEIGHT_BYTES / pf_max(panel_size(filter), 1), 1);
+    blocking->panels = pf_even_piece(panels, WEIGHT_BYTES / pf_max(panel_size(filter), 1), 1);
 
     int64_t input_bytes = (int64_t)pass->input.pixel;
     for (int a = PF_Z; a < PF_AXES; a++)
         input_bytes = pf_size_mul(input_bytes, pf_min(filter->stride[a], filter->kernel[a]));
     const int64_t batch = pf_clamp(INPUT_BYTES / pf_max(input_bytes, 1), 64, BOX_PIXELS);
     // With room for the short tiles at the ends of regions.
-    blocking->batch = pf_even_piece(pixels, batch, kernel->pixels) + 2 * (int64_t)kernel->pixels;
+    blocking->pixels = pf_even_piece(pixels, batch, kernel->pixels) + 2 * (int64_t)kernel->pixels;
 
-    pass->workspace_size = pf_tiler_memory_size(filter, kernel->pixels, blocking->batch);
+    pass->workspace_size = pf_tiler_memory_size(filter, kernel->pixels, blocking->pixels);
     pass->multiply_adds = pf_direct_multiply_adds(pass);
     const bool narrow = kernel->width == filter->kernels->lanes;
-    pass->name = narrow ? "dense-narrow" : "dense";
+    pf_name_pass(pass, narrow ? "dense-narrow" : "dense");
     if (kernel->dot)
-        pass->name = "dense-dot";
+        pf_name_pass(pass, "dense-dot");
 }
 
 typedef struct {
@@ -98,9 +97,9 @@ static void run_tiles(void *context, const pf_dense_tile *tiles, size_t count) {
                         .depth = (size_t)depth_of(filter),
                         .step = pf_steps_along(pass, PF_X, kernel->pixels),
                         .epilogue = &work->call->epilogue};
-    for (int64_t i = work->panels.begin; i < work->panels.end; i += pass->blocking.channels) {
+    for (int64_t i = work->panels.begin; i < work->panels.end; i += pass->blocking.dense.panels) {
         job.panels = pf_panels(filter) + i;
-        job.panel_count = (size_t)pf_min(pass->blocking.channels, work->panels.end - i);
+        job.panel_count = (size_t)pf_min(pass->blocking.dense.panels, work->panels.end - i);
         job.weights = panel_weights(filter, i);
         for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++)
             kernel->run[tile->pixels - 1](&job, tile);
@@ -112,11 +111,11 @@ static int64_t find_box(const pf_pass *pass, int64_t pixel, pf_range box[PF_AXES
     int64_t rest = pixel;
     *size = 1;
     for (int a = 0; a < PF_AXES; a++) {
-        int64_t slab = *size * pass->blocking.box[a];
+        int64_t slab = *size * pass->blocking.dense.box[a];
         for (int inner = a + 1; inner < PF_AXES; inner++)
             slab *= pass->axes[inner].output;
-        box[a].begin = rest / slab * pass->blocking.box[a];
-        box[a].end = pf_min(box[a].begin + pass->blocking.box[a], pass->axes[a].output);
+        box[a].begin = rest / slab * pass->blocking.dense.box[a];
+        box[a].end = pf_min(box[a].begin + pass->blocking.dense.box[a], pass->axes[a].output);
         rest %= slab;
         *size *= box[a].end - box[a].begin;
     }
@@ -136,7 +135,7 @@ static void run(const pf_pass *pass, const pf_call *call) {
                                   .call = call,
                                   .memory = call->workspace,
                                   .tile_pixels = pass->filter->choice.dense->pixels,
-                                  .batch_pixels = pass->blocking.batch,
+                                  .batch_pixels = pass->blocking.dense.pixels,
                                   .consume = run_tiles,
                                   .context = &work};
     for (int64_t done = share.begin; done < share.end;) {

@@ -1,4 +1,4 @@
-// What the two ways of pooling share.
+// What the ways of pooling share.
 #ifndef PF_METHODS_POOL_H
 #define PF_METHODS_POOL_H
 
@@ -8,12 +8,31 @@
 
 enum { PF_POOL_TAPS = 256 }; // the most in one call of a kernel
 
-// Some outputs of one row, and some of their channels.
+// Some outputs of a few rows, and some of their channels.
 typedef struct {
     int64_t at[PF_AXES];
-    int64_t end;
+    int64_t end, rows;
     pf_range channels;
 } pf_pool_strip;
+
+// Each region's windows through one list of taps.
+void pf_pool_whole_windows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
+// The strip's input rows into lines in the workspace, and then along those.
+void pf_pool_separably(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
+
+// Both start their workspace with this; the lines follow.
+typedef struct {
+    pf_address taps[PF_POOL_TAPS], rows[PF_POOL_TAPS];
+} pf_pool_lists;
+
+// How many neighbouring windows along an axis can share their taps.
+static inline int64_t pf_pool_group(const pf_axis *axis) {
+    return axis->stride == 1 && axis->dilation == 1 ? pf_min(axis->kernel, PF_POOL_GROUP) : 1;
+}
+
+static inline int64_t pf_line_length(const pf_axis *axis, int64_t outputs) {
+    return (outputs - 1) * axis->stride + pf_axis_extent(axis);
+}
 
 // One window at a time, for any window: adaptive, huge, with indices, or with p above 2.
 int64_t pf_window_workspace_size(void);

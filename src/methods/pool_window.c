@@ -55,12 +55,12 @@ static void add_reduced(const window *w, pf_reduction reduction) {
     scratch *s = w->s;
     const pf_reduce_job job = {.taps = s->taps,
                                .tap_count = w->tap_count,
-                               .output = (pf_address)s->partial,
+                               .output = {(pf_address)s->partial},
                                .channels = w->channels,
                                .repeat = 1,
-                               .initial = reduction == PF_MAX ? -INFINITY : 0,
-                               .scale = 1};
-    w->pass->filter->kernels->pool->reduce[reduction](&job);
+                               .initial = {reduction == PF_MAX ? -INFINITY : 0},
+                               .scale = {1}};
+    w->pass->filter->kernels->pool->reduce[reduction][0](&job);
     for (size_t c = 0; c < w->channels; c++)
         if (reduction != PF_MAX)
             s->sum[c] += s->partial[c];

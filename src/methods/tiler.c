@@ -16,6 +16,7 @@ typedef struct {
     const pf_run *region_runs; // NULL until composed in this batch
     size_t region_run_count;
     pixel_list mixed;
+    pf_steps step; // from a pixel to the next in its row
 } tiler;
 
 static int64_t run_capacity(const pf_filter *filter) {
@@ -131,87 +132,110 @@ static int64_t make_room(tiler *t, int64_t repeat, bool needs_runs) {
     return repeat;
 }
 
-static pf_dense_tile *add_tile(tiler *t, const pixel_list *list, int64_t repeat) {
-    pf_dense_tile *tile = &t->tiles[t->tile_count++];
-    tile->pixels = (size_t)list->count;
-    tile->repeat = (size_t)repeat;
-    for (int64_t p = 0; p < list->count; p++)
-        pf_aim(&tile->to, (size_t)p, t->setup.pass, t->setup.call, list->at[p]);
-    return tile;
+// A pixel's addresses; the input's is that of its window's first tap.
+static pf_steps locate(const tiler *t, const int64_t at[PF_AXES]) {
+    const pf_pass *pass = t->setup.pass;
+    const pf_call *call = t->setup.call;
+    return (pf_steps){call->input + window_origin(pass, at),
+                      call->output + pf_view_offset(&pass->output, at),
+                      call->residual + pf_view_offset(&pass->residual, at)};
+}
+
+static void add_pixel(pf_dense_tile *tile, pf_steps pixel) {
+    tile->input[tile->pixels] = pixel.input;
+    tile->to.output[tile->pixels] = pixel.output;
+    tile->to.residual[tile->pixels] = pixel.residual;
+    tile->pixels++;
 }
 
 static void emit_mixed(tiler *t) {
     make_room(t, 1, true);
-    pf_dense_tile *tile = add_tile(t, &t->mixed, 1);
-    memset(tile->input, 0, sizeof tile->input);
-    tile->runs = t->runs + t->run_count;
+    pf_dense_tile *tile = &t->tiles[t->tile_count++];
+    *tile = (pf_dense_tile){.runs = t->runs + t->run_count, .repeat = 1, .mixed = true};
+    for (int64_t p = 0; p < t->mixed.count; p++)
+        add_pixel(tile, locate(t, t->mixed.at[p]));
     tile->run_count = compose(t, (const int64_t(*)[PF_AXES])t->mixed.at, t->mixed.count, 0);
     t->mixed.count = 0;
 }
 
-static void add_mixed(tiler *t, const int64_t at[PF_AXES]) {
-    memcpy(t->mixed.at[t->mixed.count++], at, sizeof t->mixed.at[0]);
-    if (t->mixed.count == t->setup.tile_pixels)
-        emit_mixed(t);
+// A region on its way into tiles.
+typedef struct {
+    int64_t first[1][PF_AXES];
+    int64_t left;   // pixels that are yet to be tiled
+    int64_t height; // of the tile that is being filled, or 0 if there is none
+} progress;
+
+// A tile of two thirds still hides the latency of its multiply-adds.
+static bool worth_a_tile(const tiler *t, int64_t pixels) {
+    return 3 * pixels >= 2 * t->setup.tile_pixels;
 }
 
-// Emits pixels of the current region, and returns how many of the `repeat` wanted it took.
-static int64_t emit_shared(tiler *t, const pixel_list *list, int64_t repeat) {
-    const pf_pass *pass = t->setup.pass;
+// Starts a tile of the region, and returns how many of the `repeat` wanted it stands for.
+static int64_t start_tile(tiler *t, progress *region, int64_t repeat) {
+    // The last few tiles share out what is left.
+    const int64_t most = t->setup.tile_pixels;
+    region->height = most;
+    if (region->left < 3 * most) {
+        region->height = pf_ceil_div(region->left, pf_ceil_div(region->left, most));
+        repeat = 1;
+    }
     repeat = make_room(t, repeat, t->region_runs == NULL);
-    pf_dense_tile *tile = add_tile(t, list, repeat);
-    for (int64_t p = 0; p < t->setup.tile_pixels; p++)
-        tile->input[p] = p < list->count ? t->setup.call->input + window_origin(pass, list->at[p])
-                                         : tile->input[0];
     if (t->region_runs == NULL) {
         t->region_runs = t->runs + t->run_count;
-        t->region_run_count = compose(t, list->at, 1, tile->input[0]);
+        t->region_run_count = compose(t, (const int64_t(*)[PF_AXES])region->first, 1,
+                                      locate(t, region->first[0]).input);
     }
+    pf_dense_tile *tile = &t->tiles[t->tile_count++];
     tile->runs = t->region_runs;
     tile->run_count = t->region_run_count;
+    tile->repeat = (size_t)repeat;
+    tile->pixels = 0;
+    tile->mixed = false;
+    region->left -= repeat * region->height;
     return repeat;
 }
 
-// `waiting` carries the pixels that did not fill a tile from one row to the next.
-static void tile_row(tiler *t, int64_t at[PF_AXES], pf_range row, pixel_list *waiting) {
-    const int64_t pixels = t->setup.tile_pixels;
-    for (int64_t x = row.begin; x < row.end;) {
-        const bool within_row = waiting->count == 0;
-        for (; x < row.end && waiting->count < pixels; x++) {
-            at[PF_X] = x;
-            memcpy(waiting->at[waiting->count++], at, sizeof waiting->at[0]);
-        }
-        if (waiting->count == pixels) {
-            const int64_t more = within_row ? (row.end - x) / pixels : 0;
-            x += (emit_shared(t, waiting, 1 + more) - 1) * pixels;
-            waiting->count = 0;
+// A tile that one row does not fill goes on in the next.
+static void tile_row(tiler *t, progress *region, pf_steps pixel, int64_t length) {
+    const int64_t most = t->setup.tile_pixels;
+    while (length > 0) {
+        int64_t repeat = 1;
+        if (region->height == 0)
+            repeat = start_tile(t, region, pf_max(pf_min(length, region->left - most) / most, 1));
+        pf_dense_tile *tile = &t->tiles[t->tile_count - 1];
+        const int64_t taken = pf_min(region->height - (int64_t)tile->pixels, length);
+        for (int64_t p = 0; p < taken; p++)
+            add_pixel(tile, pf_moved(pixel, t->step, p));
+        pixel = pf_moved(pixel, t->step, taken * repeat);
+        length -= taken * repeat;
+        if ((int64_t)tile->pixels == region->height) {
+            for (size_t p = tile->pixels; p < PF_TILE; p++)
+                tile->input[p] = tile->input[0];
+            region->height = 0;
         }
     }
 }
 
 // `fills` says that some taps read the fill row, whose address no offset from a pixel can give.
-static void tile_region(tiler *t, const pf_range region[PF_AXES], bool fills) {
+static void tile_region(tiler *t, const pf_range box[PF_AXES], bool fills) {
+    progress region = {.left = 1};
     int64_t at[PF_AXES];
-    for (int a = 0; a < PF_AXES; a++)
-        at[a] = region[a].begin;
-    if (fills) {
-        do
-            add_mixed(t, at);
-        while (pf_next_position(at, region, PF_AXES));
+    for (int a = 0; a < PF_AXES; a++) {
+        at[a] = region.first[0][a] = box[a].begin;
+        region.left *= box[a].end - box[a].begin;
+    }
+    if (fills || !worth_a_tile(t, region.left)) {
+        do {
+            memcpy(t->mixed.at[t->mixed.count++], at, sizeof at);
+            if (t->mixed.count == t->setup.tile_pixels)
+                emit_mixed(t);
+        } while (pf_next_position(at, box, PF_AXES));
         return;
     }
     t->region_runs = NULL;
-    pixel_list waiting;
-    waiting.count = 0;
     do
-        tile_row(t, at, region[PF_X], &waiting);
-    while (pf_next_position(at, region, PF_X));
-    // A tile of two thirds still hides the latency of its multiply-adds.
-    if (3 * waiting.count >= 2 * t->setup.tile_pixels)
-        emit_shared(t, &waiting, 1);
-    else
-        for (int64_t p = 0; p < waiting.count; p++)
-            add_mixed(t, waiting.at[p]);
+        tile_row(t, &region, locate(t, at), box[PF_X].end - box[PF_X].begin);
+    while (pf_next_position(at, box, PF_X));
 }
 
 // The region's range along one axis, from `begin`.
@@ -241,7 +265,8 @@ void pf_tile_box(const pf_tiler_setup *setup, const pf_range box[PF_AXES]) {
                .tiles = (pf_dense_tile *)setup->memory,
                .runs = (pf_run *)(setup->memory + runs),
                .offsets = (size_t *)(setup->memory + offsets),
-               .run_capacity = run_capacity(pass->filter)};
+               .run_capacity = run_capacity(pass->filter),
+               .step = pf_steps_along(pass, PF_X, 1)};
     pf_range region[PF_AXES];
     for (int a = 0; a < PF_AXES; a++)
         region[a] = region_from(&pass->axes[a], box[a].begin, box[a].end);

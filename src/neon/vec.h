@@ -7,6 +7,7 @@
 #define PF_NAME(name) pf_neon_##name
 #define PF_ISA PADFUSE_ISA_NEON
 #define VEC_LANES 4
+#define VEC_MAX_IS_SLOW 0
 #define VEC_HAS_LANE_FMA
 
 typedef float32x4_t vec;
@@ -25,6 +26,7 @@ PF_INLINE vec vec_sub(vec a, vec b) { return vsubq_f32(a, b); }
 PF_INLINE vec vec_mul(vec a, vec b) { return vmulq_f32(a, b); }
 PF_INLINE vec vec_div(vec a, vec b) { return vdivq_f32(a, b); }
 PF_INLINE vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
+PF_INLINE vec vec_accumulate(vec sum, vec a, vec b) { return vec_fma(a, b, sum); }
 PF_INLINE vec vec_abs(vec x) { return vabsq_f32(x); }
 PF_INLINE vec vec_sqrt(vec x) { return vsqrtq_f32(x); }
 PF_INLINE float vec_sum(vec x) { return vaddvq_f32(x); }
@@ -36,6 +38,7 @@ PF_INLINE vec vec_max(vec a, vec b) { return vmaxq_f32(a, b); }
 PF_INLINE vec_mask vec_less(vec a, vec b) { return vcltq_f32(a, b); }
 PF_INLINE vec_mask vec_is_nan(vec x) { return vmvnq_u32(vceqq_f32(x, x)); }
 PF_INLINE vec_mask vec_either(vec_mask a, vec_mask b) { return vorrq_u32(a, b); }
+PF_INLINE bool vec_any(vec_mask mask) { return vmaxvq_u32(mask) != 0; }
 PF_INLINE vec vec_select(vec_mask mask, vec yes, vec no) { return vbslq_f32(mask, yes, no); }
 // clang-format on
 

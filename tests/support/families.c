@@ -160,6 +160,14 @@ layer_draft depthwise_common(rng *random) {
     return draft;
 }
 
+// Pixels a multiple of 512 bytes apart, under a large window.
+layer_draft depthwise_crowded_channels(rng *random) {
+    layer_draft draft = depthwise(2, 128 * rng_between(random, 1, 2), 1);
+    draw_window(&draft, (window_limits){5, 9, 1, 2}, random);
+    draw_sizes(&draft, 100, random);
+    return draft;
+}
+
 layer_draft depthwise_any_window(rng *random) {
     const int rank = draw_rank(random);
     const int64_t multiplier = rng_one_in(random, 3) ? rng_between(random, 2, 10) : 1;

@@ -1,0 +1,461 @@
+// Takes a block of tiles through the input transform, the products and the output
+// transform while it is in cache. Borders are resolved as the input transform gathers its pixels.
+#include "methods/winograd.h"
+
+#include <math.h>
+
+#include "methods/panels.h"
+
+enum { MAX_FETCHES = 128, PREFETCH_BYTES = 2 << 20 };
+enum { SLOT_BYTES = 16 * 1024, WORKSPACE_BYTES = 1920 * 1024, CACHE_BYTES = 384 * 1024 };
+
+// An odd count of cache lines, so that items this far apart use every set of the cache.
+static int64_t odd_lines(int64_t bytes) {
+    return (pf_ceil_div(bytes, PF_CACHE_LINE) | 1) * PF_CACHE_LINE;
+}
+
+// A piece's last vector may run into the next piece, which is written later.
+static int64_t input_row_size(const pf_filter *filter, const pf_tile_shape *shape) {
+    const int64_t channels = filter->desc->in_channels;
+    const int64_t floats =
+        (shape->pieces - 1) * channels + pf_round_up(channels, filter->kernels->lanes);
+    const int64_t bytes = pf_round_up(floats, filter->kernels->lanes) * (int64_t)sizeof(float);
+    return bytes % 1024 == 0 ? bytes + PF_CACHE_LINE : bytes;
+}
+
+static int64_t product_row_size(const pf_filter *filter) {
+    return pf_winograd_chunk(filter) * filter->choice.dense->width * (int64_t)sizeof(float);
+}
+
+int64_t pf_winograd_block(const pf_filter *filter, const pf_tile_shape *shape) {
+    const int64_t height = filter->choice.dense->pixels;
+    const int64_t tile = shape->points * (input_row_size(filter, shape) + product_row_size(filter));
+    const int64_t weights = pf_winograd_size(filter, shape);
+    const int64_t most = WORKSPACE_BYTES / tile;
+    if (most < 4)
+        return 0;
+    // Weights that do not stay in the cache need enough tiles to pay for fetching them again.
+    int64_t wanted = weights > 4 * CACHE_BYTES ? 48 : 24;
+    if (weights + height * tile <= CACHE_BYTES)
+        wanted = pf_min((CACHE_BYTES - weights) / tile, 24);
+    wanted = pf_min(wanted, most);
+    return wanted < height ? wanted : wanted / height * height;
+}
+
+typedef struct {
+    const pf_pass *pass;
+    const pf_call *call;
+    pf_winograd_form form;
+    pf_range tiles[PF_AXES];
+    pf_array inputs, products; // lines are tiles, and items are points
+    pf_address spare[2];       // between the axes of a transform
+    size_t slot;               // bytes of channels that are transformed together
+    pf_address sink;
+    // For each axis, piece and point of the tile at `placed`.
+    pf_place (*places)[PF_MAX_PIECES * PF_MAX_POINTS];
+    int64_t placed[PF_AXES];
+    pf_extent *fetch;
+    int64_t fetch_count, fetch_bytes;
+} worker;
+
+// Returns the workspace's size. The addresses mean something only when `memory` does.
+static int64_t lay_out(worker *w, const pf_pass *pass, pf_address memory) {
+    const pf_filter *filter = pass->filter;
+    w->pass = pass;
+    w->form = pf_winograd_form_of(filter);
+    const pf_tile_shape *shape = w->form.shape;
+    const int64_t block = pass->blocking.winograd.tiles;
+    const int64_t rows[] = {input_row_size(filter, shape), product_row_size(filter)};
+    pf_array *const arrays[] = {&w->inputs, &w->products};
+    int64_t size = 0;
+    for (int i = 0; i < 2; i++) {
+        const int64_t point = odd_lines(block * rows[i]);
+        *arrays[i] = (pf_array){memory + pf_reserve(&size, shape->points * point), (size_t)rows[i],
+                                (size_t)point};
+    }
+    const int64_t slot = pass->blocking.winograd.channels * (int64_t)sizeof(float);
+    w->slot = (size_t)slot;
+    for (int i = 0; i < 2; i++)
+        w->spare[i] = memory + pf_reserve(&size, shape->points * slot);
+    w->fetch = (void *)(memory + pf_reserve(&size, MAX_FETCHES * sizeof *w->fetch));
+    w->sink = memory + pf_reserve(&size, slot);
+    w->places = (void *)(memory + pf_reserve(&size, PF_AXES * sizeof *w->places));
+    for (int a = 0; a < PF_AXES; a++) {
+        const pf_tile_axis *axis = &shape->axes[a];
+        w->tiles[a] =
+            (pf_range){0, pf_comb_count(pass->axes[a].output, axis->outputs, axis->spacing)};
+        w->placed[a] = -1;
+    }
+    return size;
+}
+
+static int64_t tile_count(const worker *w) {
+    return w->tiles[PF_BATCH].end * w->tiles[PF_Z].end * w->tiles[PF_Y].end * w->tiles[PF_X].end;
+}
+
+// As in winograd-4x4-3x3: the tile's outputs, then a piece's taps.
+static void name_pass(pf_pass *pass) {
+    pf_name_pass(pass, "winograd");
+    char *next = pass->name + strlen(pass->name);
+    const int first = pf_axis_of(pass->filter->desc->rank, 0);
+    for (int list = 0; list < 2; list++)
+        for (int a = first; a < PF_AXES; a++) {
+            const pf_scheme scheme = pass->filter->choice.scheme[a];
+            *next++ = a == first ? '-' : 'x';
+            *next++ = (char)('0' + (list == 0 ? scheme.outputs : scheme.taps));
+        }
+    *next = '\0';
+}
+
+static void plan(pf_pass *pass) {
+    const pf_filter *filter = pass->filter;
+    const pf_tile_shape *shape = pf_winograd_form_of(filter).shape;
+    const int64_t line = PF_CACHE_LINE / sizeof(float);
+    const int64_t most =
+        pf_max(filter->desc->in_channels, product_row_size(filter) / (int64_t)sizeof(float));
+    const int64_t fitting = SLOT_BYTES / shape->points / (int64_t)sizeof(float);
+    pass->blocking.winograd.channels = pf_even_piece(most, pf_max(fitting, 2 * line), line);
+    pass->blocking.winograd.tiles = pf_winograd_block(filter, shape);
+    // Interleaved tiles do not read or write whole rows.
+    pass->blocking.winograd.prefetch = pass->input.extent + pass->output.extent > PREFETCH_BYTES;
+    for (int a = 0; a < PF_AXES; a++)
+        pass->blocking.winograd.prefetch &= shape->axes[a].spacing == 1;
+    worker w;
+    lay_out(&w, pass, 0);
+    const int64_t tiles = tile_count(&w);
+    pass->blocking.winograd.tiles = pf_clamp(tiles, 1, pass->blocking.winograd.tiles);
+    pass->workspace_size = lay_out(&w, pass, 0);
+    pass->units = pf_ceil_div(tiles, pass->blocking.winograd.tiles) *
+                  pf_ceil_div(pf_panel_count(filter), w.form.chunk);
+    pass->multiply_adds = (double)tiles * (double)shape->products * (double)filter->group_inputs *
+                          (double)pass->channels;
+    name_pass(pass);
+}
+
+static pf_place join(pf_place a, pf_place b) {
+    return (pf_place){a.offset + b.offset, a.mask & b.mask};
+}
+
+// Lists the lines of a tile: the product of every axis but the innermost transformed one, which
+// holds the items.
+static pf_grid make_grid(const pf_tile_shape *shape, pf_address base, pf_address tensor,
+                         const pf_place *const along[PF_AXES], const int counts[PF_AXES],
+                         pf_place *lines) {
+    const int last = shape->transformed[shape->transformed_count - 1];
+    pf_place origin = {tensor - base, SIZE_MAX};
+    for (int a = 0; a < PF_AXES; a++)
+        if (counts[a] == 1)
+            origin = join(origin, along[a][0]);
+    lines[0] = origin;
+    int count = 1;
+    for (int i = 0; i < shape->transformed_count - 1; i++) {
+        const int a = shape->transformed[i];
+        for (int line = count - 1; line >= 0; line--) {
+            const pf_place outer = lines[line];
+            for (int item = 0; item < counts[a]; item++)
+                lines[line * counts[a] + item] = join(outer, along[a][item]);
+        }
+        count *= counts[a];
+    }
+    return (pf_grid){base, lines, along[last]};
+}
+
+static void place_inputs(worker *w, int a, int64_t tile) {
+    const pf_tile_axis *along = &w->form.shape->axes[a];
+    const pf_axis *axis = &w->pass->axes[a];
+    const int64_t first = pf_comb_start(tile, along->outputs, along->spacing);
+    const int64_t step = along->spacing * axis->stride;
+    const size_t stride = w->pass->input.stride[a];
+    pf_place *place = w->places[a];
+    for (int piece = 0; piece < along->pieces; piece++) {
+        int64_t position = pf_axis_position(axis, first, along->first_tap[piece]);
+        for (int point = 0; point < along->points; point++, position += step) {
+            const int64_t source = pf_axis_source(axis, position);
+            *place++ = (pf_place){(size_t)source * stride, source < 0 ? 0 : SIZE_MAX};
+        }
+    }
+    w->placed[a] = tile;
+}
+
+// Each axis turns [line][item] into [point][line], from the innermost, which restores their order.
+static void transform_piece(const worker *w, pf_grid grid, pf_address row) {
+    const pf_tile_shape *shape = w->form.shape;
+    const pf_transform_kernels *kernels = w->pass->filter->kernels->transform;
+    const size_t bytes = w->pass->input.pixel;
+    pf_transform_job job;
+    job.tensor = grid;
+    for (size_t c = 0; c < bytes; c += w->slot, job.tensor.base += w->slot) {
+        job.channels = (bytes - c < w->slot ? bytes - c : w->slot) / sizeof(float);
+        for (int i = shape->transformed_count - 1; i >= 0; i--) {
+            const int points = shape->axes[shape->transformed[i]].points;
+            job.lines = (unsigned)shape->points / (unsigned)points;
+            job.from = (pf_array){w->spare[i % 2], (size_t)points * w->slot, w->slot};
+            job.to = i == 0 ? (pf_array){row + c, w->inputs.item, job.lines * w->inputs.item}
+                            : (pf_array){w->spare[(i - 1) % 2], w->slot, job.lines * w->slot};
+            (i == shape->transformed_count - 1 ? kernels->gather : kernels->input)[points](&job);
+        }
+    }
+}
+
+static void transform_input(worker *w, const int64_t tile[PF_AXES], pf_address row) {
+    const pf_tile_shape *shape = w->form.shape;
+    pf_range pieces[PF_AXES];
+    int counts[PF_AXES];
+    for (int a = 0; a < PF_AXES; a++) {
+        if (w->placed[a] != tile[a])
+            place_inputs(w, a, tile[a]);
+        pieces[a] = (pf_range){0, shape->axes[a].pieces};
+        counts[a] = shape->axes[a].points;
+    }
+    int64_t piece[PF_AXES] = {0};
+    do {
+        const pf_place *along[PF_AXES];
+        for (int a = 0; a < PF_AXES; a++)
+            along[a] = w->places[a] + piece[a] * counts[a];
+        pf_place lines[PF_MAX_POINTS * PF_MAX_POINTS];
+        const pf_address fill = (pf_address)w->pass->filter->fill;
+        transform_piece(w, make_grid(shape, fill, w->call->input, along, counts, lines), row);
+        row += w->pass->input.pixel;
+    } while (pf_next_position(piece, pieces, PF_AXES));
+}
+
+// A tile's outputs in one tensor.
+typedef struct {
+    pf_place along[PF_AXES][PF_MAX_OUTPUTS];
+    pf_place lines[PF_MAX_OUTPUTS * PF_MAX_OUTPUTS];
+    pf_grid grid;
+} output_places;
+
+static void place_outputs(const worker *w, const int64_t tile[PF_AXES], const pf_view *view,
+                          pf_address tensor, output_places *places) {
+    const pf_tile_shape *shape = w->form.shape;
+    const pf_place *along[PF_AXES];
+    int counts[PF_AXES];
+    for (int a = 0; a < PF_AXES; a++) {
+        const pf_tile_axis *axis = &shape->axes[a];
+        int64_t output = pf_comb_start(tile[a], axis->outputs, axis->spacing);
+        for (int i = 0; i < axis->outputs; i++, output += axis->spacing)
+            places->along[a][i] = (pf_place){(size_t)output * view->stride[a],
+                                             output < w->pass->axes[a].output ? SIZE_MAX : 0};
+        along[a] = places->along[a];
+        counts[a] = axis->outputs;
+    }
+    places->grid = make_grid(shape, w->sink, tensor, along, counts, places->lines);
+}
+
+// The last axis of the output transform by way of memory, for the epilogues and channel tails that
+// its kernel does not do. The grids' bases are at the tensors' first channel.
+static void finish_slowly(const worker *w, pf_transform_job job, pf_transform_fn scatter,
+                          size_t items, const pf_grid *output, const pf_grid *residual,
+                          size_t shift) {
+    const pf_address values = w->spare[w->form.shape->transformed_count % 2 == 0];
+    const size_t lines = job.lines;
+    pf_place slots[PF_MAX_OUTPUTS];
+    for (size_t i = 0; i < items; i++)
+        slots[i] = (pf_place){i * w->slot, SIZE_MAX};
+    job.tensor = (pf_grid){values, slots, slots};
+    job.lines = 1;
+    job.min = -INFINITY;
+    job.max = INFINITY;
+    pf_address outputs[PF_MAX_OUTPUTS];
+    pf_address residuals[PF_MAX_OUTPUTS];
+    pf_sums sums = {(const float *)values,
+                    w->slot / sizeof(float),
+                    0,
+                    job.channels,
+                    outputs,
+                    residuals,
+                    shift,
+                    shift};
+    for (size_t line = 0; line < lines; line++, job.from.base += job.from.line) {
+        if (output->lines[line].mask == 0)
+            continue;
+        size_t i = 0;
+        for (; i < items && output->items[i].mask != 0; i++) {
+            outputs[i] = output->base + output->lines[line].offset + output->items[i].offset;
+            residuals[i] =
+                residual->base + residual->lines[line].offset + residual->items[i].offset;
+        }
+        sums.pixels = i;
+        scatter(&job);
+        w->pass->filter->kernels->finish(&w->call->epilogue, &sums);
+    }
+}
+
+// Each axis turns [point][line] into [line][output], from the outermost.
+static void transform_output(const worker *w, const int64_t tile[PF_AXES], pf_address row,
+                             pf_range channels) {
+    const pf_pass *pass = w->pass;
+    const pf_tile_shape *shape = w->form.shape;
+    const pf_kernels *kernels = pass->filter->kernels;
+    const pf_epilogue *epilogue = &w->call->epilogue;
+    const int64_t slot = (int64_t)(w->slot / sizeof(float));
+    for (int64_t c = channels.begin; c < channels.end; c += slot, row += w->slot) {
+        pf_transform_job job;
+        job.channels = (size_t)pf_min(channels.end - c, slot);
+        pf_address from = row;
+        size_t from_slot = w->products.item;
+        unsigned count = (unsigned)shape->points;
+        const pf_tile_axis *axis = NULL;
+        for (int i = 0;; i++) {
+            axis = &shape->axes[shape->transformed[i]];
+            job.lines = count / (unsigned)axis->points;
+            job.from = (pf_array){from, from_slot, job.lines * from_slot};
+            if (i == shape->transformed_count - 1)
+                break;
+            job.to = (pf_array){w->spare[i % 2], (size_t)axis->outputs * w->slot, w->slot};
+            kernels->transform->output[axis->points][axis->outputs](&job);
+            from = job.to.base;
+            from_slot = w->slot;
+            count = (unsigned)job.lines * (unsigned)axis->outputs;
+        }
+        const size_t shift = (size_t)c * sizeof(float);
+        const pf_transform_fn scatter = kernels->transform->scatter[axis->points][axis->outputs];
+        output_places output;
+        place_outputs(w, tile, &pass->output, w->call->output + shift, &output);
+        job.bias = w->form.bias + c;
+        if (epilogue->residual || epilogue->activation > PADFUSE_ACT_CLAMP ||
+            (job.channels & (size_t)(kernels->lanes - 1)) != 0) {
+            output_places residual;
+            place_outputs(w, tile, &pass->residual, w->call->residual + shift, &residual);
+            finish_slowly(w, job, scatter, (size_t)axis->outputs, &output.grid, &residual.grid, 0);
+            continue;
+        }
+        job.tensor = output.grid;
+        job.min = epilogue->min;
+        job.max = epilogue->max;
+        scatter(&job);
+    }
+}
+
+static void fetch_box(worker *w, pf_address tensor, const pf_view *view, pf_range box[PF_AXES]) {
+    int64_t at[PF_AXES];
+    for (int a = 0; a < PF_AXES; a++) {
+        at[a] = box[a].begin = pf_max(box[a].begin, 0);
+        box[a].end = pf_min(box[a].end, view->size[a]);
+        if (box[a].begin >= box[a].end)
+            return;
+    }
+    const size_t bytes = (size_t)(box[PF_X].end - box[PF_X].begin) * view->pixel;
+    do {
+        if (w->fetch_count == MAX_FETCHES)
+            return;
+        const pf_address begin = tensor + pf_view_offset(view, at);
+        w->fetch[w->fetch_count++] = (pf_extent){begin, begin + bytes};
+        w->fetch_bytes += (int64_t)bytes;
+    } while (pf_next_position(at, box, PF_X));
+}
+
+// Lists the rows that some tiles write, or that they read, if those have no gaps.
+static void fetch_tiles(worker *w, pf_range tiles, bool inputs) {
+    const pf_pass *pass = w->pass;
+    const pf_view *view = inputs ? &pass->input : &pass->output;
+    if (view->stride[PF_X] != view->pixel)
+        return;
+    for (int64_t next = tiles.begin; next < tiles.end;) {
+        int64_t tile[PF_AXES];
+        pf_position_of(next, w->tiles, PF_AXES, tile);
+        const int64_t across = pf_min(w->tiles[PF_X].end - tile[PF_X], tiles.end - next);
+        pf_range box[PF_AXES];
+        for (int a = 0; a < PF_AXES; a++) {
+            const pf_axis *axis = &pass->axes[a];
+            const int64_t outputs = w->form.shape->axes[a].outputs;
+            box[a] = (pf_range){tile[a] * outputs, (tile[a] + (a == PF_X ? across : 1)) * outputs};
+            if (inputs)
+                box[a] = (pf_range){pf_axis_position(axis, box[a].begin, 0),
+                                    pf_axis_position(axis, box[a].end - 1, axis->kernel - 1) + 1};
+        }
+        fetch_box(w, inputs ? w->call->input : w->call->output, view, box);
+        next += across;
+    }
+}
+
+static void multiply_chunk(const worker *w, int64_t tiles, pf_range panels) {
+    const pf_filter *filter = w->pass->filter;
+    const pf_dense_kernel *kernel = filter->choice.dense;
+    const int64_t stacks = pf_ceil_div(tiles, kernel->pixels);
+    const int64_t height = pf_ceil_div(tiles, stacks);
+    const int64_t short_tiles = stacks * height - tiles;
+    // Each extent may leave part of one tile's turn unused.
+    const int64_t turns = w->form.shape->points * (panels.end - panels.begin) * stacks;
+    const pf_product_job job = {
+        .points = w->form.points,
+        .point_count = (size_t)w->form.shape->points,
+        .panels = pf_panels(filter) + panels.begin,
+        .panel_count = (size_t)(panels.end - panels.begin),
+        .tall = (size_t)(stacks - short_tiles),
+        .short_tiles = (size_t)short_tiles,
+        .weights = w->form.weights +
+                   panels.begin * w->form.shape->products * filter->group_inputs * kernel->width,
+        .inputs = w->inputs.base,
+        .input_row = w->inputs.line,
+        .input_point = w->inputs.item,
+        .products = w->products.base,
+        .product_row = w->products.line,
+        .product_point = w->products.item,
+        .fetch = w->fetch,
+        .fetch_count = (size_t)w->fetch_count,
+        .fetch_size = (size_t)pf_round_up(
+            w->fetch_bytes / pf_max(turns - w->fetch_count, turns / 2 + 1), PF_CACHE_LINE),
+    };
+    filter->kernels->product[kernel - filter->kernels->dense][height - 1](&job);
+}
+
+static void run_block(worker *w, pf_range tiles, pf_range chunks) {
+    const pf_filter *filter = w->pass->filter;
+    const size_t count = (size_t)(tiles.end - tiles.begin);
+    int64_t first[PF_AXES];
+    int64_t tile[PF_AXES];
+    pf_position_of(tiles.begin, w->tiles, PF_AXES, first);
+    memcpy(tile, first, sizeof tile);
+    for (size_t i = 0; i < count; i++, pf_next_position(tile, w->tiles, PF_AXES))
+        transform_input(w, tile, w->inputs.base + i * w->inputs.line);
+    for (int64_t chunk = chunks.begin; chunk < chunks.end; chunk++) {
+        const pf_range panels = {chunk * w->form.chunk,
+                                 pf_min((chunk + 1) * w->form.chunk, pf_panel_count(filter))};
+        w->fetch_count = w->fetch_bytes = 0;
+        if (w->pass->blocking.winograd.prefetch && chunk == chunks.begin)
+            fetch_tiles(w, tiles, false);
+        if (w->pass->blocking.winograd.prefetch && chunk == chunks.end - 1)
+            fetch_tiles(
+                w, (pf_range){tiles.end, pf_min(2 * tiles.end - tiles.begin, tile_count(w))}, true);
+        multiply_chunk(w, (int64_t)count, panels);
+        const pf_panel *last = &pf_panels(filter)[panels.end - 1];
+        const pf_range channels = {(int64_t)pf_panels(filter)[panels.begin].first_output,
+                                   (int64_t)(last->first_output + last->width)};
+        memcpy(tile, first, sizeof tile);
+        for (size_t i = 0; i < count; i++, pf_next_position(tile, w->tiles, PF_AXES))
+            transform_output(w, tile, w->products.base + i * w->products.line, channels);
+    }
+}
+
+// A tile's arithmetic is the same in any block, so the blocks can follow the parts. With few tiles,
+// parts share blocks and split their chunks instead: each then reads only its share of the weights.
+static void run(const pf_pass *pass, const pf_call *call) {
+    worker w = {.call = call};
+    lay_out(&w, pass, (pf_address)call->workspace);
+    const int64_t chunks = pf_ceil_div(pf_panel_count(pass->filter), w.form.chunk);
+    const int64_t height = pass->filter->choice.dense->pixels;
+    pf_range tiles = {0, tile_count(&w)};
+    const bool by_tiles =
+        chunks == 1 || 3 * tiles.end >= 2 * call->parts * pass->blocking.winograd.tiles;
+    if (by_tiles)
+        tiles = pf_share(tiles.end, call->part, call->parts);
+    const int64_t count = tiles.end - tiles.begin;
+    const int64_t blocks = pf_ceil_div(count, pass->blocking.winograd.tiles);
+    const int64_t unit = pass->blocking.winograd.tiles % height == 0 ? height : 1;
+    const pf_range share = by_tiles ? (pf_range){0, blocks * chunks}
+                                    : pf_share(blocks * chunks, call->part, call->parts);
+    for (int64_t next = share.begin; next < share.end;) {
+        const int64_t block = next / chunks;
+        const pf_range units = pf_share(pf_ceil_div(count, unit), block, blocks);
+        const int64_t end = pf_min(share.end, (block + 1) * chunks);
+        run_block(&w,
+                  (pf_range){tiles.begin + units.begin * unit,
+                             tiles.begin + pf_min(units.end * unit, count)},
+                  (pf_range){next - block * chunks, end - block * chunks});
+        next = end;
+    }
+}
+
+const pf_method pf_winograd_method = {pf_winograd_packed_size, pf_winograd_pack, plan, run};

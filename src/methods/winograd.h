@@ -1,0 +1,71 @@
+// Winograd's algorithm for any kernel, stride, dilation and rank.
+//
+// Along an axis, outputs that are `spacing` apart form a tile, and the taps are cut into pieces
+// that each slide over those outputs with stride 1: one or more for each phase of the stride. All
+// pieces use the same points, so they add up like further input channels, inside the products.
+#ifndef PF_METHODS_WINOGRAD_H
+#define PF_METHODS_WINOGRAD_H
+
+#include "method.h"
+
+enum { PF_MAX_PIECES = 16, PF_MAX_TILE_PIECES = 64, PF_MAX_TILE_POINTS = 256 };
+
+typedef struct {
+    int outputs, taps, points;
+    // The first `full` pieces have all their taps. The rest are 0 at infinity, and skip that point.
+    int pieces, full;
+    int64_t first_tap[PF_MAX_PIECES];
+    int64_t tap_spacing, spacing;
+} pf_tile_axis;
+
+typedef struct {
+    pf_tile_axis axes[PF_AXES];
+    int transformed[PF_AXES]; // those axes that are, from the outermost
+    int transformed_count;
+    int64_t points, outputs, pieces;
+    int64_t products; // of one input channel with one output channel
+} pf_tile_shape;
+
+// False if the axis would need too many pieces.
+bool pf_tile_axis_make(const pf_filter *filter, int a, pf_scheme scheme, pf_tile_axis *axis);
+// Completes a shape from its axes.
+void pf_tile_shape_total(pf_tile_shape *shape);
+
+// The weight of a piece's tap at a point.
+double pf_filter_coefficient(pf_scheme scheme, int point, int tap);
+// How many times the rounding error of a direct sum this scheme is expected to have.
+double pf_error_gain(pf_scheme scheme);
+
+// The packed form.
+typedef struct {
+    const pf_tile_shape *shape;
+    const pf_point *points;
+    const float *bias;
+    const float *weights;
+    int64_t chunk; // panels that go through the products and the output transform together
+} pf_winograd_form;
+
+int64_t pf_winograd_size(const pf_filter *filter, const pf_tile_shape *shape);
+int64_t pf_winograd_packed_size(const pf_filter *filter);
+void pf_winograd_pack(const pf_filter *filter, const pf_weights *weights);
+pf_winograd_form pf_winograd_form_of(const pf_filter *filter);
+int64_t pf_winograd_chunk(const pf_filter *filter);
+
+// How many tiles go through the three stages together; 0 if not even a few fit the workspace.
+int64_t pf_winograd_block(const pf_filter *filter, const pf_tile_shape *shape);
+
+typedef struct {
+    int64_t outputs[PF_AXES];
+    bool exact[PF_AXES]; // from a hint, not a guess
+} pf_expected_size;
+
+// What a network pays for weights of this size, which other layers push out of the cache.
+static inline double pf_cold_cycles(int64_t bytes) {
+    return 0.04 * (double)bytes;
+}
+
+// Replaces `choice` with a scheme that is modelled to take clearly fewer cycles, if there is one.
+void pf_winograd_improve(const pf_filter *filter, const pf_expected_size *size, int64_t budget,
+                         double cycles, pf_choice *choice);
+
+#endif

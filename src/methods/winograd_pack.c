@@ -1,0 +1,218 @@
+// Transforms the weights, in double, into the order in which the products read them:
+// [chunk][point][panel][piece][input channel][lane].
+#include "methods/panels.h"
+#include "methods/winograd.h"
+
+enum { CHUNK_CHANNELS = 64, POINT_CLASSES = 1 << PF_AXES, LANE_GROUP = 4 };
+
+typedef struct {
+    size_t shape, points, stretches, bias, weights;
+    int64_t size;
+} form_layout;
+
+static int64_t panel_floats(const pf_filter *filter, const pf_tile_shape *shape) {
+    return shape->products * filter->group_inputs * filter->choice.dense->width;
+}
+
+static form_layout lay_out(const pf_filter *filter, const pf_tile_shape *shape) {
+    const int64_t biases = filter->desc->out_channels + filter->kernels->lanes;
+    form_layout layout = {.size = pf_panel_table_size(filter)};
+    layout.shape = pf_reserve(&layout.size, sizeof *shape);
+    layout.points = pf_reserve(&layout.size, shape->points * (int64_t)sizeof(pf_point));
+    layout.stretches =
+        pf_reserve(&layout.size, POINT_CLASSES * shape->pieces * (int64_t)sizeof(pf_stretch));
+    layout.bias = pf_reserve(&layout.size, biases * (int64_t)sizeof(float));
+    layout.weights =
+        pf_reserve(&layout.size, pf_size_mul(panel_floats(filter, shape),
+                                             pf_panel_count(filter) * (int64_t)sizeof(float)));
+    return layout;
+}
+
+static void make_shape(const pf_filter *filter, pf_tile_shape *shape) {
+    for (int a = 0; a < PF_AXES; a++)
+        pf_tile_axis_make(filter, a, filter->choice.scheme[a], &shape->axes[a]);
+    pf_tile_shape_total(shape);
+}
+
+int64_t pf_winograd_size(const pf_filter *filter, const pf_tile_shape *shape) {
+    return lay_out(filter, shape).size;
+}
+
+int64_t pf_winograd_packed_size(const pf_filter *filter) {
+    pf_tile_shape shape;
+    make_shape(filter, &shape);
+    return pf_winograd_size(filter, &shape);
+}
+
+int64_t pf_winograd_chunk(const pf_filter *filter) {
+    const int64_t limit = pf_ceil_div(CHUNK_CHANNELS, filter->choice.dense->width);
+    return pf_even_piece(pf_panel_count(filter), limit, 1);
+}
+
+pf_winograd_form pf_winograd_form_of(const pf_filter *filter) {
+    const pf_tile_shape *shape = (const void *)(filter->packed + pf_panel_table_size(filter));
+    const form_layout layout = lay_out(filter, shape);
+    return (pf_winograd_form){shape, (const pf_point *)(filter->packed + layout.points),
+                              (const float *)(filter->packed + layout.bias),
+                              (const float *)(filter->packed + layout.weights),
+                              pf_winograd_chunk(filter)};
+}
+
+// A bit for each axis on which the point is the last, infinity.
+static unsigned point_class(const pf_tile_shape *shape, int64_t point) {
+    unsigned bits = 0;
+    for (int a = PF_X; a >= 0; point /= shape->axes[a--].points)
+        bits |= (unsigned)(point % shape->axes[a].points == shape->axes[a].points - 1) << a;
+    return bits;
+}
+
+// A bit for each axis on which the piece is short. It counts at points with none of those bits.
+static unsigned piece_class(const pf_tile_shape *shape, int64_t piece) {
+    unsigned bits = 0;
+    for (int a = PF_X; a >= 0; piece /= shape->axes[a--].pieces)
+        bits |= (unsigned)(piece % shape->axes[a].pieces >= shape->axes[a].full) << a;
+    return bits;
+}
+
+static pf_point list_stretches(const pf_filter *filter, const pf_tile_shape *shape, unsigned bits,
+                               pf_stretch *stretches) {
+    size_t count = 0;
+    for (int64_t piece = 0; piece < shape->pieces; piece++) {
+        if ((piece_class(shape, piece) & bits) != 0)
+            continue;
+        const size_t offset = (size_t)(piece * filter->desc->in_channels);
+        if (count == 0 || stretches[count - 1].offset + stretches[count - 1].length != offset)
+            stretches[count++] = (pf_stretch){offset, 0};
+        stretches[count - 1].length += (size_t)filter->group_inputs;
+    }
+    return (pf_point){stretches, count};
+}
+
+typedef struct {
+    const pf_filter *filter;
+    const pf_weights *weights;
+    const pf_tile_shape *shape;
+    double coefficients[PF_AXES][PF_MAX_POINTS][PF_MAX_POINTS];
+    unsigned char classes[PF_MAX_TILE_POINTS];
+    float *next[PF_MAX_TILE_POINTS]; // where each point's weights of this panel go on
+} packer;
+
+typedef double lane_group[LANE_GROUP];
+
+// Transforms [line][tap] to [point][line] on each axis in turn, which restores the axes' order.
+static lane_group *transform_piece(const packer *p, lane_group *from, lane_group *to,
+                                   int64_t count) {
+    for (int i = p->shape->transformed_count - 1; i >= 0; i--) {
+        const int a = p->shape->transformed[i];
+        const pf_tile_axis *axis = &p->shape->axes[a];
+        const int64_t lines = count / axis->taps;
+        for (int point = 0; point < axis->points; point++)
+            for (int64_t line = 0; line < lines; line++) {
+                lane_group sum = {0};
+                for (int tap = 0; tap < axis->taps; tap++)
+                    for (int lane = 0; lane < LANE_GROUP; lane++)
+                        sum[lane] +=
+                            p->coefficients[a][point][tap] * from[line * axis->taps + tap][lane];
+                memcpy(to[point * lines + line], sum, sizeof sum);
+            }
+        count = lines * axis->points;
+        lane_group *spare = from;
+        from = to;
+        to = spare;
+    }
+    return from;
+}
+
+#define NO_TAP INT64_MIN
+
+// Where each of a piece's taps is among the weights; returns their count.
+static int64_t list_taps(const packer *p, int64_t piece, int64_t *offsets) {
+    pf_range box[PF_AXES];
+    int64_t first[PF_AXES];
+    for (int a = PF_X; a >= 0; piece /= p->shape->axes[a--].pieces) {
+        box[a] = (pf_range){0, p->shape->axes[a].taps};
+        first[a] = p->shape->axes[a].first_tap[piece % p->shape->axes[a].pieces];
+    }
+    int64_t at[PF_AXES] = {0};
+    int64_t count = 0;
+    do {
+        int64_t offset = 0;
+        for (int a = 0; a < PF_AXES && offset != NO_TAP; a++) {
+            const int64_t tap = first[a] + at[a] * p->shape->axes[a].tap_spacing;
+            offset = tap < p->filter->kernel[a] ? offset + tap * p->weights->tap_stride[a] : NO_TAP;
+        }
+        offsets[count++] = offset;
+    } while (pf_next_position(at, box, PF_AXES));
+    return count;
+}
+
+static void pack_piece(packer *p, const pf_panel *panel, int64_t piece) {
+    const int64_t width = p->filter->choice.dense->width;
+    const unsigned short_axes = piece_class(p->shape, piece);
+    int64_t taps[PF_MAX_TILE_POINTS];
+    const int64_t count = list_taps(p, piece, taps);
+    const float *first = (const float *)p->weights->data +
+                         pf_weights_of_output(p->weights, (int64_t)panel->first_output);
+    lane_group values[2][PF_MAX_TILE_POINTS];
+    for (int64_t c = 0; c < p->filter->group_inputs; c++)
+        for (int64_t lane = 0; lane < (int64_t)panel->width; lane += LANE_GROUP) {
+            const int64_t lanes = pf_min(LANE_GROUP, (int64_t)panel->width - lane);
+            const float *from = first + c * p->weights->in_stride + lane * p->weights->out_stride;
+            for (int64_t tap = 0; tap < count; tap++)
+                for (int64_t i = 0; i < LANE_GROUP; i++)
+                    values[0][tap][i] = i < lanes && taps[tap] != NO_TAP
+                                            ? from[taps[tap] + i * p->weights->out_stride]
+                                            : 0;
+            lane_group *result = transform_piece(p, values[0], values[1], count);
+            for (int64_t point = 0; point < p->shape->points; point++)
+                for (int64_t i = 0; i < lanes && (p->classes[point] & short_axes) == 0; i++)
+                    p->next[point][c * width + lane + i] = (float)result[point][i];
+        }
+    for (int64_t point = 0; point < p->shape->points; point++)
+        if ((p->classes[point] & short_axes) == 0)
+            p->next[point] += p->filter->group_inputs * width;
+}
+
+static void pack_chunk(packer *p, const pf_point *points, pf_range panels, float *to) {
+    for (int64_t point = 0; point < p->shape->points; point++) {
+        p->next[point] = to;
+        for (size_t i = 0; i < points[point].count; i++)
+            to += (int64_t)points[point].stretches[i].length * p->filter->choice.dense->width *
+                  (panels.end - panels.begin);
+    }
+    for (int64_t panel = panels.begin; panel < panels.end; panel++)
+        for (int64_t piece = 0; piece < p->shape->pieces; piece++)
+            pack_piece(p, &pf_panels(p->filter)[panel], piece);
+}
+
+void pf_winograd_pack(const pf_filter *filter, const pf_weights *weights) {
+    pf_list_panels(filter);
+    pf_tile_shape *shape = (void *)(filter->packed + pf_panel_table_size(filter));
+    make_shape(filter, shape);
+    const form_layout layout = lay_out(filter, shape);
+    for (int64_t c = 0; c < filter->desc->out_channels; c++)
+        ((float *)(filter->packed + layout.bias))[c] = pf_weights_bias(weights, c);
+
+    packer p = {.filter = filter, .weights = weights, .shape = shape};
+    for (int a = 0; a < PF_AXES; a++)
+        for (int point = 0; point < shape->axes[a].points; point++)
+            for (int tap = 0; tap < shape->axes[a].taps; tap++)
+                p.coefficients[a][point][tap] =
+                    pf_filter_coefficient(filter->choice.scheme[a], point, tap);
+    pf_point *points = (pf_point *)(filter->packed + layout.points);
+    pf_stretch *stretches = (pf_stretch *)(filter->packed + layout.stretches);
+    pf_point by_class[POINT_CLASSES];
+    for (unsigned bits = 0; bits < POINT_CLASSES; bits++)
+        by_class[bits] = list_stretches(filter, shape, bits, stretches + bits * shape->pieces);
+    for (int64_t point = 0; point < shape->points; point++) {
+        p.classes[point] = (unsigned char)point_class(shape, point);
+        points[point] = by_class[p.classes[point]];
+    }
+
+    const int64_t panels = pf_panel_count(filter);
+    const int64_t chunk = pf_winograd_chunk(filter);
+    for (int64_t first = 0; first < panels; first += chunk)
+        pack_chunk(&p, points, (pf_range){first, pf_min(first + chunk, panels)},
+                   (float *)(filter->packed + layout.weights) +
+                       first * panel_floats(filter, shape));
+}
