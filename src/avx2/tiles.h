@@ -4,7 +4,7 @@
 
 #define PF_DENSE_TILES(X) X(8, 1, 4.8F) X(6, 2, 6.0F) X(4, 3, 6.1F)
 #define PF_DOT_TILES(X) X(8, 1, 0.6F) X(6, 2, 0.8F) X(4, 3, 0.8F)
-#define PF_SLIDE_LINES(X) X(5, 1) X(7, 1) X(8, 1) X(7, 2) X(8, 2)
+#define PF_SLIDE_LINES(X) X(4, 1) X(7, 1) X(8, 1) X(4, 2) X(7, 2)
 #define PF_SLIDE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 5) X(a, b, 7)
 
 #endif

@@ -136,9 +136,12 @@ typedef struct {
 } pf_slide_tile;
 
 typedef struct {
-    const char *weights; // for each vector of channels: the bias, then the taps
-    size_t vector_size;  // in bytes
-    size_t tap_step;     // between a segment's weights
+    // For each vector of channels: the bias, then the taps. If the channels do not fill their last
+    // vector, one more holds the last whole vector's worth, which overlaps the one before.
+    const char *weights;
+    size_t overlap;     // that one's offset, or 0 if it may not be used
+    size_t vector_size; // in bytes
+    size_t tap_step;    // between a segment's weights
     size_t first_channel, end_channel;
     size_t multiplier; // output channels for each input channel
     pf_steps shift;    // added to every address
@@ -153,6 +156,7 @@ typedef void (*pf_slide_fn)(const pf_slide_job *job, const pf_slide_tile *tile);
 
 typedef struct {
     int pixels, width, stride;
+    int vectors; // of channels that it takes at a time
     pf_slide_fn run;
     // For a whole tile of evenly spaced inputs, which needs no table: by how many inputs at the
     // start and at the end of each wide segment are zeros that it leaves out. Some are NULL.

@@ -2,10 +2,15 @@
 #include "kernels/store.h"
 
 #define MAX_WIDTH 7
+#define MAX_LINE_VECTORS 2
+
+// Short lines take two vectors at a time: enough sums to hide latency, and on x86 whole cache
+// lines.
+#define LINE_VECTORS(pixels) ((pixels) <= 4 ? 2 : 1)
 
 // Every field is a constant.
 typedef struct {
-    int pixels, width, stride;
+    int pixels, width, stride, vectors;
     bool strided;
     int lead, trail; // zeros at the ends of a segment, which are left out
 } line_shape;
@@ -108,44 +113,75 @@ PF_INLINE void slide_rest(const pf_slide_job *job, const pf_slide_tile *tile, si
             slide_by_taps(job, tile, channel, width, SPREAD, shape);
 }
 
-PF_INLINE void add_segments(vec *sums, const pf_segment *s, size_t count, const char *packed,
-                            size_t tap_step, const lane_source *source, line_shape shape) {
-    // A 3x3 window is too little work to pay for a loop.
-    if (shape.strided && shape.width == 3 && count == 3) {
-        PF_UNROLLED (i, 3)
-            add_taps(sums, NULL, s[i].first, packed + s[i].weights, tap_step, WHOLE, source, shape);
-        return;
+// One vector of channels.
+typedef struct {
+    size_t offset;
+    const char *packed;
+} channel_vector;
+
+PF_INLINE void add_segment(vec *sums, const pf_segment *s, const pf_slide_job *job, size_t shift,
+                           const channel_vector *at, line_shape shape) {
+    PF_UNROLLED (v, shape.vectors) {
+        const lane_source source = {.shift = shift + at[v].offset, .step = job->along.input};
+        add_taps(sums + (size_t)v * PF_TILE, s->inputs, s->first, at[v].packed + s->weights,
+                 job->tap_step, WHOLE, &source, shape);
     }
+}
+
+PF_INLINE void add_segments(vec *sums, const pf_segment *s, size_t count, const pf_slide_job *job,
+                            size_t shift, const channel_vector *at, line_shape shape) {
     const pf_segment *const end = s + count;
     PF_ROLLED
     for (; s != end; s++)
-        add_taps(sums, s->inputs, s->first, packed + s->weights, tap_step, WHOLE, source, shape);
+        add_segment(sums, s, job, shift, at, shape);
+}
+
+PF_INLINE void slide_vectors(const pf_slide_job *job, const pf_slide_tile *tile, pf_steps shift,
+                             const channel_vector *at, line_shape shape) {
+    vec sums[MAX_LINE_VECTORS * PF_TILE];
+    PF_UNROLLED (v, shape.vectors)
+        PF_UNROLLED (p, shape.pixels)
+            sums[v * PF_TILE + p] = vec_load((const float *)at[v].packed);
+    add_segments(sums, tile->wide, tile->wide_count, job, shift.input, at, shape);
+    if (shape.width > 1 && shape.lead + shape.trail == 0 &&
+        __builtin_expect(tile->single_count != 0, 0)) {
+        line_shape single = shape;
+        single.width = 1;
+        add_segments(sums, tile->single, tile->single_count, job, shift.input, at, single);
+    }
+    PF_UNROLLED (v, shape.vectors)
+        if (v == 0 || at[v].offset != at[0].offset)
+            store_tile(job->epilogue, sums + (size_t)v * PF_TILE, shape.pixels, 1,
+                       (store_window){&tile->to, shift.output + at[v].offset,
+                                      shift.residual + at[v].offset, tile->pixels, VEC_LANES,
+                                      shape.strided ? &job->along : NULL});
 }
 
 // Returns the first channel that is left.
 PF_INLINE size_t slide_whole(const pf_slide_job *job, const pf_slide_tile *tile, line_shape shape) {
     const size_t first = job->first_channel;
-    const size_t end = smaller(job->end_channel, tile->channels) / VEC_LANES * VEC_LANES;
+    size_t end = smaller(job->end_channel, tile->channels);
+    if (job->overlap == 0)
+        end -= end % VEC_LANES;
     if (job->multiplier != 1 || end <= first)
         return first;
-    const bool has_singles = shape.width > 1 && shape.lead + shape.trail == 0;
-    const line_shape single = {shape.pixels, 1, shape.stride, shape.strided, 0, 0};
+    const size_t last_index = (end - 1) / VEC_LANES;
+    const channel_vector last = {
+        (end - VEC_LANES) * sizeof(float),
+        job->weights + (end % VEC_LANES != 0 ? job->overlap : last_index * job->vector_size)};
     for (size_t turn = 0; turn < tile->repeat; turn++) {
         const pf_steps shift = shift_at(job, turn);
-        const char *packed = job->weights + first / VEC_LANES * job->vector_size;
-        for (size_t c = first * sizeof(float); c < end * sizeof(float); c = opaque(c + VEC_BYTES)) {
-            const lane_source source = {.shift = shift.input + c, .step = job->along.input};
-            vec sums[PF_TILE];
-            PF_UNROLLED (p, shape.pixels)
-                sums[p] = vec_load((const float *)packed);
-            add_segments(sums, tile->wide, tile->wide_count, packed, job->tap_step, &source, shape);
-            if (has_singles && __builtin_expect(tile->single_count != 0, 0))
-                add_segments(sums, tile->single, tile->single_count, packed, 0, &source, single);
-            store_tile(job->epilogue, sums, shape.pixels, 1,
-                       (store_window){&tile->to, shift.output + c, shift.residual + c, tile->pixels,
-                                      VEC_LANES, shape.strided ? &job->along : NULL});
-            packed += job->vector_size;
-        }
+        channel_vector next = {first * sizeof(float),
+                               job->weights + first / VEC_LANES * job->vector_size};
+        channel_vector at[MAX_LINE_VECTORS];
+        do {
+            PF_UNROLLED (v, shape.vectors) {
+                at[v] = next.offset < last.offset ? next : last;
+                next.offset = opaque(next.offset + VEC_BYTES);
+                next.packed += job->vector_size;
+            }
+            slide_vectors(job, tile, shift, at, shape);
+        } while (at[shape.vectors - 1].offset != last.offset);
     }
     return end;
 }
@@ -178,20 +214,21 @@ PF_INLINE void slide(const pf_slide_job *job, const pf_slide_tile *tile, line_sh
     __attribute__((unused)) static void STRIDED(pixels, stride, width, lead, trail)(               \
         const pf_slide_job *job, const pf_slide_tile *tile) {                                      \
         if (COMPILED(stride, width, lead, trail))                                                  \
-            slide(job, tile, (line_shape){pixels, width, stride, true, lead, trail},               \
+            slide(job, tile,                                                                       \
+                  (line_shape){pixels, width, stride, LINE_VECTORS(pixels), true, lead, trail},    \
                   rest_##pixels##s##stride);                                                       \
     }
 #define DEFINE_WIDTH(pixels, stride, width)                                                        \
     static void slide_##pixels##x##width##s##stride(const pf_slide_job *job,                       \
                                                     const pf_slide_tile *tile) {                   \
-        slide(job, tile, (line_shape){pixels, width, stride, false, 0, 0},                         \
+        slide(job, tile, (line_shape){pixels, width, stride, LINE_VECTORS(pixels), false, 0, 0},   \
               rest_##pixels##s##stride);                                                           \
     }                                                                                              \
     EACH_EDGE(DEFINE_EDGE, pixels, stride, width)
 #define DEFINE_LINE(pixels, stride)                                                                \
     PF_NOINLINE void rest_##pixels##s##stride(const pf_slide_job *job, const pf_slide_tile *tile,  \
                                               size_t first, size_t width) {                        \
-        slide_rest(job, tile, first, width, (line_shape){pixels, 1, stride, false, 0, 0});         \
+        slide_rest(job, tile, first, width, (line_shape){pixels, 1, stride, 1, false, 0, 0});      \
     }                                                                                              \
     PF_SLIDE_WIDTHS(DEFINE_WIDTH, pixels, stride)
 PF_SLIDE_LINES(DEFINE_LINE)
@@ -203,6 +240,7 @@ PF_SLIDE_LINES(DEFINE_LINE)
     {pixels,                                                                                       \
      width,                                                                                        \
      stride,                                                                                       \
+     LINE_VECTORS(pixels),                                                                         \
      slide_##pixels##x##width##s##stride,                                                          \
      {EACH_EDGE(LIST_EDGE, pixels, stride, width)}},
 #define LIST_LINE(pixels, stride) PF_SLIDE_WIDTHS(LIST_WIDTH, pixels, stride)

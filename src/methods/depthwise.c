@@ -9,21 +9,43 @@ static int64_t packed_channels(const pf_filter *filter) {
     return pf_round_up(filter->desc->out_channels * filter->choice.fold, filter->kernels->lanes);
 }
 
+static bool has_overlap(const pf_filter *filter) {
+    const int64_t channels = filter->desc->out_channels;
+    const int64_t lanes = filter->kernels->lanes;
+    return filter->group_outputs == 1 && channels > lanes && channels % lanes != 0;
+}
+
+static int64_t size_of_channels(const pf_filter *filter, int64_t channels) {
+    return pf_size_mul(channels, (filter->taps + 1) * (int64_t)sizeof(float));
+}
+
+size_t pf_overlap_offset(const pf_filter *filter) {
+    return has_overlap(filter) ? (size_t)size_of_channels(filter, packed_channels(filter)) : 0;
+}
+
 static int64_t packed_size(const pf_filter *filter) {
-    return pf_size_mul(packed_channels(filter), (filter->taps + 1) * (int64_t)sizeof(float));
+    return size_of_channels(filter, packed_channels(filter) +
+                                        has_overlap(filter) * (int64_t)filter->kernels->lanes);
+}
+
+static void pack_channel(const pf_filter *filter, const pf_weights *weights, int64_t channel,
+                         int64_t place) {
+    const int64_t lanes = filter->kernels->lanes;
+    float *to =
+        (float *)filter->packed + place / lanes * (filter->taps + 1) * lanes + place % lanes;
+    const float *from = (const float *)weights->data + pf_weights_of_output(weights, channel);
+    to[0] = pf_weights_bias(weights, channel);
+    for (int64_t tap = 0; tap < filter->taps; tap++)
+        to[(tap + 1) * lanes] = from[pf_weights_to_tap(weights, filter->kernel, tap)];
 }
 
 static void pack(const pf_filter *filter, const pf_weights *weights) {
     const int64_t lanes = filter->kernels->lanes;
     const int64_t channels = filter->desc->out_channels;
-    for (int64_t c = 0; c < channels * filter->choice.fold; c++) {
-        float *to = (float *)filter->packed + c / lanes * (filter->taps + 1) * lanes + c % lanes;
-        const float *from =
-            (const float *)weights->data + pf_weights_of_output(weights, c % channels);
-        to[0] = pf_weights_bias(weights, c % channels);
-        for (int64_t tap = 0; tap < filter->taps; tap++)
-            to[(tap + 1) * lanes] = from[pf_weights_to_tap(weights, filter->kernel, tap)];
-    }
+    for (int64_t c = 0; c < channels * filter->choice.fold; c++)
+        pack_channel(filter, weights, c % channels, c);
+    for (int64_t lane = 0; lane < lanes && has_overlap(filter); lane++)
+        pack_channel(filter, weights, channels - lanes + lane, packed_channels(filter) + lane);
 }
 
 static pf_cover cover_by_line(const pf_axis *axis, const pf_slide_kernel *kernel) {
@@ -47,22 +69,34 @@ pf_cover pf_cover_of(const pf_pass *pass, int a) {
     return (pf_cover){axis->kernel, 1, 0, 1, 1, 1, axis->output};
 }
 
+// Pixels a multiple of 512 bytes apart use an eighth of the first cache's sets.
+static bool is_crowded(const pf_pass *pass) {
+    return pass->input.stride[PF_X] % 512 == 0;
+}
+
 // Modelled cycles for a vector of channels and one output on the axis.
 static double choose_line(const pf_pass *pass, int a, const pf_slide_kernel **best) {
     const pf_axis *axis = &pass->axes[a];
     const int64_t stride = axis->stride / pf_gcd(axis->stride, axis->dilation);
     const double lines = (double)pass->filter->taps / (double)pf_max(axis->kernel, 1);
+    const int64_t lanes = pass->filter->kernels->lanes;
+    const int64_t channels = pass->channels * (a == PF_X ? 1 : pass->filter->choice.fold);
     double best_cost = DBL_MAX;
     for (const pf_slide_kernel *k = pass->filter->kernels->slide; k->pixels != 0; k++) {
         if (k->stride != (k->width == 1 ? 1 : stride) || (k->width > 1 && k->width > axis->kernel))
             continue;
-        const double fmas = (double)(pf_max(k->pixels, 7) * k->width) / 2;
+        const double fmas = (double)(pf_max(k->pixels, 8 / k->vectors) * k->width) / 2;
         const double loads = (2.0 * ((k->pixels - 1) * k->stride + k->width) + k->width + 2) / 3;
         const double wide = 1 + (fmas > loads ? fmas : loads);
         const double single = 2 + 2.0 * k->pixels / 3;
         const int64_t wides = axis->kernel / k->width;
         const double line = (double)wides * wide + (double)(axis->kernel % k->width) * single;
-        const double cost = (double)cover_by_line(axis, k).steps * (lines * line + k->pixels + 6);
+        const double vectors = (double)pf_ceil_div(channels, lanes);
+        const double idle = (double)pf_round_up((int64_t)vectors, k->vectors) / vectors;
+        // A strided tile has so many inputs that crowded lines are lost while only half read.
+        const double reloads = stride > 1 && k->vectors == 1 && is_crowded(pass) ? 1.5 : 1;
+        const double cost =
+            (double)cover_by_line(axis, k).steps * (lines * line + k->pixels + 6) * idle * reloads;
         if (cost < best_cost) {
             best_cost = cost;
             *best = k;
@@ -80,21 +114,21 @@ static bool folding_pays(const pf_pass *pass, double plain_cost, double folded_c
         pass->residual.stride[PF_X] != pixel)
         return false;
     const int64_t lanes = pass->filter->kernels->lanes;
-    const int64_t tail_vectors = 3; // what a tail costs
+    const int64_t tail_vectors = has_overlap(pass->filter) ? 1 : 3; // what a tail costs
     const int64_t vectors = pass->channels / lanes + tail_vectors;
     return folded_cost * (double)pass->channels / (double)lanes < plain_cost * (double)vectors;
 }
 
-// Pixels a multiple of 512 bytes apart use an eighth of the first cache's sets, too few for the
-// inputs of a large window. A small image is then gathered, a few channels at a time.
+// Crowded pixels leave too little cache for a large window. A small image is then gathered, a few
+// channels at a time.
 static bool staging_pays(const pf_pass *pass) {
     const pf_axis *axes = pass->axes;
-    const size_t crowded = 512;
-    const int64_t reuse = pass->filter->taps / pf_min(axes[PF_Y].stride * axes[PF_X].stride, 1024);
-    return pass->input.stride[PF_X] % crowded == 0 && pass->input.pixel % crowded == 0 &&
-           pass->filter->group_outputs == 1 && reuse > 25 && axes[PF_Z].input == 1 &&
-           axes[PF_Y].input * axes[PF_X].input <= STAGED_PIXELS &&
-           axes[PF_Y].output <= STAGED_ROWS && pass->filter->taps <= 128;
+    const pf_filter *filter = pass->filter;
+    const int64_t reuse = filter->taps / (axes[PF_Y].stride * axes[PF_X].stride);
+    return is_crowded(pass) && pass->channels % (4 * (int64_t)PF_STAGED_CHANNELS) == 0 &&
+           filter->desc->type == PADFUSE_F32 && filter->group_outputs == 1 && reuse > 25 &&
+           filter->taps <= 128 && axes[PF_Z].input == 1 && axes[PF_Y].output <= STAGED_ROWS &&
+           axes[PF_Y].input * axes[PF_X].input <= STAGED_PIXELS;
 }
 
 static void plan(pf_pass *pass) {

@@ -24,6 +24,9 @@ static inline int64_t pf_fold_of(const pf_pass *pass) {
     return pass->blocking.depthwise.axis == PF_X ? 1 : pass->filter->choice.fold;
 }
 
+// Where the weights of the overlapping last vector are, or 0 if there is none.
+size_t pf_overlap_offset(const pf_filter *filter);
+
 enum { PF_STAGED_CHANNELS = 32 };
 
 int64_t pf_depthwise_workspace_size(const pf_pass *pass);

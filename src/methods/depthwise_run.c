@@ -106,6 +106,9 @@ static void start(walker *w) {
                             .step = steps_along(w, PF_X, w->covers[PF_X].pixels * pf_fold_of(pass)),
                             .along = steps_along(w, axis, w->covers[axis].spacing),
                             .epilogue = &w->call->epilogue};
+    // An output that is its own residual must not be written twice.
+    if (pf_fold_of(pass) == 1 && w->call->residual != w->call->output)
+        w->job.overlap = pf_overlap_offset(filter);
     w->job.along.input = (size_t)w->covers[axis].entry_step * w->strides[axis];
 }
 
@@ -291,7 +294,8 @@ static int64_t add_tile(walker *w, const reach *const at[PF_AXES], int64_t turn)
                    .single = segments + w->wide_size,
                    .lead = at[slide]->lead,
                    .needs_table = filter->group_outputs > 1 ||
-                                  (at[PF_X]->channels & (filter->kernels->lanes - 1)) != 0,
+                                  (w->job.overlap == 0 &&
+                                   (at[PF_X]->channels & (filter->kernels->lanes - 1)) != 0),
                    .strided = queued->run != w->blocking->kernel->run};
     queued->table = to.table;
     tile->wide = to.wide;

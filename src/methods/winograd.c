@@ -314,17 +314,27 @@ static void transform_output(const worker *w, const int64_t tile[PF_AXES], pf_ad
         output_places output;
         place_outputs(w, tile, &pass->output, w->call->output + shift, &output);
         job.bias = w->form.bias + c;
-        if (epilogue->residual || epilogue->activation > PADFUSE_ACT_CLAMP ||
-            (job.channels & (size_t)(kernels->lanes - 1)) != 0) {
-            output_places residual;
-            place_outputs(w, tile, &pass->residual, w->call->residual + shift, &residual);
-            finish_slowly(w, job, scatter, (size_t)axis->outputs, &output.grid, &residual.grid, 0);
-            continue;
+        const size_t all = job.channels;
+        const bool plain = !epilogue->residual && epilogue->activation <= PADFUSE_ACT_CLAMP;
+        const size_t direct = plain ? all & ~(size_t)(kernels->lanes - 1) : 0;
+        if (direct != 0) {
+            job.channels = direct;
+            job.tensor = output.grid;
+            job.min = epilogue->min;
+            job.max = epilogue->max;
+            scatter(&job);
         }
-        job.tensor = output.grid;
-        job.min = epilogue->min;
-        job.max = epilogue->max;
-        scatter(&job);
+        if (direct != all) {
+            output_places residual;
+            residual.grid = output.grid;
+            if (epilogue->residual)
+                place_outputs(w, tile, &pass->residual, w->call->residual + shift, &residual);
+            job.channels = all - direct;
+            job.bias += direct;
+            job.from.base += direct * sizeof(float);
+            finish_slowly(w, job, scatter, (size_t)axis->outputs, &output.grid, &residual.grid,
+                          direct * sizeof(float));
+        }
     }
 }
 
