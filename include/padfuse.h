@@ -56,7 +56,8 @@ typedef enum padfuse_isa {
     PADFUSE_ISA_AUTO = 0, /* the best that is available */
     PADFUSE_ISA_SCALAR = 1,
     PADFUSE_ISA_AVX2 = 2, /* with FMA */
-    PADFUSE_ISA_NEON = 3
+    PADFUSE_ISA_NEON = 3,
+    PADFUSE_ISA_NEON_DOT = 4 /* NEON, and for 8 bits AArch64's dot-product instructions */
 } padfuse_isa;
 
 /* The linked library's version, such as "1.0.0". */
@@ -232,10 +233,17 @@ typedef enum padfuse_pad_order {
 PADFUSE_API padfuse_status padfuse_set_pads(padfuse_desc *desc, padfuse_pad_order order,
                                             const int64_t *pads, size_t count);
 
+/* Sets the crops of a transposed convolution so that this input gives an output of `size`, as
+ * ONNX's output_shape does: an odd crop's extra goes before, or after where pad_rule is
+ * PADFUSE_PAD_SAME. A size beyond the uncropped one lengthens the end. */
+PADFUSE_API padfuse_status padfuse_crop_to_size(padfuse_desc *desc, const padfuse_shape *input,
+                                                const int64_t *size);
+
 /* Whether the descriptor is supported, and if not, why. Needs no weights and no input size. */
 PADFUSE_API padfuse_status padfuse_check(const padfuse_desc *desc);
 
-/* The bytes of packed weights that an operator made from this descriptor would hold. */
+/* The bytes of packed weights that an operator made from this descriptor would hold. In 8 bits it
+ * may hold fewer, if its weights are too large for the fastest algorithm to be exact. */
 PADFUSE_API padfuse_status padfuse_packed_size(const padfuse_desc *desc, size_t *size);
 
 typedef struct padfuse_geometry {

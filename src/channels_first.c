@@ -27,7 +27,7 @@ static void join_rows(pf_view *view) {
 static void convert_rows(padfuse_type type, const pf_view *view, const char *source, char *target,
                          bool to_last) {
     const pf_transpose_fn transpose =
-        type == PADFUSE_F32 ? pf_kernels_for(PADFUSE_ISA_AUTO)->transpose : transpose_bytes;
+        type == PADFUSE_F32 ? pf_kernels_for(PADFUSE_ISA_AUTO, type)->transpose : transpose_bytes;
     const size_t element = (size_t)pf_element_size(type);
     const size_t channels = view->pixel / element;
     const size_t width = (size_t)view->size[PF_X];

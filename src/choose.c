@@ -5,21 +5,30 @@
 
 #include "geometry.h"
 #include "methods/winograd.h"
+#include "phases.h"
 
 #define TILING_CYCLES 4000 // for the regions round an image
 
 // Modelled cycles for one output pixel of one group.
 static double dense_cycles(const pf_filter *filter, const pf_dense_kernel *kernel) {
     const bool rows_merge = filter->desc->groups == 1 && filter->dilation[PF_X] == 1;
-    const int64_t run = filter->group_inputs * (rows_merge ? filter->kernel[PF_X] : 1);
-    const double runs = (double)filter->taps * (double)filter->group_inputs / (double)run;
+    const double depth = (double)filter->taps * (double)filter->group_inputs;
+    int64_t run = filter->group_inputs * (rows_merge ? filter->kernel[PF_X] : 1);
+    double runs = depth / (double)run;
+    double store = kernel->dot ? 40 + 3.0 * kernel->pixels * kernel->width : 20;
+    double staging = 0;
+    if (pf_is_integer(filter)) {
+        staging = 4 * runs + 1.5 * depth / filter->kernels->transform_lanes;
+        store += 3.0 * kernel->pixels * kernel->width / filter->kernels->lanes;
+        run = pf_words_for(filter, pf_size_mul(filter->taps, filter->group_inputs));
+        runs = 1;
+    }
     const int64_t steps = kernel->dot ? pf_round_up(run, filter->kernels->lanes) : run;
     const double run_overhead = 6;
-    const double store = kernel->dot ? 40 + 3.0 * kernel->pixels * kernel->width : 20;
     const double tail = filter->group_outputs % kernel->width != 0 && !kernel->dot ? 50 : 0;
     const double panels = (double)pf_ceil_div(filter->group_outputs, kernel->width);
     const double panel = runs * ((double)steps * kernel->cycles + run_overhead) + store;
-    return (panels * panel + tail) / kernel->pixels;
+    return (panels * panel + tail) / kernel->pixels + staging;
 }
 
 // The outputs along each axis to plan for, and the share of their taps that are not zeros.
@@ -52,9 +61,13 @@ static pf_expected_size expect_size(const pf_filter *filter, double *live) {
         const int a = pf_axis_of(desc->rank, given);
         if (desc->input_hint.size[given] == 0)
             continue;
-        size.outputs[a] = axes[a].output;
+        if (desc->kind == PADFUSE_DECONV)
+            axes[a] =
+                pf_phase_of(desc, given, filter->first_tap[a], input.size[given], &geometry).axis;
+        size.outputs[a] = pf_max(axes[a].output, 1);
         size.exact[a] = true;
-        if (axes[a].kernel < 1024) // else counting takes too long for what it would change
+        // 8 bits skip no taps, and counting a huge kernel's takes too long for what it changes.
+        if (!pf_is_integer(filter) && axes[a].kernel < 1024 && axes[a].output > 0)
             *live *= pf_axis_live_taps(&axes[a]) / (double)(axes[a].output * axes[a].kernel);
     }
     return size;
@@ -83,7 +96,8 @@ static pf_choice choose_dense(const pf_filter *filter, int64_t budget) {
         }
     }
     // A transform would spread a fill that is not finite to outputs that never meet it.
-    if (!filter->desc->direct_only && isfinite(filter->desc->border_value))
+    if (!filter->desc->direct_only && filter->kernels->transform != NULL &&
+        isfinite(filter->desc->border_value))
         pf_winograd_improve(filter, &expected, budget, best_cost, &best);
     return best;
 }
@@ -110,7 +124,9 @@ pf_choice pf_choose(const pf_filter *filter, int64_t budget) {
     const bool narrow =
         filter->group_outputs == 1 ||
         (filter->desc->groups > 1 && filter->group_outputs < filter->kernels->lanes);
-    if (filter->group_inputs == 1 && narrow)
+    // Its 8-bit sums are floats, which this many taps keep below 2^24.
+    const bool exact = !pf_is_integer(filter) || filter->taps <= 512;
+    if (filter->group_inputs == 1 && narrow && exact)
         return choose_depthwise(filter, budget);
     return choose_dense(filter, budget);
 }

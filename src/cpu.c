@@ -25,8 +25,30 @@ static unsigned detect(void) {
 
 #elif defined(__aarch64__)
 
+#if defined(__linux__)
+#include <sys/auxv.h>
+
+static bool has_dot_product(void) {
+    const unsigned long asimddp = 1UL << 20; // older headers lack the name
+    return (getauxval(AT_HWCAP) & asimddp) != 0;
+}
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
+
+static bool has_dot_product(void) {
+    int has = 0;
+    size_t size = sizeof has;
+    return sysctlbyname("hw.optional.arm.FEAT_DotProd", &has, &size, NULL, 0) == 0 && has != 0;
+}
+#else
+static bool has_dot_product(void) {
+    return false;
+}
+#endif
+
+// NEON itself is part of the ABI.
 static unsigned detect(void) {
-    return 1U << PADFUSE_ISA_NEON; // part of the ABI
+    return 1U << PADFUSE_ISA_NEON | (unsigned)has_dot_product() << PADFUSE_ISA_NEON_DOT;
 }
 
 #else

@@ -39,6 +39,11 @@ static inline int32_t pf_highest_code(padfuse_type type) {
     return type == PADFUSE_S8 ? INT8_MAX : UINT8_MAX;
 }
 
+// The input's zero point as the kernels read codes: signed.
+static inline int32_t pf_signed_zero(const padfuse_desc *desc) {
+    return desc->in_quant.zero_point - (desc->type == PADFUSE_U8 ? 128 : 0);
+}
+
 // Writes `count` elements that stand for `value`: in 8 bits, an offset from the zero point.
 void pf_fill_elements(const padfuse_desc *desc, float value, void *elements, size_t count);
 

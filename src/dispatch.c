@@ -12,15 +12,21 @@ static const struct {
     [PADFUSE_ISA_SCALAR] = {"scalar", PADFUSE_ISA_SCALAR},
     [PADFUSE_ISA_AVX2] = {"avx2", PADFUSE_ISA_SCALAR},
     [PADFUSE_ISA_NEON] = {"neon", PADFUSE_ISA_SCALAR},
+    [PADFUSE_ISA_NEON_DOT] = {"neon-dot", PADFUSE_ISA_NEON},
 };
 
-static const pf_kernels *const built[PF_COUNT_OF(sets)] = {
-    [PADFUSE_ISA_SCALAR] = &pf_generic_kernels,
+static const struct {
+    const pf_kernels *floats, *codes;
+} built[PF_COUNT_OF(sets)] = {
+    [PADFUSE_ISA_SCALAR] = {&pf_generic_kernels, &pf_generic_8bit_kernels},
 #ifdef PF_HAVE_AVX2
-    [PADFUSE_ISA_AVX2] = &pf_avx2_kernels,
+    [PADFUSE_ISA_AVX2] = {&pf_avx2_kernels, &pf_avx2_8bit_kernels},
 #endif
 #ifdef PF_HAVE_NEON
-    [PADFUSE_ISA_NEON] = &pf_neon_kernels,
+    [PADFUSE_ISA_NEON] = {&pf_neon_kernels, &pf_neon_8bit_kernels},
+#endif
+#ifdef PF_HAVE_NEON_DOT
+    [PADFUSE_ISA_NEON_DOT] = {&pf_neon_kernels, &pf_neon_dot_8bit_kernels},
 #endif
 };
 
@@ -33,7 +39,8 @@ const char *padfuse_isa_name(padfuse_isa isa) {
 }
 
 int padfuse_isa_built(padfuse_isa isa) {
-    return isa == PADFUSE_ISA_AUTO || ((size_t)isa < PF_COUNT_OF(sets) && built[isa] != NULL);
+    return isa == PADFUSE_ISA_AUTO ||
+           ((size_t)isa < PF_COUNT_OF(sets) && built[isa].floats != NULL);
 }
 
 int padfuse_isa_available(padfuse_isa isa) {
@@ -50,6 +57,7 @@ padfuse_isa padfuse_isa_chosen(padfuse_isa max_isa) {
     return isa;
 }
 
-const pf_kernels *pf_kernels_for(padfuse_isa max_isa) {
-    return built[padfuse_isa_chosen(max_isa)];
+const pf_kernels *pf_kernels_for(padfuse_isa max_isa, padfuse_type type) {
+    const padfuse_isa isa = padfuse_isa_chosen(max_isa);
+    return type == PADFUSE_F32 ? built[isa].floats : built[isa].codes;
 }

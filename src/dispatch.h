@@ -4,6 +4,6 @@
 
 #include "kernels/contracts.h"
 
-const pf_kernels *pf_kernels_for(padfuse_isa max_isa);
+const pf_kernels *pf_kernels_for(padfuse_isa max_isa, padfuse_type type);
 
 #endif

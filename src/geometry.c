@@ -95,6 +95,31 @@ padfuse_status padfuse_resolve(const padfuse_desc *desc, const padfuse_shape *in
     return pf_resolve(&checked, input, geometry);
 }
 
+padfuse_status padfuse_crop_to_size(padfuse_desc *desc, const padfuse_shape *input,
+                                    const int64_t *size) {
+    padfuse_desc checked;
+    PF_TRY(pf_desc_read(desc, &checked));
+    PF_TRY(pf_check_shape(checked.rank, input));
+    if (checked.kind != PADFUSE_DECONV)
+        return pf_invalid("kind: only a transposed convolution crops its output");
+    if (size == NULL)
+        return pf_invalid("size: must not be NULL");
+    int64_t totals[PADFUSE_MAX_RANK] = {0};
+    for (int axis = 0; axis < checked.rank; axis++) {
+        PF_TRY_COUNT(size[axis], "size");
+        totals[axis] = output_size(&checked, axis, input->size[axis], 0, 0) - size[axis];
+        if (totals[axis] > PADFUSE_MAX_SIZE)
+            return pf_too_large("size: the crop would pass 2147483647");
+    }
+    for (int axis = 0; axis < checked.rank; axis++) {
+        desc->pad_before[axis] =
+            (pf_max(totals[axis], 0) + (checked.pad_rule[axis] != PADFUSE_PAD_SAME)) / 2;
+        desc->pad_after[axis] = totals[axis] - desc->pad_before[axis];
+        desc->pad_rule[axis] = PADFUSE_PAD_EXPLICIT;
+    }
+    return pf_ok();
+}
+
 pf_axis pf_plain_axis(int64_t size) {
     return (pf_axis){.input = size,
                      .output = size,

@@ -2,16 +2,17 @@
 library_args = cc.get_supported_arguments('-ffp-contract=off', '-fno-math-errno')
 library_include = [public_include, include_directories('.')]
 
-kernel_sources = files(
+both_types = files(
   'kernels/dense.c',
-  'kernels/finish.c',
-  'kernels/pool.c',
   'kernels/product.c',
   'kernels/slide.c',
   'kernels/table.c',
   'kernels/transform.c',
-  'kernels/transpose.c',
 )
+float_kernels = both_types + files('kernels/finish.c', 'kernels/pool.c', 'kernels/transpose.c')
+code_kernels = both_types + files('kernels/finish_codes.c', 'kernels/pool_codes.c', 'kernels/stage.c')
+dot_product_kernels = files('kernels/dense.c', 'kernels/stage.c', 'kernels/table.c')
+
 # Unoptimised builds leave the kernels' loops rolled, which is slow but right.
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
 # The optimiser's own vectors would take registers from the sums.
@@ -25,18 +26,32 @@ elif host_machine.cpu_family() == 'aarch64'
   instruction_sets += {'neon': simd_args}
 endif
 
-kernel_objects = []
 core_args = library_args + ['-DPF_VERSION="@0@"'.format(meson.project_version())]
+# Each is: its name, the name of what it shares kernels with, its folder, sources and flags.
+kernel_builds = []
 foreach name, flags : instruction_sets
+  codes = name + '_8bit'
+  kernel_builds += [[name, name, name, float_kernels, flags]]
+  kernel_builds += [[codes, codes, name, code_kernels, flags + ['-DPF_INTEGER']]]
+  core_args += '-DPF_HAVE_' + name.to_upper()
+endforeach
+dot_product_flag = '-march=armv8.2-a+dotprod'
+if host_machine.cpu_family() == 'aarch64' and cc.has_argument(dot_product_flag)
+  flags = simd_args + [dot_product_flag, '-DPF_INTEGER', '-DPF_DOT_PRODUCT']
+  kernel_builds += [['neon_dot_8bit', 'neon_8bit', 'neon', dot_product_kernels, flags]]
+  core_args += '-DPF_HAVE_NEON_DOT'
+endif
+
+kernel_objects = []
+foreach build : kernel_builds
   kernel_objects += static_library(
-    'padfuse_' + name,
-    kernel_sources,
-    c_args: kernel_args + flags,
-    include_directories: [library_include, include_directories(name)],
+    'padfuse_' + build[0],
+    build[3],
+    c_args: [kernel_args, build[4], '-DPF_PREFIX=pf_' + build[0], '-DPF_SHARED_PREFIX=pf_' + build[1]],
+    include_directories: [library_include, include_directories(build[2])],
     gnu_symbol_visibility: 'hidden',
     pic: true,
   ).extract_all_objects(recursive: false)
-  core_args += '-DPF_HAVE_' + name.to_upper()
 endforeach
 
 padfuse_libraries = both_libraries(
@@ -47,11 +62,13 @@ padfuse_libraries = both_libraries(
   'cpu.c',
   'descriptor.c',
   'dispatch.c',
+  'filters.c',
   'frame.c',
   'geometry.c',
   'methods/dense.c',
   'methods/depthwise.c',
   'methods/depthwise_run.c',
+  'methods/gaps.c',
   'methods/pool.c',
   'methods/pool_regions.c',
   'methods/pool_window.c',
@@ -61,7 +78,9 @@ padfuse_libraries = both_libraries(
   'methods/winograd_pack.c',
   'methods/winograd_scheme.c',
   'operator.c',
+  'phases.c',
   'plan.c',
+  'quant.c',
   'run.c',
   'validate.c',
   'view.c',

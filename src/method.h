@@ -23,12 +23,14 @@ typedef struct {
     pf_scheme scheme[PF_AXES];
 } pf_choice;
 
-// A sliding window with its packed weights.
+// A sliding window with its packed weights: a layer, or one phase of a transposed one.
 typedef struct {
     const padfuse_desc *desc;
     const pf_kernels *kernels;
     int64_t kernel[PF_AXES], stride[PF_AXES], dilation[PF_AXES];
     int64_t taps, group_inputs, group_outputs;
+    int64_t first_tap[PF_AXES]; // transposed: of the layer's kernel, which says the phase
+    int64_t weight_sum; // 8 bits: the largest sum of one channel's magnitudes, or 0 if unknown
     pf_choice choice;
     char *packed;
     const void *fill; // what a filled tap reads, for each input channel
@@ -76,6 +78,7 @@ typedef struct {
     pf_axis axes[PF_AXES];
     int64_t channels; // of the output
     pf_view input, output, residual;
+    pf_steps origin; // where its first pixel is in those
     // Set by the method:
     pf_blocking blocking;
     int64_t workspace_size, units;
@@ -100,7 +103,17 @@ struct pf_method {
     void (*run)(const pf_pass *pass, const pf_call *call);
 };
 
-extern const pf_method pf_dense_method, pf_winograd_method, pf_depthwise_method, pf_pool_method;
+extern const pf_method pf_dense_method, pf_winograd_method, pf_depthwise_method, pf_gaps_method,
+    pf_pool_method;
+
+static inline bool pf_is_integer(const pf_filter *filter) {
+    return filter->desc->type != PADFUSE_F32;
+}
+
+// Words that hold this much of the depth.
+static inline int64_t pf_words_for(const pf_filter *filter, int64_t elements) {
+    return pf_ceil_div(elements, filter->kernels->word_elements);
+}
 
 static inline void pf_name_pass(pf_pass *pass, const char *name) {
     memcpy(pass->name, name, strlen(name) + 1);
@@ -119,11 +132,13 @@ static inline pf_steps pf_steps_along(const pf_pass *pass, int axis, int64_t cou
                       (size_t)count * pass->residual.stride[axis]};
 }
 
-// Multiply-adds of a direct convolution, without the taps that land on zeros.
-static inline double pf_direct_multiply_adds(const pf_pass *pass) {
+// Multiply-adds of a direct convolution, with or without the taps that land on zeros.
+static inline double pf_direct_multiply_adds(const pf_pass *pass, bool skips_zeros) {
     double count = (double)pass->filter->group_inputs * (double)pass->channels;
-    for (int a = 0; a < PF_AXES; a++)
-        count *= pf_axis_live_taps(&pass->axes[a]);
+    for (int a = 0; a < PF_AXES; a++) {
+        const pf_axis *axis = &pass->axes[a];
+        count *= skips_zeros ? pf_axis_live_taps(axis) : (double)(axis->output * axis->kernel);
+    }
     return count;
 }
 

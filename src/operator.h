@@ -6,7 +6,7 @@
 
 struct padfuse_operator {
     padfuse_desc desc;
-    const pf_kernels *kernels;
+
     pf_epilogue epilogue;
     pf_filter *filters;
     int64_t filter_count;

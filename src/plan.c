@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "geometry.h"
+#include "phases.h"
 #include "status.h"
 
 // Fills in everything but the passes.
@@ -39,32 +40,56 @@ static pf_pass make_pass(const padfuse_plan *plan, int64_t index) {
                     .output = plan->output,
                     .residual = plan->residual};
     memcpy(pass.axes, plan->axes, sizeof pass.axes);
+    const padfuse_desc *desc = &plan->op->desc;
+    if (desc->kind != PADFUSE_DECONV || pass.filter->choice.method == &pf_gaps_method)
+        return pass;
+    // A phase is a convolution into every stride-th output.
+    for (int given = 0; given < desc->rank; given++) {
+        const int a = pf_axis_of(desc->rank, given);
+        const pf_phase phase = pf_phase_of(desc, given, pass.filter->first_tap[a],
+                                           plan->input.size[a], &plan->info.geometry);
+        pass.axes[a] = phase.axis;
+        pass.origin.output += (size_t)phase.first_output * pass.output.stride[a];
+        pass.origin.residual += (size_t)phase.first_output * pass.residual.stride[a];
+        pass.output.size[a] = pass.residual.size[a] = phase.axis.output;
+        pass.output.stride[a] *= (size_t)desc->stride[given];
+        pass.residual.stride[a] *= (size_t)desc->stride[given];
+    }
     return pass;
+}
+
+static bool is_fast(const pf_pass *pass) {
+    return pass->filter->choice.method == &pf_winograd_method;
 }
 
 // Completes the passes and the plan's totals, with the spans stored at `spans`.
 static void make_passes(padfuse_plan *plan, pf_span *spans, int64_t *workspace) {
     int64_t units = 1;
-    double most_work = -1;
+    const pf_pass *named = NULL;
     for (int64_t i = 0; i < plan->pass_count; i++) {
         pf_pass *pass = &plan->passes[i];
         *pass = make_pass(plan, i);
+        bool empty = false; // a phase may be cropped away
         for (int a = 0; a < PF_AXES; a++) {
+            empty |= a != PF_BATCH && pass->axes[a].output == 0;
             pass->axes[a].spans = spans;
             pass->axes[a].span_count = pf_axis_list_spans(&pass->axes[a], spans);
             spans += pass->axes[a].span_count;
         }
+        if (empty)
+            continue;
         pass->filter->choice.method->plan(pass);
         *workspace = pf_max(*workspace, pass->workspace_size);
         units = pf_max(units, pass->units);
         plan->info.multiply_adds += pass->multiply_adds;
-        if (pass->multiply_adds > most_work) {
-            most_work = pass->multiply_adds;
-            plan->info.kernel = pass->name;
-        }
+        // The plan takes the name of its busiest pass, but a fast algorithm is never hidden.
+        if (named == NULL || is_fast(pass) > is_fast(named) ||
+            (is_fast(pass) == is_fast(named) && pass->multiply_adds > named->multiply_adds))
+            named = pass;
     }
+    plan->info.kernel = named != NULL ? named->name : "";
     plan->info.useful_parts = (size_t)pf_min(units, PADFUSE_MAX_SIZE);
-    plan->info.isa = plan->op->kernels->isa;
+    plan->info.isa = padfuse_isa_chosen(plan->op->desc.max_isa);
 }
 
 typedef struct {

@@ -84,8 +84,7 @@ static void run_part(const padfuse_plan *plan, const padfuse_buffers *buffers, s
         return;
     pf_call call = {
         .input = (pf_address)buffers->input,
-        .output = (pf_address)buffers->output,
-        .residual = (pf_address)buffers->residual,
+
         .indices = buffers->indices,
         .workspace = pf_align((char *)buffers->workspace + worker * plan->info.workspace_size),
         .epilogue = plan->op->epilogue,
@@ -93,8 +92,12 @@ static void run_part(const padfuse_plan *plan, const padfuse_buffers *buffers, s
         .parts = (int64_t)(parts < plan->info.useful_parts ? parts : plan->info.useful_parts),
     };
     call.epilogue.residual = buffers->residual != NULL;
-    for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++)
-        pass->filter->choice.method->run(pass, &call);
+    for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++) {
+        call.output = (pf_address)buffers->output + pass->origin.output;
+        call.residual = (pf_address)buffers->residual + pass->origin.residual;
+        if (pass->units != 0)
+            pass->filter->choice.method->run(pass, &call);
+    }
 }
 
 padfuse_status padfuse_run_part(const padfuse_plan *plan, const padfuse_buffers *buffers,

@@ -76,10 +76,31 @@ padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *
         return pf_invalid("bias: must be aligned to its element");
     if (desc->type == PADFUSE_F32 && (copy.scales != NULL || copy.scale_count != 0))
         return pf_invalid("scales: apply only to s8 and u8");
+    if (desc->type != PADFUSE_F32 &&
+        (copy.scales == NULL || (uintptr_t)copy.scales % sizeof(float) != 0))
+        return pf_invalid("scales: 8-bit weights need them, aligned to their element");
+    if (desc->type != PADFUSE_F32 && copy.scale_count != 1 &&
+        copy.scale_count != (uint64_t)desc->out_channels)
+        return pf_invalid("scale_count (scales): must be 1 or the number of output channels");
+    weights->integer = desc->type != PADFUSE_F32;
     weights->data = copy.data;
     weights->bias = copy.bias;
     weights->scales = copy.scales;
     weights->scale_count = copy.scale_count;
     weights->group_outputs = desc->out_channels / desc->groups;
     return read_strides(desc, &copy, weights);
+}
+
+pf_weight_sums pf_weights_add_up(const pf_weights *weights, const int64_t kernel[PF_AXES],
+                                 int64_t group_inputs, int64_t output) {
+    const int8_t *first = (const int8_t *)weights->data + pf_weights_of_output(weights, output);
+    pf_weight_sums sums = {0, 0};
+    for (int64_t tap = 0; tap < kernel[PF_Z] * kernel[PF_Y] * kernel[PF_X]; tap++) {
+        const int8_t *from = first + pf_weights_to_tap(weights, kernel, tap);
+        for (int64_t c = 0; c < group_inputs; c++) {
+            sums.positive += pf_max(from[c * weights->in_stride], 0);
+            sums.negative -= pf_min(from[c * weights->in_stride], 0);
+        }
+    }
+    return sums;
 }

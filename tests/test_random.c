@@ -22,42 +22,52 @@ typedef struct {
 
 #define FAMILY(draw, variant)                                                                      \
     { #draw "." #variant, draw, variant }
+#define BOTH_TYPES(draw) FAMILY(draw, PLAIN), FAMILY(draw, QUANTISED)
+#define CONVOLUTIONS(draw)                                                                         \
+    BOTH_TYPES(draw), FAMILY(draw, TRANSPOSED), FAMILY(draw, TRANSPOSED | QUANTISED)
 
 static family_entry families[] = {
-    FAMILY(dense_wide_outputs, PLAIN),
-    FAMILY(dense_few_outputs, PLAIN),
-    FAMILY(dense_narrow_groups, PLAIN),
-    FAMILY(dense_stems, PLAIN),
-    FAMILY(dense_pointwise, PLAIN),
-    FAMILY(dense_long_rows, PLAIN),
-    FAMILY(dense_fast_algorithms, PLAIN),
-    FAMILY(depthwise_common, PLAIN),
+    CONVOLUTIONS(dense_wide_outputs),
+    CONVOLUTIONS(dense_few_outputs),
+    CONVOLUTIONS(dense_narrow_groups),
+    CONVOLUTIONS(dense_stems),
+    CONVOLUTIONS(dense_pointwise),
+    CONVOLUTIONS(dense_long_rows),
+    CONVOLUTIONS(dense_fast_algorithms),
+    CONVOLUTIONS(depthwise_common),
     FAMILY(depthwise_crowded_channels, PLAIN),
-    FAMILY(depthwise_any_window, PLAIN),
-    FAMILY(depthwise_long_kernels, PLAIN),
-    FAMILY(depthwise_long_rows, PLAIN),
-    FAMILY(depthwise_few_channels, PLAIN),
-    FAMILY(pool_small_windows, PLAIN),
-    FAMILY(pool_sliding_windows, PLAIN),
-    FAMILY(pool_global, PLAIN),
-    FAMILY(pool_adaptive, PLAIN),
-    FAMILY(pool_huge_windows, PLAIN),
-    FAMILY(pool_long_rows, PLAIN),
-    FAMILY(pool_few_channels, PLAIN),
+    CONVOLUTIONS(depthwise_any_window),
+    CONVOLUTIONS(depthwise_long_kernels),
+    CONVOLUTIONS(depthwise_long_rows),
+    CONVOLUTIONS(depthwise_few_channels),
+    BOTH_TYPES(pool_small_windows),
+    BOTH_TYPES(pool_sliding_windows),
+    BOTH_TYPES(pool_global),
+    BOTH_TYPES(pool_adaptive),
+    BOTH_TYPES(pool_huge_windows),
+    BOTH_TYPES(pool_long_rows),
+    BOTH_TYPES(pool_few_channels),
 };
 
-// Each must run on every instruction set that has it.
+// Each must run in both types on every instruction set, unless a flag excuses it.
+enum { NEEDS_VECTORS = 1, FLOAT_ONLY = 2, NOT_WITH_DOT_PRODUCTS = 4 };
 static const struct {
-    const char *name;   // a final * stands for any ending
-    bool needs_vectors; // it fills idle lanes, which the scalar set does not have
+    const char *name; // a final * stands for any ending
+    int flags;
 } expected_kernels[] = {
-    {"dense", false},          {"dense-narrow", false},    {"dense-dot", true},
-    {"depthwise", false},      {"depthwise-folded", true}, {"pool", false},
-    {"pool-separable", false}, {"pool-window", false},     {"depthwise-staged", false},
-    {"winograd*", false},
+    {"dense", 0},
+    {"dense-narrow", 0},
+    {"dense-dot", NEEDS_VECTORS},
+    {"winograd*", NOT_WITH_DOT_PRODUCTS},
+    {"depthwise", 0},
+    {"depthwise-folded", NEEDS_VECTORS},
+    {"depthwise-staged", FLOAT_ONLY},
+    {"pool", 0},
+    {"pool-separable", 0},
+    {"pool-window", 0},
 };
 
-static size_t kernel_runs[ISA_LIMIT][COUNT_OF(expected_kernels)];
+static size_t kernel_runs[ISA_LIMIT][COUNT_OF(expected_kernels)][2]; // float, then 8 bits
 
 static bool matches(const char *pattern, const char *kernel) {
     const size_t length = strcspn(pattern, "*");
@@ -104,7 +114,7 @@ static void check_on(padfuse_isa isa, const random_layer *drawn, const layer_res
     require_same_bits(layer->desc.rank, &in_parts, &whole);
 
     for (size_t i = 0; i < COUNT_OF(expected_kernels); i++)
-        kernel_runs[isa][i] +=
+        kernel_runs[isa][i][layer->desc.type != PADFUSE_F32] +=
             whole.values.count && matches(expected_kernels[i].name, rig.info->kernel);
     result_free(&in_parts);
     result_free(&whole);
@@ -143,11 +153,15 @@ static void every_kernel_ran(void **state) {
     size_t missed = 0;
     FOR_EACH_ISA(isa) {
         for (size_t i = 0; i < COUNT_OF(expected_kernels); i++) {
-            if (isa == PADFUSE_ISA_SCALAR && expected_kernels[i].needs_vectors)
+            const int flags = expected_kernels[i].flags;
+            const size_t *runs = kernel_runs[isa][i];
+            if ((flags & NEEDS_VECTORS) && isa == PADFUSE_ISA_SCALAR)
                 continue;
-            print_message("%8s %-20s %zu layers\n", padfuse_isa_name(isa), expected_kernels[i].name,
-                          kernel_runs[isa][i]);
-            missed += kernel_runs[isa][i] == 0;
+            const bool float_only = (flags & FLOAT_ONLY) || ((flags & NOT_WITH_DOT_PRODUCTS) &&
+                                                             isa == PADFUSE_ISA_NEON_DOT);
+            print_message("%8s %-20s %zu layers in float32, %zu in 8 bits\n", padfuse_isa_name(isa),
+                          expected_kernels[i].name, runs[0], runs[1]);
+            missed += runs[0] == 0 || (runs[1] == 0 && !float_only);
         }
     }
     REQUIRE(missed == 0, "%zu of the kernels above never ran", missed);

@@ -4,8 +4,6 @@
 
 #include <immintrin.h>
 
-#define PF_NAME(name) pf_avx2_##name
-#define PF_ISA PADFUSE_ISA_AVX2
 #define VEC_LANES 8
 #define VEC_MAX_IS_SLOW 1 // keeping a NaN takes three instructions
 

@@ -2,8 +2,12 @@
 #ifndef PF_GENERIC_TILES_H
 #define PF_GENERIC_TILES_H
 
-// X(pixels, vectors of output channels, modelled cycles for one element of the depth)
+// X(pixels, vectors of output channels, modelled cycles for one word of the depth)
+#ifdef PF_INTEGER
+#define PF_DENSE_TILES(X) X(4, 1, 9.0F) X(2, 4, 14.0F)
+#else
 #define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(3, 4, 6.0F)
+#endif
 // X(pixels, output channels, cycles), with vectors along the depth
 #define PF_DOT_TILES(X)
 // X(outputs in a depthwise line, stride), each with every width of segment

@@ -4,8 +4,6 @@
 
 #include <math.h>
 
-#define PF_NAME(name) pf_generic_##name
-#define PF_ISA PADFUSE_ISA_SCALAR
 #define VEC_LANES 1
 #define VEC_MAX_IS_SLOW 0
 

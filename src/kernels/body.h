@@ -1,5 +1,6 @@
 // What every kernel body includes. The files here are compiled once for each instruction set, over
-// that set's vec.h and tiles.h.
+// that set's vec.h and tiles.h, and most of them again with PF_INTEGER, for 8 bits. The build gives
+// each copy a PF_PREFIX for its names, and a PF_SHARED_PREFIX for those it takes from another.
 #ifndef PF_KERNELS_BODY_H
 #define PF_KERNELS_BODY_H
 
@@ -8,6 +9,7 @@
 #define PF_INLINE static inline __attribute__((always_inline))
 #define PF_NOINLINE static __attribute__((noinline))
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `i` is declared
 // A loop over registers, whose count is a constant once its function is inlined.
 #ifdef __clang__
 #define PF_UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); i++)
@@ -16,18 +18,32 @@
 #define PF_UNROLLED(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
 #define PF_ROLLED _Pragma("GCC unroll 1")
 #endif
+// NOLINTEND(bugprone-macro-parentheses)
 
 #include "tiles.h"
 #include "vec.h"
 
+#ifdef PF_INTEGER
+#include "ivec.h"
+#define ELEMENT_SIZE ((size_t)1) // in the tensors
+#else
+#define ELEMENT_SIZE sizeof(float)
+#endif
+
+#define PF_PASTE(prefix, name) prefix##_##name
+#define PF_JOIN(prefix, name) PF_PASTE(prefix, name)
+#define PF_NAME(name) PF_JOIN(PF_PREFIX, name)
+#define PF_SHARED(name) PF_JOIN(PF_SHARED_PREFIX, name)
+
 #define VEC_BYTES (VEC_LANES * sizeof(float))
 
 extern const pf_dense_kernel PF_NAME(dense)[];
-extern const pf_slide_kernel PF_NAME(slide)[];
+extern const pf_slide_kernel PF_SHARED(slide)[];
 extern const pf_product_fn PF_NAME(product)[][PF_TILE];
 extern const pf_transform_kernels PF_NAME(transform);
-extern const pf_pool_kernels PF_NAME(pool);
-void PF_NAME(finish)(const pf_epilogue *epilogue, const pf_sums *sums);
+extern const pf_pool_kernels PF_SHARED(pool);
+void PF_NAME(stage)(const pf_stage_job *job, const pf_dense_tile *tile);
+void PF_SHARED(finish)(const pf_epilogue *epilogue, const pf_sums *sums);
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                         size_t rows, size_t columns);
 

@@ -14,11 +14,26 @@ typedef uintptr_t pf_address;
 
 // ---- Epilogue ----
 
+// Kernels read an 8-bit code as signed, after flipping its top bit if it is unsigned.
+typedef struct {
+    uint8_t flip;
+    int32_t input_zero; // read like that
+    int32_t output_zero;
+    // Each array has an entry for each output channel, and is padded by a vector.
+    const float *multipliers;
+    // Rounding twice: the sum is kept within its limit, shifted left, multiplied by a fraction of
+    // 2^31, and shifted right. The fraction may be 1, which only its negative can hold.
+    bool twice;
+    const int32_t *limits, *left_shifts, *negated_fractions, *right_shifts;
+} pf_quant;
+
 typedef struct {
     padfuse_activation activation;
-    float min, max, slope;
+    float min, max; // in 8 bits, codes less the zero point
+    float slope;
     bool has_min, has_max;
     bool residual;
+    pf_quant quant;
 } pf_epilogue;
 
 // Where a tile's pixels go.
@@ -34,9 +49,10 @@ typedef struct {
 // Sums that wait for their residual and activation. Kernels clamp whole vectors in registers, and
 // hand everything else to this.
 typedef struct {
-    const float *values;
-    size_t pitch; // floats from one pixel to the next
+    const void *values; // float; or int32_t, with a vector's room after each pixel's
+    size_t pitch;       // values from one pixel to the next
     size_t pixels, channels;
+    size_t channel;                      // the first
     const pf_address *output, *residual; // for each pixel
     size_t output_shift, residual_shift;
 } pf_sums;
@@ -44,10 +60,12 @@ typedef struct {
 typedef void (*pf_finish_fn)(const pf_epilogue *epilogue, const pf_sums *sums);
 
 // ---- Dense convolution ----
+//
+// The depth goes in 32-bit words: a float, or a few 8-bit elements that may have been widened.
 
 // Adjacent input elements, and the adjacent weights that they meet.
 typedef struct {
-    size_t first_weight, length; // in elements
+    size_t first_weight, length; // in words, or before staging in elements
     // The first is added to every pixel's input address. In a mixed tile they are the addresses.
     size_t offset[PF_TILE];
 } pf_run;
@@ -63,7 +81,8 @@ typedef struct {
 
 // The output channels that one pass of a kernel computes.
 typedef struct {
-    size_t first_input, first_output, width; // in channels
+    size_t input_offset;        // of its group
+    size_t first_output, width; // in channels
 } pf_panel;
 
 typedef struct {
@@ -71,16 +90,29 @@ typedef struct {
     size_t panel_count;
     const char *weights; // of the first panel: a bias for each channel, then the weights
     size_t panel_size;   // in bytes
-    size_t depth;        // weights for each output channel
+    size_t depth;        // words for each output channel
     pf_steps step;
     const pf_epilogue *epilogue;
 } pf_dense_job;
 
 typedef void (*pf_dense_fn)(const pf_dense_job *job, const pf_dense_tile *tile);
 
-// A stretch of a row of transformed input, in elements.
+// Gathers the windows of an 8-bit tile: a row for each pixel of each turn, and in it the depth of
+// each group.
 typedef struct {
-    size_t offset, length;
+    pf_address rows;
+    size_t row_size, group_size, input_step;
+    size_t groups, group_inputs, depth;
+    uint32_t zero_word; // of zero points
+    uint8_t flip;
+} pf_stage_job;
+
+typedef void (*pf_stage_fn)(const pf_stage_job *job, const pf_dense_tile *tile);
+
+// A stretch of a row of transformed input.
+typedef struct {
+    size_t offset;
+    size_t length; // in words
 } pf_stretch;
 
 // The stretches that count at one point of a fast algorithm.
@@ -101,7 +133,7 @@ typedef struct {
     const pf_point *points;
     const pf_panel *panels;
     size_t point_count, panel_count, tall, short_tiles;
-    const float *weights;
+    const void *weights;
     pf_address inputs, products;
     size_t input_row, input_point, product_row, product_point; // steps
     const pf_extent *fetch; // to prefetch meanwhile, `fetch_size` bytes for each tile
@@ -114,7 +146,7 @@ typedef struct {
     int pixels, width;
     // Weights are [width][depth], with vectors along the depth. Otherwise they are [depth][width].
     bool dot;
-    float cycles;             // modelled, for one element of the depth in a whole tile
+    float cycles;             // modelled, for one word of the depth in a whole tile
     pf_dense_fn run[PF_TILE]; // by pixels in the tile, less one
 } pf_dense_kernel;
 
@@ -184,6 +216,13 @@ static const float pf_point_pairs[PF_MAX_POINTS + 1][PF_MAX_PAIRS] = {
     [10] = {0.4375F, 0.8125F, 1.25F, 2.25F},
 };
 
+// In 8 bits the points are whole, so that everything is exact. With two pairs, the output
+// transform weights infinity by 4, which keeps the transformed weights within 16 bits.
+#define PF_MAX_WHOLE_POINTS 6
+static const float pf_whole_point_pairs[PF_MAX_POINTS + 1][PF_MAX_PAIRS] = {
+    [3] = {1}, [4] = {1}, [5] = {1, 2}, [6] = {1, 2}};
+#define PF_WHOLE_INFINITY_WEIGHT(points) ((points) > 4 ? 4 : 1)
+
 // One coordinate of an address. The mask is 0 outside the tensor and all ones inside.
 typedef struct {
     size_t offset, mask;
@@ -207,15 +246,23 @@ typedef struct {
     pf_array from, to;
     pf_grid tensor; // takes the place of `from` when gathering, and of `to` when scattering
     size_t lines, channels;
-    const float *bias; // scattering adds this and clamps; its channels fill whole vectors
-    float min, max;
+    // Settling and scattering add the bias, and take whole vectors of channels.
+    const void *bias;
+    const pf_epilogue *epilogue;
+    size_t channel; // the first
+    // 8-bit sums come out times a constant: this inverts its odd part, and a shift the rest.
+    uint32_t inverse;
+    int shift;
 } pf_transform_job;
 
 typedef void (*pf_transform_fn)(const pf_transform_job *job);
 
 typedef struct {
     pf_transform_fn gather[PF_MAX_POINTS + 1], input[PF_MAX_POINTS + 1]; // by points
-    pf_transform_fn output[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];       // and by outputs
+    // And by outputs. The last axis is settled into an array, for `finish`, or else clamped or
+    // requantised and scattered to the tensor.
+    pf_transform_fn output[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
+    pf_transform_fn settle[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
     pf_transform_fn scatter[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
 } pf_transform_kernels;
 
@@ -238,6 +285,10 @@ typedef struct {
     bool root;   // take the square root of a sum of squares
     size_t channels, repeat;
     size_t input_step, output_step;
+    // In 8 bits, where a sum has at most 256 terms and goes alone:
+    bool is_signed;
+    int lowest, highest; // codes to clamp to
+    bool raw;            // store the int32_t sums instead, in whole vectors
 } pf_reduce_job;
 
 typedef void (*pf_reduce_fn)(const pf_reduce_job *job);
@@ -258,17 +309,23 @@ typedef void (*pf_transpose_fn)(const char *source, size_t source_pitch, char *t
                                 size_t target_pitch, size_t rows, size_t columns);
 
 typedef struct {
-    padfuse_isa isa;
-    int lanes;                    // floats in a vector
+
+    int lanes;            // sums in a vector
+    int transform_lanes;  // transformed inputs in a vector
+    int word_elements;    // of the depth
+    bool words_are_split; // a vector of weights holds each lane's first element, then its second
+    pf_stage_fn stage;
     const pf_dense_kernel *dense; // these lists end with an entry of no pixels
     const pf_slide_kernel *slide;
     const pf_product_fn (*product)[PF_TILE]; // like `dense` without its dot kernels, by height
-    const pf_transform_kernels *transform;
+    const pf_transform_kernels *transform;   // NULL where no fast algorithm pays
     const pf_pool_kernels *pool;
     pf_finish_fn finish;
     pf_transpose_fn transpose;
 } pf_kernels;
 
 extern const pf_kernels pf_generic_kernels, pf_avx2_kernels, pf_neon_kernels;
+extern const pf_kernels pf_generic_8bit_kernels, pf_avx2_8bit_kernels, pf_neon_8bit_kernels,
+    pf_neon_dot_8bit_kernels;
 
 #endif

@@ -7,7 +7,7 @@ typedef struct {
     const pf_dense_tile *tile;
     pf_address inputs[PF_TILE];
     size_t shift;
-    const float *packed;
+    const word *packed;
     store_window window;
 } panel_work;
 
@@ -22,9 +22,9 @@ PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
 
 PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {
     const size_t width = (size_t)vectors * VEC_LANES;
-    vec sums[MAX_SUMS];
+    sum_vec sums[MAX_SUMS];
     PF_UNROLLED (i, pixels * vectors)
-        sums[i] = vec_load(work->packed + (size_t)(i % vectors) * VEC_LANES);
+        sums[i] = sum_load(work->packed + (size_t)(i % vectors) * VEC_LANES);
     const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         const size_t offset = enter_run(work, pixels, run);
@@ -34,38 +34,50 @@ PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixel
     store_tile(job->epilogue, sums, pixels, vectors, work->window);
 }
 
-PF_INLINE void dot_step(vec *sums, int pixels, int width, const pf_address *inputs, size_t offset,
-                        const float *weights, size_t depth, bool partial, size_t count) {
-    vec w[MAX_VECTORS];
+// Staged 8-bit rows are padded to whole vectors.
+PF_INLINE sum_vec load_depth(const void *from, bool partial, size_t count) {
+#ifdef PF_INTEGER
+    (void)partial;
+    (void)count;
+    return sum_load(from);
+#else
+    return vec_load_some(from, partial, count);
+#endif
+}
+
+PF_INLINE void dot_step(sum_vec *sums, int pixels, int width, const pf_address *inputs,
+                        size_t offset, const word *weights, size_t depth, bool partial,
+                        size_t count) {
+    sum_vec w[MAX_VECTORS];
     PF_UNROLLED (o, width)
-        w[o] = vec_load_some(weights + o * depth, partial, count);
+        w[o] = load_depth(weights + o * depth, partial, count);
     PF_UNROLLED (p, pixels) {
-        const vec x = vec_load_some(floats_at(inputs[p] + offset), partial, count);
+        const sum_vec x = load_depth(floats_at(inputs[p] + offset), partial, count);
         PF_UNROLLED (o, width)
-            sums[p * width + o] = vec_accumulate(sums[p * width + o], x, w[o]);
+            sums[p * width + o] = sum_multiply_along(sums[p * width + o], x, w[o]);
     }
 }
 
 // With too few output channels to fill a vector, the vectors lie along the depth instead.
 PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels, int width) {
-    vec sums[MAX_SUMS];
+    sum_vec sums[MAX_SUMS];
     PF_UNROLLED (i, pixels * width)
-        sums[i] = vec_zero();
+        sums[i] = sum_zero();
     const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         size_t offset = enter_run(work, pixels, run);
-        const float *weights = work->packed + width + run->first_weight;
+        const word *weights = work->packed + width + run->first_weight;
         const size_t tail = run->length % VEC_LANES;
-        const float *const whole = weights + (run->length - tail);
+        const word *const whole = weights + (run->length - tail);
         PF_ROLLED
         for (; weights != whole; weights += VEC_LANES, offset = opaque(offset + VEC_BYTES))
             dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, false, 0);
-        if (tail != 0)
+        if (ELEMENT_SIZE != 1 && tail != 0)
             dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, true, tail);
     }
-    float values[MAX_SUMS];
+    word values[MAX_SUMS] = {0};
     PF_UNROLLED (i, pixels * width)
-        values[i] = work->packed[i % width] + vec_sum(sums[i]);
+        values[i] = work->packed[i % width] + sum_total(sums[i]);
     finish_from_memory(job->epilogue, values, (size_t)width, work->window);
 }
 
@@ -81,12 +93,13 @@ PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, int pix
         const char *packed = job->weights;
         for (const pf_panel *panel = job->panels; panel != end;
              panel++, packed += job->panel_size) {
-            const size_t channel = panel->first_output * sizeof(float);
-            work.packed = (const float *)packed;
-            work.shift = moved.input + panel->first_input * sizeof(float);
+            const size_t channel = panel->first_output * ELEMENT_SIZE;
+            work.packed = (const word *)packed;
+            work.shift = moved.input + panel->input_offset;
             work.window =
                 (store_window){&tile->to,    moved.output + channel, moved.residual + channel,
-                               tile->pixels, panel->width,           NULL};
+                               tile->pixels, panel->first_output,    panel->width,
+                               NULL};
             if (dot)
                 panel_along(job, &work, pixels, size);
             else

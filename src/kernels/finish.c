@@ -10,7 +10,7 @@ PF_INLINE void finish_with(const pf_epilogue *epilogue, const pf_sums *given,
     const size_t tail = sums.channels % VEC_LANES;
     const size_t whole = sums.channels - tail;
     for (size_t pixel = 0; pixel < sums.pixels; pixel++) {
-        const float *values = sums.values + pixel * sums.pitch;
+        const float *values = (const float *)sums.values + pixel * sums.pitch;
         float *output = floats_at(sums.output[pixel] + sums.output_shift);
         const float *residual =
             has_residual ? floats_at(sums.residual[pixel] + sums.residual_shift) : NULL;

@@ -2,7 +2,7 @@
 #ifndef PF_KERNELS_MULTIPLY_H
 #define PF_KERNELS_MULTIPLY_H
 
-#include "kernels/body.h"
+#include "kernels/sums.h"
 
 #define MAX_VECTORS 4
 #define DEPTH_STEP 4
@@ -11,40 +11,40 @@
 #define PF_EACH_TILE_SIZE(X, a, b)                                                                 \
     X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 4) X(a, b, 5) X(a, b, 6) X(a, b, 7) X(a, b, 8)
 
-PF_INLINE void multiply_once(vec *sums, int pixels, int vectors, const pf_address *inputs,
-                             size_t offset, int k, const float *weights) {
-    vec w[MAX_VECTORS];
+PF_INLINE void multiply_once(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
+                             size_t offset, int k, const word *weights) {
+    sum_vec w[MAX_VECTORS];
     PF_UNROLLED (v, vectors)
-        w[v] = vec_load(weights + (size_t)v * VEC_LANES);
+        w[v] = sum_load(weights + (size_t)v * VEC_LANES);
     PF_UNROLLED (p, pixels) {
-        const vec x = vec_broadcast(floats_at(inputs[p] + offset) + k);
+        const sum_vec x = sum_broadcast((const char *)(inputs[p] + offset) + k * sizeof(word));
         PF_UNROLLED (v, vectors)
-            sums[p * vectors + v] = vec_accumulate(sums[p * vectors + v], x, w[v]);
+            sums[p * vectors + v] = sum_multiply(sums[p * vectors + v], x, w[v]);
     }
 }
 
-// DEPTH_STEP elements of the depth. Returns the offset of the next.
-PF_INLINE size_t multiply_step(vec *sums, int pixels, int vectors, const pf_address *inputs,
-                               size_t offset, const float *weights) {
+// DEPTH_STEP words of the depth. Returns the offset of the next.
+PF_INLINE size_t multiply_step(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
+                               size_t offset, const word *weights) {
     const size_t width = (size_t)vectors * VEC_LANES;
 #ifdef VEC_HAS_LANE_FMA
-    vec x[PF_TILE];
+    sum_vec x[PF_TILE];
     PF_UNROLLED (p, pixels)
-        x[p] = vec_load(floats_at(inputs[p] + offset));
+        x[p] = sum_load((const void *)(inputs[p] + offset));
     PF_UNROLLED (lane, DEPTH_STEP)
         PF_UNROLLED (v, vectors) {
-            const vec w = vec_load(weights + lane * width + (size_t)v * VEC_LANES);
+            const sum_vec w = sum_load(weights + lane * width + (size_t)v * VEC_LANES);
             PF_UNROLLED (p, pixels)
-                sums[p * vectors + v] = vec_fma_lane(w, x[p], lane, sums[p * vectors + v]);
+                sums[p * vectors + v] = sum_multiply_lane(sums[p * vectors + v], x[p], lane, w);
         }
 #else
-    // A fresh offset for each element keeps the sums of addresses out of registers.
+    // A fresh offset for each word keeps the sums of addresses out of registers.
     PF_UNROLLED (k, DEPTH_STEP) {
         offset = opaque(offset);
         multiply_once(sums, pixels, vectors, inputs, offset, k, weights + k * width);
     }
 #endif
-    return opaque(offset + DEPTH_STEP * sizeof(float));
+    return opaque(offset + DEPTH_STEP * sizeof(word));
 }
 
 // Memory to draw into the cache, two lines for each step of the depth.
@@ -53,14 +53,14 @@ typedef struct {
     size_t step;
 } lookahead;
 
-// For each k below `length`: sums[p][v] += weights[k][v] * (the k-th float at inputs[p] + offset).
+// For each k below `length`: sums[p][v] += weights[k][v] * (the k-th word at inputs[p] + offset).
 // Returns the end of the weights. `ahead` may be NULL.
-PF_INLINE const float *multiply(vec *sums, int pixels, int vectors, const pf_address *inputs,
-                                size_t offset, const float *weights, size_t length,
-                                lookahead *ahead) {
+PF_INLINE const word *multiply(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
+                               size_t offset, const word *weights, size_t length,
+                               lookahead *ahead) {
     const size_t width = (size_t)vectors * VEC_LANES;
-    const float *const stepped = weights + (length - length % DEPTH_STEP) * width;
-    const float *const end = weights + length * width;
+    const word *const stepped = weights + (length - length % DEPTH_STEP) * width;
+    const word *const end = weights + length * width;
     PF_ROLLED
     for (; weights != stepped; weights += DEPTH_STEP * width) {
         if (ahead != NULL) {
@@ -71,7 +71,7 @@ PF_INLINE const float *multiply(vec *sums, int pixels, int vectors, const pf_add
         offset = multiply_step(sums, pixels, vectors, inputs, offset, weights);
     }
     PF_ROLLED
-    for (; weights != end; weights += width, offset = opaque(offset + sizeof(float)))
+    for (; weights != end; weights += width, offset = opaque(offset + sizeof(word)))
         multiply_once(sums, pixels, vectors, inputs, offset, 0, weights);
     return end;
 }

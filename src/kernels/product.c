@@ -5,7 +5,7 @@
 typedef struct {
     size_t rows[PF_TILE]; // from the first
     pf_address inputs, products;
-    const float *weights;
+    const word *weights;
     lookahead ahead;
     pf_extent fetching;
     size_t fetched;
@@ -25,22 +25,21 @@ PF_INLINE void fetch_some(const pf_product_job *job, cursor *at) {
 }
 
 // Moves the cursor down a tile, and returns the end of the panel's weights.
-PF_INLINE const float *product_tile(const pf_product_job *job, const pf_point *point, cursor *at,
-                                    int rows, int vectors) {
+PF_INLINE const word *product_tile(const pf_product_job *job, const pf_point *point, cursor *at,
+                                   int rows, int vectors) {
     fetch_some(job, at);
-    vec sums[MAX_SUMS];
+    sum_vec sums[MAX_SUMS];
     PF_UNROLLED (i, rows * vectors)
-        sums[i] = vec_zero();
-    const float *weights = at->weights;
+        sums[i] = sum_zero();
+    const word *weights = at->weights;
     const pf_stretch *stretch = point->stretches;
     do {
-        weights =
-            multiply(sums, rows, vectors, at->rows, at->inputs + stretch->offset * sizeof(float),
-                     weights, stretch->length, &at->ahead);
+        weights = multiply(sums, rows, vectors, at->rows, at->inputs + stretch->offset, weights,
+                           stretch->length, &at->ahead);
     } while (++stretch != point->stretches + point->count);
     PF_UNROLLED (row, rows) {
         PF_UNROLLED (v, vectors)
-            vec_store(floats_at(at->products + v * VEC_BYTES), sums[row * vectors + v]);
+            sum_store(floats_at(at->products + v * VEC_BYTES), sums[row * vectors + v]);
         at->products += job->product_row;
     }
     at->inputs += rows * job->input_row;
@@ -59,11 +58,11 @@ PF_INLINE void product(const pf_product_job *given, int rows, int vectors) {
     at.ahead.step = ((size_t)vectors * VEC_BYTES * DEPTH_STEP + tiles - 1) / tiles;
     for (size_t p = 0; p < job.point_count; p++)
         for (const pf_panel *panel = job.panels; panel != job.panels + job.panel_count; panel++) {
-            at.inputs = job.inputs + p * job.input_point + panel->first_input * sizeof(float);
+            at.inputs = job.inputs + p * job.input_point + panel->input_offset;
             at.products = job.products + p * job.product_point +
-                          (panel->first_output - first_output) * sizeof(float);
+                          (panel->first_output - first_output) * sizeof(word);
             at.ahead.next = (pf_address)at.weights + panel_size;
-            const float *end = at.weights;
+            const word *end = at.weights;
             for (size_t i = 0; i < job.tall; i++)
                 end = product_tile(&job, &job.points[p], &at, rows, vectors);
             for (size_t i = 0; rows > 1 && i < job.short_tiles; i++)

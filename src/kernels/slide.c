@@ -1,5 +1,5 @@
 // Depthwise convolution: a line of outputs by one vector of channels.
-#include "kernels/store.h"
+#include "kernels/slide_lanes.h"
 
 #define MAX_WIDTH 7
 #define MAX_LINE_VECTORS 2
@@ -14,16 +14,6 @@ typedef struct {
     bool strided;
     int lead, trail; // zeros at the ends of a segment, which are left out
 } line_shape;
-
-// How the lanes of a vector find their input channels.
-typedef enum { WHOLE, PARTIAL, SPREAD } lane_mode;
-
-typedef struct {
-    size_t shift; // added to each input address
-    size_t step;  // between strided inputs
-    size_t count; // input channels to read, unless WHOLE
-    vec_order order;
-} lane_source;
 
 PF_INLINE void add_taps(vec *sums, const pf_address *inputs, pf_address first, const char *weights,
                         size_t tap_step, lane_mode mode, const lane_source *source,
@@ -42,7 +32,7 @@ PF_INLINE void add_taps(vec *sums, const pf_address *inputs, pf_address first, c
             continue;
         const pf_address input =
             shape.strided ? next + n % 3 * source->step : inputs[i] + source->shift;
-        vec x = vec_load_some(floats_at(input), mode != WHOLE, source->count);
+        vec x = load_lanes(input, mode, source);
         if (mode == SPREAD)
             x = vec_reorder(x, source->order);
         PF_UNROLLED (j, shape.width) {
@@ -59,7 +49,7 @@ PF_INLINE pf_steps shift_at(const pf_slide_job *job, size_t turn) {
                       job->shift.residual + turn * job->step.residual};
 }
 
-PF_INLINE lane_source spread_lanes(size_t shift, size_t channel, size_t lanes, size_t multiplier) {
+PF_INLINE lane_source spread_lanes(size_t channel, size_t lanes, size_t multiplier) {
     size_t phase = channel % multiplier;
     int32_t order[VEC_LANES] = {0};
     int32_t last = 0;
@@ -68,18 +58,15 @@ PF_INLINE lane_source spread_lanes(size_t shift, size_t channel, size_t lanes, s
         last += phase == 0;
         order[lane] = last;
     }
-    return (lane_source){.shift = shift + channel / multiplier * sizeof(float),
+    return (lane_source){.shift = channel / multiplier * ELEMENT_SIZE,
                          .count = (size_t)last + 1,
                          .order = vec_make_order(order)};
 }
 
 // Channel tails and multipliers go a tap at a time, so that one body serves every width.
 PF_INLINE void slide_by_taps(const pf_slide_job *job, const pf_slide_tile *tile, size_t channel,
-                             size_t width, lane_mode mode, line_shape shape) {
-    const size_t lanes = smaller(tile->channels - channel, VEC_LANES);
-    const size_t offset = channel * sizeof(float);
-    const lane_source first = mode == SPREAD ? spread_lanes(0, channel, lanes, job->multiplier)
-                                             : (lane_source){.shift = offset, .count = lanes};
+                             size_t width, lane_mode mode, lane_source first, line_shape shape) {
+    const size_t offset = channel * ELEMENT_SIZE;
     const char *packed = job->weights + channel / VEC_LANES * job->vector_size;
     for (size_t turn = 0; turn < tile->repeat; turn++) {
         const pf_steps shift = shift_at(job, turn);
@@ -87,7 +74,7 @@ PF_INLINE void slide_by_taps(const pf_slide_job *job, const pf_slide_tile *tile,
         source.shift += shift.input;
         vec sums[PF_TILE];
         PF_UNROLLED (p, shape.pixels)
-            sums[p] = vec_load((const float *)packed);
+            sums[p] = first_sum(packed);
         for (size_t i = 0; i < tile->wide_count + tile->single_count; i++) {
             const bool wide = i < tile->wide_count;
             const pf_segment *s = wide ? &tile->wide[i] : &tile->single[i - tile->wide_count];
@@ -97,32 +84,51 @@ PF_INLINE void slide_by_taps(const pf_slide_job *job, const pf_slide_tile *tile,
                 add_taps(sums, s->inputs + j, 0, packed + s->weights + j * job->tap_step, 0, mode,
                          &source, shape);
         }
-        store_tile(job->epilogue, sums, shape.pixels, 1,
+        store_line(job->epilogue, sums, packed, shape.pixels,
                    (store_window){&tile->to, shift.output + offset, shift.residual + offset,
-                                  tile->pixels, lanes, NULL});
+                                  tile->pixels, channel,
+                                  smaller(tile->channels - channel, VEC_LANES), NULL});
+    }
+}
+
+PF_INLINE void slide_from(const pf_slide_job *job, const pf_slide_tile *tile, size_t channel,
+                          size_t width, lane_mode mode, lane_source source, line_shape shape) {
+    const code_reader reader = reader_of(job->epilogue);
+    source.reader = &reader;
+    if (ELEMENT_SIZE == 1 && source.count >= 4) {
+        source.four = true;
+        slide_by_taps(job, tile, channel, width, mode, source, shape);
+    } else {
+        slide_by_taps(job, tile, channel, width, mode, source, shape);
     }
 }
 
 PF_INLINE void slide_rest(const pf_slide_job *job, const pf_slide_tile *tile, size_t first,
                           size_t width, line_shape shape) {
     const size_t end = smaller(job->end_channel, tile->channels);
-    for (size_t channel = first; channel < end; channel += VEC_LANES)
+    for (size_t channel = first; channel < end; channel += VEC_LANES) {
+        const size_t lanes = smaller(tile->channels - channel, VEC_LANES);
         if (job->multiplier == 1)
-            slide_by_taps(job, tile, channel, width, PARTIAL, shape);
+            slide_from(job, tile, channel, width, PARTIAL,
+                       (lane_source){.shift = channel * ELEMENT_SIZE, .count = lanes}, shape);
         else
-            slide_by_taps(job, tile, channel, width, SPREAD, shape);
+            slide_from(job, tile, channel, width, SPREAD,
+                       spread_lanes(channel, lanes, job->multiplier), shape);
+    }
 }
 
 // One vector of channels.
 typedef struct {
     size_t offset;
     const char *packed;
+    const code_reader *reader;
 } channel_vector;
 
 PF_INLINE void add_segment(vec *sums, const pf_segment *s, const pf_slide_job *job, size_t shift,
                            const channel_vector *at, line_shape shape) {
     PF_UNROLLED (v, shape.vectors) {
-        const lane_source source = {.shift = shift + at[v].offset, .step = job->along.input};
+        const lane_source source = {
+            .shift = shift + at[v].offset, .step = job->along.input, .reader = at[v].reader};
         add_taps(sums + (size_t)v * PF_TILE, s->inputs, s->first, at[v].packed + s->weights,
                  job->tap_step, WHOLE, &source, shape);
     }
@@ -141,7 +147,7 @@ PF_INLINE void slide_vectors(const pf_slide_job *job, const pf_slide_tile *tile,
     vec sums[MAX_LINE_VECTORS * PF_TILE];
     PF_UNROLLED (v, shape.vectors)
         PF_UNROLLED (p, shape.pixels)
-            sums[v * PF_TILE + p] = vec_load((const float *)at[v].packed);
+            sums[v * PF_TILE + p] = first_sum(at[v].packed);
     add_segments(sums, tile->wide, tile->wide_count, job, shift.input, at, shape);
     if (shape.width > 1 && shape.lead + shape.trail == 0 &&
         __builtin_expect(tile->single_count != 0, 0)) {
@@ -151,9 +157,10 @@ PF_INLINE void slide_vectors(const pf_slide_job *job, const pf_slide_tile *tile,
     }
     PF_UNROLLED (v, shape.vectors)
         if (v == 0 || at[v].offset != at[0].offset)
-            store_tile(job->epilogue, sums + (size_t)v * PF_TILE, shape.pixels, 1,
+            store_line(job->epilogue, sums + (size_t)v * PF_TILE, at[v].packed, shape.pixels,
                        (store_window){&tile->to, shift.output + at[v].offset,
-                                      shift.residual + at[v].offset, tile->pixels, VEC_LANES,
+                                      shift.residual + at[v].offset, tile->pixels,
+                                      at[v].offset / ELEMENT_SIZE, VEC_LANES,
                                       shape.strided ? &job->along : NULL});
 }
 
@@ -166,18 +173,22 @@ PF_INLINE size_t slide_whole(const pf_slide_job *job, const pf_slide_tile *tile,
     if (job->multiplier != 1 || end <= first)
         return first;
     const size_t last_index = (end - 1) / VEC_LANES;
+    const code_reader reader = reader_of(job->epilogue);
     const channel_vector last = {
-        (end - VEC_LANES) * sizeof(float),
-        job->weights + (end % VEC_LANES != 0 ? job->overlap : last_index * job->vector_size)};
+        (end - VEC_LANES) * ELEMENT_SIZE,
+        job->weights + (end % VEC_LANES != 0 ? job->overlap : last_index * job->vector_size),
+        &reader};
     for (size_t turn = 0; turn < tile->repeat; turn++) {
         const pf_steps shift = shift_at(job, turn);
-        channel_vector next = {first * sizeof(float),
-                               job->weights + first / VEC_LANES * job->vector_size};
+        channel_vector next = {first * ELEMENT_SIZE,
+                               job->weights + first / VEC_LANES * job->vector_size, &reader};
         channel_vector at[MAX_LINE_VECTORS];
         do {
             PF_UNROLLED (v, shape.vectors) {
-                at[v] = next.offset < last.offset ? next : last;
-                next.offset = opaque(next.offset + VEC_BYTES);
+                const bool before_last = next.offset < last.offset;
+                at[v] = (channel_vector){before_last ? next.offset : last.offset,
+                                         before_last ? next.packed : last.packed, &reader};
+                next.offset = opaque(next.offset + VEC_LANES * ELEMENT_SIZE);
                 next.packed += job->vector_size;
             }
             slide_vectors(job, tile, shift, at, shape);

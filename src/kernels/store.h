@@ -2,7 +2,10 @@
 #ifndef PF_KERNELS_STORE_H
 #define PF_KERNELS_STORE_H
 
-#include "kernels/body.h"
+#include "kernels/sums.h"
+#ifdef PF_INTEGER
+#include "kernels/codes.h"
+#endif
 
 #define MAX_SUMS 32
 
@@ -10,36 +13,61 @@
 typedef struct {
     const pf_targets *to;
     size_t output_shift, residual_shift;
-    size_t pixels, channels;
+    size_t pixels, channel, channels;
     const pf_steps *along; // if not NULL, pixels of one vector each are this far apart
 } store_window;
 
-PF_INLINE void finish_from_memory(const pf_epilogue *epilogue, const float *values, size_t pitch,
+PF_INLINE void finish_from_memory(const pf_epilogue *epilogue, const word *values, size_t pitch,
                                   store_window window) {
     const pf_sums sums = {.values = values,
                           .pitch = pitch,
                           .pixels = window.pixels,
                           .channels = window.channels,
+                          .channel = window.channel,
                           .output = window.to->output,
                           .residual = window.to->residual,
                           .output_shift = window.output_shift,
                           .residual_shift = window.residual_shift};
-    PF_NAME(finish)(epilogue, &sums);
+    PF_SHARED(finish)(epilogue, &sums);
 }
 
-// `sums` is [pixels][vectors]. Targets past window.pixels repeat the last one, which is therefore
-// stored last, and after every residual has been read.
-PF_INLINE void store_tile(const pf_epilogue *epilogue, vec *sums, int pixels, int vectors,
-                          store_window window) {
+#ifdef PF_INTEGER
+
+PF_INLINE bool fits_in_registers(const pf_epilogue *epilogue) {
+    return !epilogue->quant.twice;
+}
+
+// The requantisation is left to store_vector, so that each sum frees its register as it goes.
+typedef struct {
+    code_range range;
+    const float *multipliers;
+} storer;
+
+PF_INLINE storer apply_epilogue(const pf_epilogue *epilogue, const sum_vec *sums, int pixels,
+                                int vectors, store_window window) {
+    (void)sums;
+    (void)pixels;
+    (void)vectors;
+    return (storer){range_of(epilogue), epilogue->quant.multipliers + window.channel};
+}
+
+PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum) {
+    const size_t channel = (size_t)v * VEC_LANES;
+    ivec_store_bytes((void *)(pixel + channel),
+                     requantise(sum, vec_load(with.multipliers + channel), with.range));
+}
+
+#else
+
+PF_INLINE bool fits_in_registers(const pf_epilogue *epilogue) {
+    return epilogue->activation <= PADFUSE_ACT_CLAMP;
+}
+
+typedef int storer; // floats need nothing more
+
+PF_INLINE storer apply_epilogue(const pf_epilogue *epilogue, sum_vec *sums, int pixels, int vectors,
+                                store_window window) {
     const int count = pixels * vectors;
-    const size_t pitch = (size_t)vectors * VEC_LANES;
-    if (__builtin_expect(epilogue->activation > PADFUSE_ACT_CLAMP || window.channels < pitch, 0)) {
-        float values[MAX_SUMS * VEC_LANES];
-        PF_UNROLLED (i, count)
-            vec_store(values + (size_t)i * VEC_LANES, sums[i]);
-        finish_from_memory(epilogue, values, pitch, window);
-        return;
-    }
     if (epilogue->residual)
         PF_UNROLLED (i, count) {
             const pf_address pixel = window.to->residual[i / vectors] + window.residual_shift;
@@ -55,12 +83,35 @@ PF_INLINE void store_tile(const pf_epilogue *epilogue, vec *sums, int pixels, in
         PF_UNROLLED (i, count)
             sums[i] = vec_at_most(sums[i], max);
     }
+    return 0;
+}
+
+PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum) {
+    (void)with;
+    vec_store(floats_at(pixel + v * VEC_BYTES), sum);
+}
+
+#endif
+
+// `sums` is [pixels][vectors]. Targets past window.pixels repeat the last one, which is therefore
+// stored last, and after every residual has been read.
+PF_INLINE void store_tile(const pf_epilogue *epilogue, sum_vec *sums, int pixels, int vectors,
+                          store_window window) {
+    const size_t pitch = (size_t)vectors * VEC_LANES;
+    if (__builtin_expect(!fits_in_registers(epilogue) || window.channels < pitch, 0)) {
+        word values[MAX_SUMS * VEC_LANES];
+        PF_UNROLLED (i, pixels * vectors)
+            sum_store(values + (size_t)i * VEC_LANES, sums[i]);
+        finish_from_memory(epilogue, values, pitch, window);
+        return;
+    }
+    const storer with = apply_epilogue(epilogue, sums, pixels, vectors, window);
     if (window.along != NULL) {
         const size_t step = window.along->output;
         pf_address output = window.to->output[0] + window.output_shift;
-        PF_UNROLLED (i, count) {
-            vec_store(floats_at(output + i % 2 * step), sums[i]);
-            if (i % 2 == 1 && i + 1 < count)
+        PF_UNROLLED (i, pixels) {
+            store_vector(with, output + i % 2 * step, 0, sums[i]);
+            if (i % 2 == 1 && i + 1 < pixels)
                 output = opaque(output + 2 * step);
         }
         return;
@@ -69,7 +120,7 @@ PF_INLINE void store_tile(const pf_epilogue *epilogue, vec *sums, int pixels, in
         const int pixel = pixels - 1 - back;
         const pf_address output = window.to->output[pixel] + window.output_shift;
         PF_UNROLLED (v, vectors)
-            vec_store(floats_at(output + v * VEC_BYTES), sums[pixel * vectors + v]);
+            store_vector(with, output, v, sums[pixel * vectors + v]);
     }
 }
 

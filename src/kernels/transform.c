@@ -1,6 +1,6 @@
 // Winograd's input and output transforms along one axis, for any count of points. Every
 // coefficient is a constant once the count is.
-#include "kernels/body.h"
+#include "kernels/transform_types.h"
 
 PF_INLINE int pairs_in(int points) {
     return (points - 1) / 2;
@@ -12,43 +12,32 @@ PF_INLINE int zeros_in(int points) {
 
 // Applies the product of (x^2 - a^2) over the pairs but `left_out` to the sequence `d`, in which x
 // is a shift by one.
-PF_INLINE vec apply_pairs(const vec *d, int points, int left_out) {
+PF_INLINE input_vec apply_pairs(const input_vec *d, int points, int left_out) {
     double coefficients[PF_MAX_PAIRS + 1] = {1}; // from the highest power down
     PF_UNROLLED (pair, PF_MAX_PAIRS) {
-        const double a = pair == left_out ? 0 : pf_point_pairs[points][pair];
+        const double a = pair == left_out ? 0 : POINT_PAIRS[points][pair];
         PF_UNROLLED (back, PF_MAX_PAIRS)
             coefficients[PF_MAX_PAIRS - back] -= a * a * coefficients[PF_MAX_PAIRS - back - 1];
     }
     const int degree = pairs_in(points) - (left_out >= 0);
-    vec sum = d[2 * (size_t)degree];
+    input_vec sum = d[2 * (size_t)degree];
     PF_UNROLLED (i, degree)
-        sum = vec_fma(d[2 * (size_t)(degree - 1 - i)], vec_splat((float)coefficients[i + 1]), sum);
+        sum = input_add_scaled(sum, d[2 * (size_t)(degree - 1 - i)], (float)coefficients[i + 1]);
     return sum;
 }
 
-// sum + x * scale, without the multiply where a constant allows.
-PF_INLINE vec add_scaled(vec sum, vec x, float scale) {
-    if (scale == 1)
-        return vec_add(sum, x);
-    return scale == -1 ? vec_sub(sum, x) : vec_fma(x, vec_splat(scale), sum);
-}
-
-PF_INLINE void input_vector(const pf_address *from, size_t shift, pf_address to, size_t step,
-                            int points, bool partial, size_t count) {
-    vec d[PF_MAX_POINTS];
-    PF_UNROLLED (i, points)
-        d[i] = vec_in_register(vec_load_some(floats_at(from[i] + shift), partial, count));
+PF_INLINE void input_vector(const input_vec *d, pf_address to, size_t step, int points) {
     const int zeros = zeros_in(points);
     if (zeros)
-        vec_store(floats_at(to), apply_pairs(d, points, -1));
+        input_store(to, apply_pairs(d, points, -1));
     PF_UNROLLED (pair, pairs_in(points)) {
-        const float a = pf_point_pairs[points][pair];
-        const vec even = apply_pairs(d + zeros, points, pair);
-        const vec odd = apply_pairs(d + zeros + 1, points, pair);
-        vec_store(floats_at(to + (zeros + 2 * pair) * step), add_scaled(odd, even, a));
-        vec_store(floats_at(to + (zeros + 2 * pair + 1) * step), add_scaled(odd, even, -a));
+        const float a = POINT_PAIRS[points][pair];
+        const input_vec even = apply_pairs(d + zeros, points, pair);
+        const input_vec odd = apply_pairs(d + zeros + 1, points, pair);
+        input_store(to + (zeros + 2 * pair) * step, input_add_scaled(odd, even, a));
+        input_store(to + (zeros + 2 * pair + 1) * step, input_add_scaled(odd, even, -a));
     }
-    vec_store(floats_at(to + (points - 1) * step), apply_pairs(d + zeros, points, -1));
+    input_store(to + (points - 1) * step, apply_pairs(d + zeros, points, -1));
 }
 
 PF_INLINE void locate(pf_address *items, int count, const pf_grid *grid, const pf_array *array,
@@ -64,17 +53,26 @@ PF_INLINE void locate(pf_address *items, int count, const pf_grid *grid, const p
 
 PF_INLINE void transform_input(const pf_transform_job *given, int points, bool gather) {
     const pf_transform_job job = *given;
-    const size_t tail = gather ? job.channels % VEC_LANES : 0;
-    const size_t bytes = (job.channels - tail) * sizeof(float);
+    const uint8_t flip = job.epilogue->quant.flip;
+    const size_t tail = gather ? job.channels % INPUT_LANES : 0;
+    const size_t whole = job.channels - tail;
     for (size_t line = 0; line < job.lines; line++) {
         pf_address from[PF_MAX_POINTS];
+        input_vec d[PF_MAX_POINTS];
         locate(from, points, &job.tensor, &job.from, line, gather);
         const pf_address to = job.to.base + line * job.to.line;
+        const size_t size = gather ? ELEMENT_SIZE : INPUT_SIZE;
         PF_ROLLED
-        for (size_t c = 0; c < bytes; c = opaque(c + VEC_BYTES))
-            input_vector(from, c, to + c, job.to.item, points, false, 0);
-        if (tail != 0)
-            input_vector(from, bytes, to + bytes, job.to.item, points, true, tail);
+        for (size_t c = 0; c < whole * size; c = opaque(c + INPUT_LANES * size)) {
+            PF_UNROLLED (i, points)
+                d[i] = gather ? input_gather(from[i] + c, 0, flip) : input_load(from[i] + c);
+            input_vector(d, to + c * (INPUT_SIZE / size), job.to.item, points);
+        }
+        if (tail != 0) {
+            PF_UNROLLED (i, points)
+                d[i] = input_gather(from[i] + whole * size, tail, flip);
+            input_vector(d, to + whole * INPUT_SIZE, job.to.item, points);
+        }
     }
 }
 
@@ -85,46 +83,55 @@ PF_INLINE float power_of(float base, int exponent) {
     return (float)power;
 }
 
+PF_INLINE sum_vec product_at(pf_address from, size_t step, int point) {
+    return sum_load((const void *)(from + point * step));
+}
+
 // Output i is the sum of each point's i-th power times its product.
-PF_INLINE void output_vector(vec *y, pf_address from, size_t step, int points, int outputs) {
+PF_INLINE void output_vector(sum_vec *y, pf_address from, size_t step, int points, int outputs) {
     const int zeros = zeros_in(points);
     PF_UNROLLED (pair, pairs_in(points)) {
-        const vec plus = vec_load(floats_at(from + (zeros + 2 * pair) * step));
-        const vec minus = vec_load(floats_at(from + (zeros + 2 * pair + 1) * step));
-        const vec by_parity[2] = {vec_add(plus, minus), vec_sub(plus, minus)};
+        const sum_vec plus = product_at(from, step, zeros + 2 * pair);
+        const sum_vec minus = product_at(from, step, zeros + 2 * pair + 1);
+        const sum_vec by_parity[2] = {sum_add_scaled(plus, minus, 1),
+                                      sum_add_scaled(plus, minus, -1)};
         PF_UNROLLED (i, outputs) {
-            const float power = power_of(pf_point_pairs[points][pair], i);
-            if (pair != 0)
-                y[i] = add_scaled(y[i], by_parity[i % 2], power);
-            else if (i == outputs - 1)
-                y[i] = add_scaled(vec_load(floats_at(from + (points - 1) * step)), by_parity[i % 2],
-                                  power);
+            const float power = power_of(POINT_PAIRS[points][pair], i);
+            if (pair == 0 && i == outputs - 1)
+                y[i] = sum_times(product_at(from, step, points - 1), INFINITY_WEIGHT(points));
+            if (pair == 0 && i != outputs - 1)
+                y[i] = sum_times(by_parity[i % 2], power);
             else
-                y[i] = power == 1 ? by_parity[i % 2] : vec_mul(by_parity[i % 2], vec_splat(power));
+                y[i] = sum_add_scaled(y[i], by_parity[i % 2], power);
         }
     }
     if (zeros)
-        y[0] = vec_add(y[0], vec_load(floats_at(from)));
+        y[0] = sum_add_scaled(y[0], product_at(from, step, 0), 1);
 }
 
+typedef enum { BETWEEN_AXES, SETTLED, SCATTERED } output_stage;
+
 PF_INLINE void transform_output(const pf_transform_job *given, int points, int outputs,
-                                bool scatter) {
+                                output_stage stage) {
     const pf_transform_job job = *given;
-    const vec min = vec_splat(job.min);
-    const vec max = vec_splat(job.max);
+    const settler with = settler_of(&job);
     for (size_t line = 0; line < job.lines; line++) {
         pf_address to[PF_MAX_POINTS];
-        locate(to, outputs, &job.tensor, &job.to, line, scatter);
-        const pf_address from = job.from.base + line * job.from.line;
+        locate(to, outputs, &job.tensor, &job.to, line, stage == SCATTERED);
+        const word *from = (const word *)(job.from.base + line * job.from.line);
         PF_ROLLED
-        for (size_t c = 0; c < job.channels * sizeof(float); c = opaque(c + VEC_BYTES)) {
-            vec y[PF_MAX_POINTS];
-            output_vector(y, from + c, job.from.item, points, outputs);
-            const vec bias = scatter ? vec_load(floats_at((pf_address)job.bias + c)) : min;
-            PF_UNROLLED (i, outputs)
-                vec_store(floats_at(to[i] + c),
-                          scatter ? vec_at_most(vec_at_least(vec_add(y[i], bias), min), max)
-                                  : y[i]);
+        for (size_t c = 0; c < job.channels; c = opaque(c + VEC_LANES)) {
+            sum_vec y[PF_MAX_POINTS];
+            output_vector(y, (pf_address)(from + c), job.from.item, points, outputs);
+            const sum_vec bias =
+                stage != BETWEEN_AXES ? sum_load((const word *)job.bias + c) : sum_zero();
+            PF_UNROLLED (i, outputs) {
+                if (stage == SCATTERED)
+                    scatter(&with, to[i], c, settle(&with, y[i], bias));
+                else
+                    sum_store((word *)to[i] + c,
+                              stage == SETTLED ? settle(&with, y[i], bias) : y[i]);
+            }
         }
     }
 }
@@ -133,27 +140,27 @@ PF_INLINE void transform_output(const pf_transform_job *given, int points, int o
 #define EACH_OUTPUTS(X, points)                                                                    \
     X(points, 2) X(points, 3) X(points, 4) X(points, 5) X(points, 6) X(points, 7) X(points, 8)
 
+#define DEFINE_STAGE(name, stage, points, outputs)                                                 \
+    static void name##_##points##to##outputs(const pf_transform_job *job) {                        \
+        if ((outputs) < (points) && (points) <= MOST_POINTS)                                       \
+            transform_output(job, points, outputs, stage);                                         \
+    }
 #define DEFINE_OUTPUTS(points, outputs)                                                            \
-    static void output_##points##to##outputs(const pf_transform_job *job) {                        \
-        if ((outputs) < (points))                                                                  \
-            transform_output(job, points, outputs, false);                                         \
-    }                                                                                              \
-    static void scatter_##points##to##outputs(const pf_transform_job *job) {                       \
-        if ((outputs) < (points))                                                                  \
-            transform_output(job, points, outputs, true);                                          \
+    DEFINE_STAGE(output, BETWEEN_AXES, points, outputs)                                            \
+    DEFINE_STAGE(settle, SETTLED, points, outputs) DEFINE_STAGE(scatter, SCATTERED, points, outputs)
+#define DEFINE_INPUT(name, gather, points)                                                         \
+    static void name##_##points(const pf_transform_job *job) {                                     \
+        if ((points) <= MOST_POINTS)                                                               \
+            transform_input(job, points, gather);                                                  \
     }
 #define DEFINE_POINTS(points)                                                                      \
-    static void gather_##points(const pf_transform_job *job) {                                     \
-        transform_input(job, points, true);                                                        \
-    }                                                                                              \
-    static void input_##points(const pf_transform_job *job) {                                      \
-        transform_input(job, points, false);                                                       \
-    }                                                                                              \
-    EACH_OUTPUTS(DEFINE_OUTPUTS, points)
+    DEFINE_INPUT(gather, true, points)                                                             \
+    DEFINE_INPUT(input, false, points) EACH_OUTPUTS(DEFINE_OUTPUTS, points)
 EACH_POINTS(DEFINE_POINTS)
 
 #define LIST_OUTPUTS(points, outputs)                                                              \
     .output[points][outputs] = output_##points##to##outputs,                                       \
+    .settle[points][outputs] = settle_##points##to##outputs,                                       \
     .scatter[points][outputs] = scatter_##points##to##outputs,
 #define LIST_POINTS(points)                                                                        \
     .gather[points] = gather_##points, .input[points] = input_##points,                            \

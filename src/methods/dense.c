@@ -7,14 +7,28 @@ enum {
     BOX_WIDTH = 512,
     INPUT_BYTES = 160 * 1024,
     WEIGHT_BYTES = 96 * 1024,
+    STAGED_BYTES = 16 * 1024,
 };
 
+enum { WORD_SIZE = 4 };
+
+// In words. Staged rows are padded for the kernels that take whole vectors of them.
 static int64_t depth_of(const pf_filter *filter) {
-    return pf_size_mul(filter->taps, filter->group_inputs);
+    const int64_t words = pf_words_for(filter, pf_size_mul(filter->taps, filter->group_inputs));
+    const bool padded = pf_is_integer(filter) && filter->choice.dense->dot;
+    return padded ? pf_round_up(words, filter->kernels->lanes) : words;
+}
+
+// 8-bit windows are staged, with every group's in one row.
+static int64_t row_size(const pf_filter *filter) {
+    if (!pf_is_integer(filter))
+        return 0;
+    const int64_t size = pf_size_mul(depth_of(filter), filter->desc->groups * WORD_SIZE);
+    return pf_round_up(size + (size % 1024 == 0), filter->kernels->lanes * (int64_t)WORD_SIZE);
 }
 
 static int64_t panel_size(const pf_filter *filter) {
-    return pf_size_mul(depth_of(filter) + 1, filter->choice.dense->width * (int64_t)sizeof(float));
+    return pf_size_mul(depth_of(filter) + 1, filter->choice.dense->width * (int64_t)WORD_SIZE);
 }
 
 static int64_t packed_size(const pf_filter *filter) {
@@ -29,24 +43,32 @@ static char *panel_weights(const pf_filter *filter, int64_t panel) {
 static void pack(const pf_filter *filter, const pf_weights *weights) {
     const pf_dense_kernel *kernel = filter->choice.dense;
     const int64_t lane_step = kernel->dot ? depth_of(filter) : 1;
-    const int64_t depth_step = kernel->dot ? 1 : kernel->width;
-    pf_list_panels(filter);
+    const int64_t word_step = kernel->dot ? 1 : kernel->width;
+    pf_list_panels(filter,
+                   (pf_is_integer(filter) ? depth_of(filter) : filter->group_inputs) * WORD_SIZE);
     for (int64_t i = 0; i < pf_panel_count(filter); i++) {
         const pf_panel *panel = &pf_panels(filter)[i];
-        float *packed = (float *)panel_weights(filter, i);
+        char *biases = panel_weights(filter, i);
+        char *words = biases + kernel->width * (int64_t)WORD_SIZE;
         for (int64_t lane = 0; lane < (int64_t)panel->width; lane++) {
             const int64_t output = (int64_t)panel->first_output + lane;
-            const float *first =
-                (const float *)weights->data + pf_weights_of_output(weights, output);
-            packed[lane] = pf_weights_bias(weights, output);
-            int64_t to = kernel->width + lane * lane_step;
+            const int64_t first = pf_weights_of_output(weights, output);
+            pf_store_dense_bias(filter, weights, output, biases + lane * WORD_SIZE);
             for (int64_t tap = 0; tap < filter->taps; tap++) {
-                const float *from = first + pf_weights_to_tap(weights, filter->kernel, tap);
-                for (int64_t c = 0; c < filter->group_inputs; c++, to += depth_step)
-                    packed[to] = from[c * weights->in_stride];
+                const int64_t from = first + pf_weights_to_tap(weights, filter->kernel, tap);
+                for (int64_t c = 0; c < filter->group_inputs; c++)
+                    pf_store_weight(filter, words, word_step, lane * lane_step,
+                                    tap * filter->group_inputs + c,
+                                    pf_weight_at(weights, from + c * weights->in_stride));
             }
         }
     }
+}
+
+// The staged rows come first. Returns where the tiler's memory starts.
+static int64_t staging_size(const pf_pass *pass) {
+    return pf_round_up(pf_size_mul(pass->blocking.dense.pixels, row_size(pass->filter)),
+                       PF_CACHE_LINE);
 }
 
 static void plan(pf_pass *pass) {
@@ -70,12 +92,18 @@ static void plan(pf_pass *pass) {
     int64_t input_bytes = (int64_t)pass->input.pixel;
     for (int a = PF_Z; a < PF_AXES; a++)
         input_bytes = pf_size_mul(input_bytes, pf_min(filter->stride[a], filter->kernel[a]));
-    const int64_t batch = pf_clamp(INPUT_BYTES / pf_max(input_bytes, 1), 64, BOX_PIXELS);
+    int64_t batch = pf_clamp(INPUT_BYTES / pf_max(input_bytes, 1), 64, BOX_PIXELS);
+    if (pf_is_integer(filter)) {
+        const int64_t cached = blocking->panels == panels ? STAGED_BYTES : INPUT_BYTES;
+        batch = pf_clamp(cached / pf_max(row_size(filter), 1), 24, BOX_PIXELS);
+        batch = pf_min(batch, pf_max(4 * INPUT_BYTES / pf_max(row_size(filter), 1), 1));
+    }
     // With room for the short tiles at the ends of regions.
     blocking->pixels = pf_even_piece(pixels, batch, kernel->pixels) + 2 * (int64_t)kernel->pixels;
 
-    pass->workspace_size = pf_tiler_memory_size(filter, kernel->pixels, blocking->pixels);
-    pass->multiply_adds = pf_direct_multiply_adds(pass);
+    pass->workspace_size = pf_size_add(
+        staging_size(pass), pf_tiler_memory_size(filter, kernel->pixels, blocking->pixels));
+    pass->multiply_adds = pf_direct_multiply_adds(pass, !pf_is_integer(filter));
     const bool narrow = kernel->width == filter->kernels->lanes;
     pf_name_pass(pass, narrow ? "dense-narrow" : "dense");
     if (kernel->dot)
@@ -88,7 +116,35 @@ typedef struct {
     pf_range panels;
 } panel_work;
 
-static void run_tiles(void *context, const pf_dense_tile *tiles, size_t count) {
+// Gathers the tiles' windows in the workspace, and points the tiles at those.
+static void stage_tiles(const panel_work *work, pf_dense_tile *tiles, size_t count,
+                        const pf_run *whole_row, pf_steps *step) {
+    const pf_filter *filter = work->pass->filter;
+    const pf_quant *quant = &work->call->epilogue.quant;
+    const bool widened = filter->kernels->word_elements == 2;
+    pf_stage_job job = {.rows = (pf_address)work->call->workspace,
+                        .row_size = (size_t)row_size(filter),
+                        .group_size = (size_t)depth_of(filter) * WORD_SIZE,
+                        .input_step = step->input,
+                        .groups = (size_t)filter->desc->groups,
+                        .group_inputs = (size_t)filter->group_inputs,
+                        .depth = (size_t)(filter->taps * filter->group_inputs),
+                        .zero_word = widened ? (uint16_t)quant->input_zero * 0x00010001U
+                                             : (uint8_t)quant->input_zero * 0x01010101U,
+                        .flip = quant->flip};
+    for (pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
+        filter->kernels->stage(&job, tile);
+        for (size_t p = 0; p < PF_TILE; p++)
+            tile->input[p] = job.rows + (p < tile->pixels ? p : 0) * job.row_size;
+        tile->runs = whole_row;
+        tile->run_count = 1;
+        tile->mixed = false;
+        job.rows += tile->pixels * tile->repeat * job.row_size;
+    }
+    step->input = (size_t)filter->choice.dense->pixels * job.row_size;
+}
+
+static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const panel_work *work = context;
     const pf_pass *pass = work->pass;
     const pf_filter *filter = pass->filter;
@@ -97,6 +153,9 @@ static void run_tiles(void *context, const pf_dense_tile *tiles, size_t count) {
                         .depth = (size_t)depth_of(filter),
                         .step = pf_steps_along(pass, PF_X, kernel->pixels),
                         .epilogue = &work->call->epilogue};
+    const pf_run whole_row = {.length = job.depth};
+    if (pf_is_integer(filter))
+        stage_tiles(work, tiles, count, &whole_row, &job.step);
     for (int64_t i = work->panels.begin; i < work->panels.end; i += pass->blocking.dense.panels) {
         job.panels = pf_panels(filter) + i;
         job.panel_count = (size_t)pf_min(pass->blocking.dense.panels, work->panels.end - i);
@@ -133,7 +192,7 @@ static void run(const pf_pass *pass, const pf_call *call) {
     panel_work work = {.pass = pass, .call = call};
     const pf_tiler_setup setup = {.pass = pass,
                                   .call = call,
-                                  .memory = call->workspace,
+                                  .memory = call->workspace + staging_size(pass),
                                   .tile_pixels = pass->filter->choice.dense->pixels,
                                   .batch_pixels = pass->blocking.dense.pixels,
                                   .consume = run_tiles,

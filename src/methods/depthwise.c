@@ -33,10 +33,11 @@ static void pack_channel(const pf_filter *filter, const pf_weights *weights, int
     const int64_t lanes = filter->kernels->lanes;
     float *to =
         (float *)filter->packed + place / lanes * (filter->taps + 1) * lanes + place % lanes;
-    const float *from = (const float *)weights->data + pf_weights_of_output(weights, channel);
-    to[0] = pf_weights_bias(weights, channel);
+    const int64_t first = pf_weights_of_output(weights, channel);
+    pf_store_bias(weights, channel, 0, to);
     for (int64_t tap = 0; tap < filter->taps; tap++)
-        to[(tap + 1) * lanes] = from[pf_weights_to_tap(weights, filter->kernel, tap)];
+        to[(tap + 1) * lanes] =
+            pf_weight_at(weights, first + pf_weights_to_tap(weights, filter->kernel, tap));
 }
 
 static void pack(const pf_filter *filter, const pf_weights *weights) {
@@ -162,7 +163,7 @@ static void plan(pf_pass *pass) {
     pass->workspace_size = pf_depthwise_workspace_size(pass);
     pass->units = pf_ceil_div(along.steps, blocking->strip) * pass->axes[PF_BATCH].output *
                   pass->axes[PF_Z].output * rows.steps;
-    pass->multiply_adds = pf_direct_multiply_adds(pass);
+    pass->multiply_adds = pf_direct_multiply_adds(pass, true);
     pf_name_pass(pass, blocking->axis == PF_Y ? "depthwise-folded" : "depthwise");
     if (blocking->staged)
         pf_name_pass(pass, "depthwise-staged");

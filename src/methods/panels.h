@@ -17,14 +17,44 @@ static inline const pf_panel *pf_panels(const pf_filter *filter) {
     return (const pf_panel *)filter->packed;
 }
 
-static inline void pf_list_panels(const pf_filter *filter) {
+// `group_size` is the bytes from one group's input to the next.
+static inline void pf_list_panels(const pf_filter *filter, int64_t group_size) {
     const int64_t width = filter->choice.dense->width;
     pf_panel *panel = (pf_panel *)filter->packed;
     for (int64_t group = 0; group < filter->desc->groups; group++)
         for (int64_t first = 0; first < filter->group_outputs; first += width)
-            *panel++ = (pf_panel){(size_t)(group * filter->group_inputs),
+            *panel++ = (pf_panel){(size_t)(group * group_size),
                                   (size_t)(group * filter->group_outputs + first),
                                   (size_t)pf_min(width, filter->group_outputs - first)};
+}
+
+// Stores element `k` of a run of words that are `word_step` apart, for one lane.
+static inline void pf_store_weight(const pf_filter *filter, char *words, int64_t word_step,
+                                   int64_t lane, int64_t k, float value) {
+    const pf_kernels *kernels = filter->kernels;
+    if (kernels->word_elements == 1) {
+        ((float *)words)[k * word_step + lane] = value;
+        return;
+    }
+    const int64_t in_word = k & (kernels->word_elements - 1);
+    const int64_t word = k >> (kernels->word_elements / 2);
+    int64_t element = (word * word_step + lane) * kernels->word_elements + in_word;
+    if (kernels->words_are_split && !filter->choice.dense->dot)
+        element += in_word * (kernels->lanes - 1) - lane % kernels->lanes;
+    if (kernels->word_elements == 2)
+        ((int16_t *)words)[element] = (int16_t)value;
+    else
+        ((int8_t *)words)[element] = (int8_t)value;
+}
+
+// The kernels multiply codes, not their distance from the zero point; the bias makes up for that.
+static inline void pf_store_dense_bias(const pf_filter *filter, const pf_weights *weights,
+                                       int64_t output, void *to) {
+    pf_weight_sums sums = {0, 0};
+    if (weights->integer)
+        sums = pf_weights_add_up(weights, filter->kernel, filter->group_inputs, output);
+    pf_store_bias(weights, output, (sums.negative - sums.positive) * pf_signed_zero(filter->desc),
+                  to);
 }
 
 #endif

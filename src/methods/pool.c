@@ -17,6 +17,12 @@ static int64_t rows_together(const pf_pass *pass) {
     return pass->axes[PF_Z].kernel == 1 ? pf_min(pf_pool_group(y), y->output) : 1;
 }
 
+// A line of bytes cannot hold sums, and norms are too rare to need the kernels.
+static bool separates(const padfuse_desc *desc) {
+    return desc->kind == PADFUSE_MAXPOOL ||
+           (desc->kind == PADFUSE_AVGPOOL && desc->type == PADFUSE_F32);
+}
+
 static int choose_variant(const pf_pass *pass) {
     const pf_axis *x = &pass->axes[PF_X];
     const int64_t rows = pf_size_mul(pass->axes[PF_Z].kernel, pass->axes[PF_Y].kernel);
@@ -30,8 +36,8 @@ static int choose_variant(const pf_pass *pass) {
     const bool fewer_loads = down * columns + across < taps;
     // Many long pixels at once are more streams than the caches follow.
     const bool fewer_streams = taps > 32 && rows > 1 && pass->input.pixel >= 1024;
-    if ((fewer_loads || fewer_streams || taps > PF_POOL_TAPS) &&
-        pass->filter->desc->kind != PADFUSE_LPPOOL && pf_axis_extent(x) <= PF_POOL_TAPS)
+    if ((fewer_loads || fewer_streams || taps > PF_POOL_TAPS) && separates(pass->filter->desc) &&
+        pf_axis_extent(x) <= PF_POOL_TAPS)
         return SEPARABLE;
     return taps <= PF_POOL_TAPS ? WHOLE_WINDOWS : BY_WINDOWS;
 }
@@ -110,7 +116,7 @@ static void activate(const pf_pass *pass, const pf_call *call, const pf_pool_str
                     .channels = (size_t)(strip->channels.end - strip->channels.begin),
                     .output = &pixel};
     for (int64_t x = strip->at[PF_X]; x < strip->end; x++, pixel += pass->output.stride[PF_X]) {
-        sums.values = (const float *)pixel;
+        sums.values = (const void *)pixel;
         pass->filter->kernels->finish(&call->epilogue, &sums);
     }
 }
@@ -125,7 +131,7 @@ static void run_strip(const pf_pass *pass, const pf_call *call, const pf_pool_st
             pf_pool_by_windows(pass, call, &row);
         if (variant == WHOLE_WINDOWS)
             pf_pool_whole_windows(pass, call, &row);
-        if (call->epilogue.activation != PADFUSE_ACT_NONE)
+        if (call->epilogue.activation != PADFUSE_ACT_NONE && !pf_is_integer(pass->filter))
             activate(pass, call, &row);
     }
 }

@@ -44,6 +44,17 @@ static inline pf_reduction pf_reduction_of(const padfuse_desc *desc) {
     return desc->kind == PADFUSE_MAXPOOL ? PF_MAX : PF_SUM;
 }
 
+// A maximum may be clamped at every stage, since that changes nothing at the last.
+static inline pf_reduce_job pf_pool_job(const pf_pass *pass, const pf_call *call, size_t channels) {
+    pf_reduce_job job = {.channels = channels};
+    if (pf_is_integer(pass->filter)) {
+        job.is_signed = pass->filter->desc->type == PADFUSE_S8;
+        job.lowest = (int)call->epilogue.min + call->epilogue.quant.output_zero;
+        job.highest = (int)call->epilogue.max + call->epilogue.quant.output_zero;
+    }
+    return job;
+}
+
 // What an average divides by.
 static inline int64_t pf_pool_divisor(const padfuse_desc *desc, int64_t counted) {
     return desc->divisor != PADFUSE_UNSET ? desc->divisor : pf_max(counted, 1);

@@ -27,7 +27,7 @@ static tap_counts row_counts(const pf_pass *pass, int64_t z, int64_t y) {
 static void set_totals(pf_reduce_job *job, int64_t window, const padfuse_desc *desc,
                        tap_counts counts) {
     const int64_t filled = counts.counted - counts.read;
-    const float value = filled > 0 ? desc->border_value : 0;
+    const float value = filled > 0 ? desc->border_value + (float)desc->in_quant.zero_point : 0;
     float *initial = &job->initial[window];
     job->filled |= filled > 0;
     switch (pf_reduction_of(desc)) {
@@ -39,6 +39,8 @@ static void set_totals(pf_reduce_job *job, int64_t window, const padfuse_desc *d
         break;
     default:
         *initial = (float)filled * value;
+        if (counts.counted == 0)
+            *initial = (float)desc->in_quant.zero_point;
         job->scale[window] = 1 / (float)pf_pool_divisor(desc, counts.counted);
         break;
     }
@@ -71,8 +73,8 @@ static void list_rows(const pf_pass *pass, const pf_call *call, const pf_pool_st
     const pf_address image = call->input + first_channel_offset(pass, strip) +
                              (size_t)strip->at[PF_BATCH] * pass->input.stride[PF_BATCH];
     pf_address *rows = ((pf_pool_lists *)call->workspace)->rows;
-    *job = (pf_reduce_job){.taps = rows,
-                           .channels = (size_t)(strip->channels.end - strip->channels.begin)};
+    *job = pf_pool_job(pass, call, (size_t)(strip->channels.end - strip->channels.begin));
+    job->taps = rows;
     const int64_t heads = strip->rows - 1;
     for (int64_t i = 0; i < z->kernel; i++) {
         const size_t plane = pf_source_offset(pass, PF_Z, pf_axis_position(z, strip->at[PF_Z], i));
@@ -208,7 +210,8 @@ static void reduce_across(const pf_pass *pass, const pf_call *call, const pf_poo
     tap_counts down[PF_POOL_GROUP];
     for (int64_t row = 0; row < strip->rows; row++)
         down[row] = row_counts(pass, strip->at[PF_Z], strip->at[PF_Y] + row);
-    pf_reduce_job job = {.channels = (size_t)(strip->channels.end - strip->channels.begin)};
+    pf_reduce_job job =
+        pf_pool_job(pass, call, (size_t)(strip->channels.end - strip->channels.begin));
     const pf_span *span = pf_axis_span_at(x, strip->at[PF_X]);
     for (int64_t output = strip->at[PF_X]; output < strip->end;) {
         const int64_t windows = pf_min(pf_pool_group(x), strip->end - output);

@@ -5,7 +5,11 @@
 enum { CHANNELS = 256 }; // at a time
 
 typedef struct {
-    float fill[CHANNELS], partial[CHANNELS], best[CHANNELS];
+    float fill[CHANNELS], best[CHANNELS];
+    union {
+        float floats[CHANNELS];
+        int32_t sums[CHANNELS];
+    } partial;
     double sum[CHANNELS], largest[CHANNELS];
     int64_t index[CHANNELS];
     pf_address taps[PF_POOL_TAPS];
@@ -39,33 +43,55 @@ static void add_powers(const window *w, double p) {
         }
 }
 
+static float element_at(const window *w, pf_address pixel, size_t c) {
+    switch (w->pass->filter->desc->type) {
+    case PADFUSE_S8: return ((const int8_t *)pixel)[c];
+    case PADFUSE_U8: return ((const uint8_t *)pixel)[c];
+    default: return ((const float *)pixel)[c];
+    }
+}
+
 static void add_with_indices(const window *w) {
     scratch *s = w->s;
+    float *winner = s->partial.floats;
     // The first tap wins even if it is minus infinity.
     if (w->counted == (int64_t)w->tap_count)
         for (size_t c = 0; c < w->channels; c++)
             s->index[c] = s->tap_index[0];
-    w->pass->filter->kernels->pool->argmax(s->taps, w->tap_count, w->channels, s->best, s->partial);
-    for (size_t c = 0; c < w->channels; c++)
-        if (s->partial[c] >= 0)
-            s->index[c] = s->tap_index[(int)s->partial[c]];
+    if (!pf_is_integer(w->pass->filter)) {
+        w->pass->filter->kernels->pool->argmax(s->taps, w->tap_count, w->channels, s->best, winner);
+        for (size_t c = 0; c < w->channels; c++)
+            if (winner[c] >= 0)
+                s->index[c] = s->tap_index[(int)winner[c]];
+        return;
+    }
+    for (size_t i = 0; i < w->tap_count; i++)
+        for (size_t c = 0; c < w->channels; c++)
+            if (element_at(w, s->taps[i], c) > s->best[c]) {
+                s->best[c] = element_at(w, s->taps[i], c);
+                s->index[c] = s->tap_index[i];
+            }
 }
 
 static void add_reduced(const window *w, pf_reduction reduction) {
     scratch *s = w->s;
-    const pf_reduce_job job = {.taps = s->taps,
-                               .tap_count = w->tap_count,
-                               .output = {(pf_address)s->partial},
-                               .channels = w->channels,
-                               .repeat = 1,
-                               .initial = {reduction == PF_MAX ? -INFINITY : 0},
-                               .scale = {1}};
+    const bool integer = pf_is_integer(w->pass->filter);
+    pf_reduce_job job = pf_pool_job(w->pass, w->call, w->channels);
+    job.taps = s->taps;
+    job.tap_count = w->tap_count;
+    job.output[0] = (pf_address)&s->partial;
+    job.repeat = 1;
+    job.initial[0] = reduction == PF_MAX ? -INFINITY : 0;
+    job.scale[0] = 1;
+    job.raw = true;
     w->pass->filter->kernels->pool->reduce[reduction][0](&job);
-    for (size_t c = 0; c < w->channels; c++)
-        if (reduction != PF_MAX)
-            s->sum[c] += s->partial[c];
-        else if (s->partial[c] > s->best[c] || isnan(s->partial[c]))
-            s->best[c] = s->partial[c];
+    for (size_t c = 0; c < w->channels && reduction != PF_MAX; c++)
+        s->sum[c] += integer ? (double)s->partial.sums[c] : s->partial.floats[c];
+    for (size_t c = 0; c < w->channels && reduction == PF_MAX; c++) {
+        const float partial = element_at(w, job.output[0], c);
+        if (partial > s->best[c] || isnan(partial))
+            s->best[c] = partial;
+    }
 }
 
 static void add_batch(window *w) {
@@ -122,6 +148,18 @@ static float result_of(const window *w, size_t c) {
     return (float)(desc->p == 2 ? sqrt(sum) : sum);
 }
 
+static void store_codes(const window *w, uint8_t *output) {
+    const pf_reduce_job range = pf_pool_job(w->pass, w->call, 0);
+    const padfuse_desc *desc = w->pass->filter->desc;
+    for (size_t c = 0; c < w->channels; c++) {
+        double code = w->s->best[c];
+        if (desc->kind == PADFUSE_AVGPOOL)
+            code = w->counted == 0 ? desc->in_quant.zero_point
+                                   : round(w->s->sum[c] / (double)w->counted);
+        output[c] = (uint8_t)(int)fmin(fmax(code, range.lowest), range.highest);
+    }
+}
+
 static void pool_window(window *w, const int64_t at[PF_AXES], int64_t channel) {
     const pf_pass *pass = w->pass;
     scratch *s = w->s;
@@ -145,9 +183,12 @@ static void pool_window(window *w, const int64_t at[PF_AXES], int64_t channel) {
                     columns);
     add_batch(w);
 
-    float *output = (float *)(w->call->output + pf_view_offset(&pass->output, at) + shift);
-    for (size_t c = 0; c < w->channels; c++)
-        output[c] = result_of(w, c);
+    const pf_address output = w->call->output + pf_view_offset(&pass->output, at) + shift;
+    if (pf_is_integer(pass->filter))
+        store_codes(w, (uint8_t *)output);
+    else
+        for (size_t c = 0; c < w->channels; c++)
+            ((float *)output)[c] = result_of(w, c);
     if (w->call->indices != NULL) {
         int64_t pixel = 0;
         for (int a = 0; a < PF_AXES; a++)

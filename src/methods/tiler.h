@@ -5,7 +5,7 @@
 #include "method.h"
 
 // Takes a batch of tiles, which are valid only during the call.
-typedef void (*pf_tile_consumer)(void *context, const pf_dense_tile *tiles, size_t count);
+typedef void (*pf_tile_consumer)(void *context, pf_dense_tile *tiles, size_t count);
 
 typedef struct {
     const pf_pass *pass;

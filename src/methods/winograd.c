@@ -2,8 +2,6 @@
 // transform while it is in cache. Borders are resolved as the input transform gathers its pixels.
 #include "methods/winograd.h"
 
-#include <math.h>
-
 #include "methods/panels.h"
 
 enum { MAX_FETCHES = 128, PREFETCH_BYTES = 2 << 20 };
@@ -14,17 +12,18 @@ static int64_t odd_lines(int64_t bytes) {
     return (pf_ceil_div(bytes, PF_CACHE_LINE) | 1) * PF_CACHE_LINE;
 }
 
-// A piece's last vector may run into the next piece, which is written later.
+// A piece's last vector may run into the next piece, which is written later. So may its last word.
 static int64_t input_row_size(const pf_filter *filter, const pf_tile_shape *shape) {
     const int64_t channels = filter->desc->in_channels;
-    const int64_t floats =
-        (shape->pieces - 1) * channels + pf_round_up(channels, filter->kernels->lanes);
-    const int64_t bytes = pf_round_up(floats, filter->kernels->lanes) * (int64_t)sizeof(float);
+    const int64_t lanes = filter->kernels->transform_lanes;
+    const int64_t odd = filter->group_inputs % filter->kernels->word_elements;
+    const int64_t elements = (shape->pieces - 1) * channels + pf_round_up(channels + odd, lanes);
+    const int64_t bytes = pf_round_up(elements, pf_max(lanes, 2)) * pf_transformed_size(filter);
     return bytes % 1024 == 0 ? bytes + PF_CACHE_LINE : bytes;
 }
 
 static int64_t product_row_size(const pf_filter *filter) {
-    return pf_winograd_chunk(filter) * filter->choice.dense->width * (int64_t)sizeof(float);
+    return pf_winograd_chunk(filter) * filter->choice.dense->width * (int64_t)sizeof(uint32_t);
 }
 
 int64_t pf_winograd_block(const pf_filter *filter, const pf_tile_shape *shape) {
@@ -50,6 +49,7 @@ typedef struct {
     pf_array inputs, products; // lines are tiles, and items are points
     pf_address spare[2];       // between the axes of a transform
     size_t slot;               // bytes of channels that are transformed together
+    size_t element_size, transformed_size;
     pf_address sink;
     // For each axis, piece and point of the tile at `placed`.
     pf_place (*places)[PF_MAX_PIECES * PF_MAX_POINTS];
@@ -73,8 +73,10 @@ static int64_t lay_out(worker *w, const pf_pass *pass, pf_address memory) {
         *arrays[i] = (pf_array){memory + pf_reserve(&size, shape->points * point), (size_t)rows[i],
                                 (size_t)point};
     }
-    const int64_t slot = pass->blocking.winograd.channels * (int64_t)sizeof(float);
+    const int64_t slot = pass->blocking.winograd.channels * (int64_t)sizeof(uint32_t);
     w->slot = (size_t)slot;
+    w->element_size = (size_t)pf_element_size(filter->desc->type);
+    w->transformed_size = (size_t)pf_transformed_size(filter);
     for (int i = 0; i < 2; i++)
         w->spare[i] = memory + pf_reserve(&size, shape->points * slot);
     w->fetch = (void *)(memory + pf_reserve(&size, MAX_FETCHES * sizeof *w->fetch));
@@ -110,10 +112,10 @@ static void name_pass(pf_pass *pass) {
 static void plan(pf_pass *pass) {
     const pf_filter *filter = pass->filter;
     const pf_tile_shape *shape = pf_winograd_form_of(filter).shape;
-    const int64_t line = PF_CACHE_LINE / sizeof(float);
+    const int64_t line = PF_CACHE_LINE / sizeof(uint32_t);
     const int64_t most =
-        pf_max(filter->desc->in_channels, product_row_size(filter) / (int64_t)sizeof(float));
-    const int64_t fitting = SLOT_BYTES / shape->points / (int64_t)sizeof(float);
+        pf_max(filter->desc->in_channels, product_row_size(filter) / (int64_t)sizeof(uint32_t));
+    const int64_t fitting = SLOT_BYTES / shape->points / (int64_t)sizeof(uint32_t);
     pass->blocking.winograd.channels = pf_even_piece(most, pf_max(fitting, 2 * line), line);
     pass->blocking.winograd.tiles = pf_winograd_block(filter, shape);
     // Interleaved tiles do not read or write whole rows.
@@ -181,16 +183,19 @@ static void place_inputs(worker *w, int a, int64_t tile) {
 static void transform_piece(const worker *w, pf_grid grid, pf_address row) {
     const pf_tile_shape *shape = w->form.shape;
     const pf_transform_kernels *kernels = w->pass->filter->kernels->transform;
-    const size_t bytes = w->pass->input.pixel;
+    const size_t channels = (size_t)w->pass->filter->desc->in_channels;
+    const size_t most = (size_t)w->pass->blocking.winograd.channels;
     pf_transform_job job;
     job.tensor = grid;
-    for (size_t c = 0; c < bytes; c += w->slot, job.tensor.base += w->slot) {
-        job.channels = (bytes - c < w->slot ? bytes - c : w->slot) / sizeof(float);
+    job.epilogue = &w->call->epilogue;
+    for (size_t c = 0; c < channels; c += most, job.tensor.base += most * w->element_size) {
+        job.channels = channels - c < most ? channels - c : most;
         for (int i = shape->transformed_count - 1; i >= 0; i--) {
             const int points = shape->axes[shape->transformed[i]].points;
             job.lines = (unsigned)shape->points / (unsigned)points;
             job.from = (pf_array){w->spare[i % 2], (size_t)points * w->slot, w->slot};
-            job.to = i == 0 ? (pf_array){row + c, w->inputs.item, job.lines * w->inputs.item}
+            job.to = i == 0 ? (pf_array){row + c * w->transformed_size, w->inputs.item,
+                                         job.lines * w->inputs.item}
                             : (pf_array){w->spare[(i - 1) % 2], w->slot, job.lines * w->slot};
             (i == shape->transformed_count - 1 ? kernels->gather : kernels->input)[points](&job);
         }
@@ -215,7 +220,7 @@ static void transform_input(worker *w, const int64_t tile[PF_AXES], pf_address r
         pf_place lines[PF_MAX_POINTS * PF_MAX_POINTS];
         const pf_address fill = (pf_address)w->pass->filter->fill;
         transform_piece(w, make_grid(shape, fill, w->call->input, along, counts, lines), row);
-        row += w->pass->input.pixel;
+        row += (size_t)w->pass->filter->desc->in_channels * w->transformed_size;
     } while (pf_next_position(piece, pieces, PF_AXES));
 }
 
@@ -245,28 +250,23 @@ static void place_outputs(const worker *w, const int64_t tile[PF_AXES], const pf
 
 // The last axis of the output transform by way of memory, for the epilogues and channel tails that
 // its kernel does not do. The grids' bases are at the tensors' first channel.
-static void finish_slowly(const worker *w, pf_transform_job job, pf_transform_fn scatter,
+static void finish_slowly(const worker *w, pf_transform_job job, pf_transform_fn settle,
                           size_t items, const pf_grid *output, const pf_grid *residual,
                           size_t shift) {
     const pf_address values = w->spare[w->form.shape->transformed_count % 2 == 0];
     const size_t lines = job.lines;
-    pf_place slots[PF_MAX_OUTPUTS];
-    for (size_t i = 0; i < items; i++)
-        slots[i] = (pf_place){i * w->slot, SIZE_MAX};
-    job.tensor = (pf_grid){values, slots, slots};
+    job.to = (pf_array){values, 0, w->slot};
     job.lines = 1;
-    job.min = -INFINITY;
-    job.max = INFINITY;
     pf_address outputs[PF_MAX_OUTPUTS];
     pf_address residuals[PF_MAX_OUTPUTS];
-    pf_sums sums = {(const float *)values,
-                    w->slot / sizeof(float),
-                    0,
-                    job.channels,
-                    outputs,
-                    residuals,
-                    shift,
-                    shift};
+    pf_sums sums = {.values = (const void *)values,
+                    .pitch = w->slot / sizeof(uint32_t),
+                    .channels = job.channels,
+                    .channel = job.channel,
+                    .output = outputs,
+                    .residual = residuals,
+                    .output_shift = shift,
+                    .residual_shift = shift};
     for (size_t line = 0; line < lines; line++, job.from.base += job.from.line) {
         if (output->lines[line].mask == 0)
             continue;
@@ -277,7 +277,7 @@ static void finish_slowly(const worker *w, pf_transform_job job, pf_transform_fn
                 residual->base + residual->lines[line].offset + residual->items[i].offset;
         }
         sums.pixels = i;
-        scatter(&job);
+        settle(&job);
         w->pass->filter->kernels->finish(&w->call->epilogue, &sums);
     }
 }
@@ -289,10 +289,14 @@ static void transform_output(const worker *w, const int64_t tile[PF_AXES], pf_ad
     const pf_tile_shape *shape = w->form.shape;
     const pf_kernels *kernels = pass->filter->kernels;
     const pf_epilogue *epilogue = &w->call->epilogue;
-    const int64_t slot = (int64_t)(w->slot / sizeof(float));
+    const int64_t slot = (int64_t)(w->slot / sizeof(uint32_t));
     for (int64_t c = channels.begin; c < channels.end; c += slot, row += w->slot) {
         pf_transform_job job;
         job.channels = (size_t)pf_min(channels.end - c, slot);
+        job.epilogue = epilogue;
+        job.channel = (size_t)c;
+        job.inverse = shape->inverse;
+        job.shift = shape->shift;
         pf_address from = row;
         size_t from_slot = w->products.item;
         unsigned count = (unsigned)shape->points;
@@ -309,20 +313,19 @@ static void transform_output(const worker *w, const int64_t tile[PF_AXES], pf_ad
             from_slot = w->slot;
             count = (unsigned)job.lines * (unsigned)axis->outputs;
         }
-        const size_t shift = (size_t)c * sizeof(float);
-        const pf_transform_fn scatter = kernels->transform->scatter[axis->points][axis->outputs];
+        const size_t shift = (size_t)c * w->element_size;
+
         output_places output;
         place_outputs(w, tile, &pass->output, w->call->output + shift, &output);
         job.bias = w->form.bias + c;
         const size_t all = job.channels;
-        const bool plain = !epilogue->residual && epilogue->activation <= PADFUSE_ACT_CLAMP;
+        const bool plain = !epilogue->residual && epilogue->activation <= PADFUSE_ACT_CLAMP &&
+                           !epilogue->quant.twice;
         const size_t direct = plain ? all & ~(size_t)(kernels->lanes - 1) : 0;
         if (direct != 0) {
             job.channels = direct;
             job.tensor = output.grid;
-            job.min = epilogue->min;
-            job.max = epilogue->max;
-            scatter(&job);
+            kernels->transform->scatter[axis->points][axis->outputs](&job);
         }
         if (direct != all) {
             output_places residual;
@@ -330,10 +333,12 @@ static void transform_output(const worker *w, const int64_t tile[PF_AXES], pf_ad
             if (epilogue->residual)
                 place_outputs(w, tile, &pass->residual, w->call->residual + shift, &residual);
             job.channels = all - direct;
-            job.bias += direct;
-            job.from.base += direct * sizeof(float);
-            finish_slowly(w, job, scatter, (size_t)axis->outputs, &output.grid, &residual.grid,
-                          direct * sizeof(float));
+            job.channel += direct;
+            job.bias = w->form.bias + job.channel;
+            job.from.base += direct * sizeof(uint32_t);
+            finish_slowly(w, job, kernels->transform->settle[axis->points][axis->outputs],
+                          (size_t)axis->outputs, &output.grid, &residual.grid,
+                          direct * w->element_size);
         }
     }
 }
@@ -395,8 +400,7 @@ static void multiply_chunk(const worker *w, int64_t tiles, pf_range panels) {
         .panel_count = (size_t)(panels.end - panels.begin),
         .tall = (size_t)(stacks - short_tiles),
         .short_tiles = (size_t)short_tiles,
-        .weights = w->form.weights +
-                   panels.begin * w->form.shape->products * filter->group_inputs * kernel->width,
+        .weights = w->form.weights + panels.begin * pf_winograd_panel_words(filter, w->form.shape),
         .inputs = w->inputs.base,
         .input_row = w->inputs.line,
         .input_point = w->inputs.item,

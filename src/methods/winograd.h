@@ -24,6 +24,8 @@ typedef struct {
     int transformed_count;
     int64_t points, outputs, pieces;
     int64_t products; // of one input channel with one output channel
+    uint32_t inverse; // 8 bits: see pf_transform_job
+    int shift;
 } pf_tile_shape;
 
 // False if the axis would need too many pieces.
@@ -31,8 +33,16 @@ bool pf_tile_axis_make(const pf_filter *filter, int a, pf_scheme scheme, pf_tile
 // Completes a shape from its axes.
 void pf_tile_shape_total(pf_tile_shape *shape);
 
-// The weight of a piece's tap at a point.
-double pf_filter_coefficient(pf_scheme scheme, int point, int tap);
+// The weight of a piece's tap at a point; with `whole` points, scaled to be whole too.
+double pf_filter_coefficient(pf_scheme scheme, bool whole, int point, int tap);
+
+// What keeps a scheme with whole points exact.
+typedef struct {
+    int64_t scale;                   // the outputs come out this many times too large
+    int64_t input_gain, weight_gain; // the most that the transforms multiply a magnitude by
+} pf_whole_bounds;
+
+pf_whole_bounds pf_whole_bounds_of(const pf_scheme scheme[PF_AXES]);
 // How many times the rounding error of a direct sum this scheme is expected to have.
 double pf_error_gain(pf_scheme scheme);
 
@@ -40,10 +50,20 @@ double pf_error_gain(pf_scheme scheme);
 typedef struct {
     const pf_tile_shape *shape;
     const pf_point *points;
-    const float *bias;
-    const float *weights;
+    const uint32_t *bias, *weights; // words
     int64_t chunk; // panels that go through the products and the output transform together
 } pf_winograd_form;
+
+// The bytes of one channel of transformed input.
+static inline int64_t pf_transformed_size(const pf_filter *filter) {
+    return 4 / filter->kernels->word_elements;
+}
+
+// The words of one panel's weights, at all points.
+static inline int64_t pf_winograd_panel_words(const pf_filter *filter, const pf_tile_shape *shape) {
+    return shape->products * pf_words_for(filter, filter->group_inputs) *
+           filter->choice.dense->width;
+}
 
 int64_t pf_winograd_size(const pf_filter *filter, const pf_tile_shape *shape);
 int64_t pf_winograd_packed_size(const pf_filter *filter);

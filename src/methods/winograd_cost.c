@@ -6,9 +6,20 @@
 
 enum { MAX_OPTIONS = 40 };
 
+// Transformed codes and weights must fit 16 bits, and the sums the 32 less those that the scale's
+// power of two pushes out.
+static bool exact(const pf_filter *filter) {
+    const pf_whole_bounds bounds = pf_whole_bounds_of(filter->choice.scheme);
+    const int64_t largest = 128;
+    return bounds.input_gain * largest <= INT16_MAX && bounds.weight_gain * largest <= INT16_MAX &&
+           filter->weight_sum * largest * (bounds.scale & -bounds.scale) <= INT32_MAX;
+}
+
 // The error grows with the gain and with the square root of the depth. It follows the size of the
 // sums, so an activation that caps the outputs leaves less room for it.
 static bool accurate_enough(const pf_filter *filter, const pf_tile_shape *shape, double gain) {
+    if (pf_is_integer(filter))
+        return exact(filter);
     const padfuse_desc *desc = filter->desc;
     const bool capped = desc->activation == PADFUSE_ACT_RELU6 ||
                         desc->activation == PADFUSE_ACT_SIGMOID ||
@@ -34,14 +45,15 @@ static int list_options(const pf_filter *filter, const pf_expected_size *size, i
                         option *options) {
     int count = 0;
     int fewest_pieces = PF_MAX_PIECES + 1;
-    for (int taps = 1; taps < PF_MAX_POINTS; taps++) {
+    const int points = pf_is_integer(filter) ? PF_MAX_WHOLE_POINTS : PF_MAX_POINTS;
+    for (int taps = 1; taps < points; taps++) {
         pf_tile_axis axis;
         // More taps to a piece are of use only if they make fewer pieces.
         if (!pf_tile_axis_make(filter, a, (pf_scheme){1, taps}, &axis) ||
             axis.pieces >= fewest_pieces)
             continue;
         fewest_pieces = axis.pieces;
-        const int most = taps == 1 ? 1 : (int)pf_min(PF_MAX_POINTS + 1 - taps, PF_MAX_OUTPUTS);
+        const int most = taps == 1 ? 1 : (int)pf_min(points + 1 - taps, PF_MAX_OUTPUTS);
         for (int outputs = taps == 1 ? 1 : 2; outputs <= most; outputs++) {
             const pf_scheme scheme = {outputs, taps};
             pf_tile_axis_make(filter, a, scheme, &axis);
@@ -54,7 +66,8 @@ static int list_options(const pf_filter *filter, const pf_expected_size *size, i
 // For one tile.
 static double transform_cycles(const pf_filter *filter, const pf_tile_shape *shape) {
     const int64_t lanes = filter->kernels->lanes;
-    const double in_vectors = (double)pf_ceil_div(filter->desc->in_channels, lanes);
+    const double in_vectors =
+        (double)pf_ceil_div(filter->desc->in_channels, filter->kernels->transform_lanes);
     const double out_vectors = (double)pf_ceil_div(filter->desc->out_channels, lanes);
     const double chunks = (double)pf_ceil_div(pf_panel_count(filter), pf_winograd_chunk(filter));
     double input = 80 + in_vectors * (double)shape->points * 1.5;
@@ -66,6 +79,12 @@ static double transform_cycles(const pf_filter *filter, const pf_tile_shape *sha
         input += 30 + (double)shape->points * (in_vectors * per_item + 1.5);
         output += count * (out_vectors * (0.6 + 0.1 * axis->outputs) + chunks);
         count = count / axis->points * axis->outputs;
+    }
+    if (pf_is_integer(filter)) {
+        input += filter->desc->in_channels % filter->kernels->transform_lanes != 0
+                     ? 4.0 * (double)shape->points
+                     : 0;
+        output += 3 * count * out_vectors;
     }
     return (double)shape->pieces * input + output;
 }
@@ -79,10 +98,11 @@ static double winograd_cycles(const pf_filter *filter, const pf_tile_shape *shap
     const double blocks = ceil(tiles / (double)block);
     const double stacks = blocks * ceil(tiles / blocks / kernel->pixels);
     const double panels = (double)pf_panel_count(filter);
-    const double latency = 4; // of a multiply-add, which a short stack cannot hide
+    const double latency = pf_is_integer(filter) ? 2 : 4; // which a short stack cannot hide
     const double step = fmax(kernel->cycles * tiles / kernel->pixels, latency * stacks);
-    const double products = panels * ((double)(shape->products * filter->group_inputs) * step +
-                                      (double)shape->points * stacks * 14);
+    const double products =
+        panels * ((double)(shape->products * pf_words_for(filter, filter->group_inputs)) * step +
+                  (double)shape->points * stacks * 14);
     // From the last cache while they fit in a share of it, and ever more from memory beyond that.
     const double bytes_per_cycle = 16 / fmax(1, fmin((double)bytes / (12 << 20), 2.5));
     const double fetching = bytes > 256 * 1024 ? blocks * (double)bytes / bytes_per_cycle : 0;
@@ -117,7 +137,7 @@ void pf_winograd_improve(const pf_filter *filter, const pf_expected_size *size, 
         }
         pf_tile_shape_total(&shape);
         if (shape.transformed_count == 0 || shape.points > PF_MAX_TILE_POINTS ||
-            shape.pieces > PF_MAX_TILE_PIECES || !accurate_enough(filter, &shape, gain))
+            shape.pieces > PF_MAX_TILE_PIECES || !accurate_enough(&trial, &shape, gain))
             continue;
         for (const pf_dense_kernel *k = filter->kernels->dense; k->pixels != 0 && !k->dot; k++) {
             trial.choice.dense = k;

@@ -10,10 +10,6 @@ typedef struct {
     int64_t size;
 } form_layout;
 
-static int64_t panel_floats(const pf_filter *filter, const pf_tile_shape *shape) {
-    return shape->products * filter->group_inputs * filter->choice.dense->width;
-}
-
 static form_layout lay_out(const pf_filter *filter, const pf_tile_shape *shape) {
     const int64_t biases = filter->desc->out_channels + filter->kernels->lanes;
     form_layout layout = {.size = pf_panel_table_size(filter)};
@@ -21,10 +17,10 @@ static form_layout lay_out(const pf_filter *filter, const pf_tile_shape *shape) 
     layout.points = pf_reserve(&layout.size, shape->points * (int64_t)sizeof(pf_point));
     layout.stretches =
         pf_reserve(&layout.size, POINT_CLASSES * shape->pieces * (int64_t)sizeof(pf_stretch));
-    layout.bias = pf_reserve(&layout.size, biases * (int64_t)sizeof(float));
+    layout.bias = pf_reserve(&layout.size, biases * (int64_t)sizeof(uint32_t));
     layout.weights =
-        pf_reserve(&layout.size, pf_size_mul(panel_floats(filter, shape),
-                                             pf_panel_count(filter) * (int64_t)sizeof(float)));
+        pf_reserve(&layout.size, pf_size_mul(pf_winograd_panel_words(filter, shape),
+                                             pf_panel_count(filter) * (int64_t)sizeof(uint32_t)));
     return layout;
 }
 
@@ -53,8 +49,8 @@ pf_winograd_form pf_winograd_form_of(const pf_filter *filter) {
     const pf_tile_shape *shape = (const void *)(filter->packed + pf_panel_table_size(filter));
     const form_layout layout = lay_out(filter, shape);
     return (pf_winograd_form){shape, (const pf_point *)(filter->packed + layout.points),
-                              (const float *)(filter->packed + layout.bias),
-                              (const float *)(filter->packed + layout.weights),
+                              (const uint32_t *)(filter->packed + layout.bias),
+                              (const uint32_t *)(filter->packed + layout.weights),
                               pf_winograd_chunk(filter)};
 }
 
@@ -80,10 +76,12 @@ static pf_point list_stretches(const pf_filter *filter, const pf_tile_shape *sha
     for (int64_t piece = 0; piece < shape->pieces; piece++) {
         if ((piece_class(shape, piece) & bits) != 0)
             continue;
-        const size_t offset = (size_t)(piece * filter->desc->in_channels);
-        if (count == 0 || stretches[count - 1].offset + stretches[count - 1].length != offset)
+        const size_t offset =
+            (size_t)(piece * filter->desc->in_channels * pf_transformed_size(filter));
+        if (count == 0 ||
+            stretches[count - 1].offset + stretches[count - 1].length * sizeof(uint32_t) != offset)
             stretches[count++] = (pf_stretch){offset, 0};
-        stretches[count - 1].length += (size_t)filter->group_inputs;
+        stretches[count - 1].length += (size_t)pf_words_for(filter, filter->group_inputs);
     }
     return (pf_point){stretches, count};
 }
@@ -94,7 +92,7 @@ typedef struct {
     const pf_tile_shape *shape;
     double coefficients[PF_AXES][PF_MAX_POINTS][PF_MAX_POINTS];
     unsigned char classes[PF_MAX_TILE_POINTS];
-    float *next[PF_MAX_TILE_POINTS]; // where each point's weights of this panel go on
+    uint32_t *next[PF_MAX_TILE_POINTS]; // where each point's weights of this panel go on
 } packer;
 
 typedef double lane_group[LANE_GROUP];
@@ -151,29 +149,31 @@ static void pack_piece(packer *p, const pf_panel *panel, int64_t piece) {
     const unsigned short_axes = piece_class(p->shape, piece);
     int64_t taps[PF_MAX_TILE_POINTS];
     const int64_t count = list_taps(p, piece, taps);
-    const float *first = (const float *)p->weights->data +
-                         pf_weights_of_output(p->weights, (int64_t)panel->first_output);
+    const int64_t first = pf_weights_of_output(p->weights, (int64_t)panel->first_output);
     lane_group values[2][PF_MAX_TILE_POINTS];
     for (int64_t c = 0; c < p->filter->group_inputs; c++)
         for (int64_t lane = 0; lane < (int64_t)panel->width; lane += LANE_GROUP) {
             const int64_t lanes = pf_min(LANE_GROUP, (int64_t)panel->width - lane);
-            const float *from = first + c * p->weights->in_stride + lane * p->weights->out_stride;
+            const int64_t from = first + c * p->weights->in_stride + lane * p->weights->out_stride;
             for (int64_t tap = 0; tap < count; tap++)
                 for (int64_t i = 0; i < LANE_GROUP; i++)
-                    values[0][tap][i] = i < lanes && taps[tap] != NO_TAP
-                                            ? from[taps[tap] + i * p->weights->out_stride]
-                                            : 0;
+                    values[0][tap][i] =
+                        i < lanes && taps[tap] != NO_TAP
+                            ? pf_weight_at(p->weights,
+                                           from + taps[tap] + i * p->weights->out_stride)
+                            : 0;
             lane_group *result = transform_piece(p, values[0], values[1], count);
             for (int64_t point = 0; point < p->shape->points; point++)
                 for (int64_t i = 0; i < lanes && (p->classes[point] & short_axes) == 0; i++)
-                    p->next[point][c * width + lane + i] = (float)result[point][i];
+                    pf_store_weight(p->filter, (char *)p->next[point], width, lane + i, c,
+                                    (float)result[point][i]);
         }
     for (int64_t point = 0; point < p->shape->points; point++)
         if ((p->classes[point] & short_axes) == 0)
-            p->next[point] += p->filter->group_inputs * width;
+            p->next[point] += pf_words_for(p->filter, p->filter->group_inputs) * width;
 }
 
-static void pack_chunk(packer *p, const pf_point *points, pf_range panels, float *to) {
+static void pack_chunk(packer *p, const pf_point *points, pf_range panels, uint32_t *to) {
     for (int64_t point = 0; point < p->shape->points; point++) {
         p->next[point] = to;
         for (size_t i = 0; i < points[point].count; i++)
@@ -185,20 +185,31 @@ static void pack_chunk(packer *p, const pf_point *points, pf_range panels, float
             pack_piece(p, &pf_panels(p->filter)[panel], piece);
 }
 
+// The scale is a power of two times a power of three, and 3 has an inverse modulo 2^32.
+static void invert_scale(const pf_filter *filter, pf_tile_shape *shape) {
+    int64_t scale = pf_whole_bounds_of(filter->choice.scheme).scale;
+    for (shape->inverse = 1; scale % 3 == 0; scale /= 3)
+        shape->inverse *= 0xaaaaaaabU;
+    for (shape->shift = 0; scale > 1; scale /= 2)
+        shape->shift++;
+}
+
 void pf_winograd_pack(const pf_filter *filter, const pf_weights *weights) {
-    pf_list_panels(filter);
+    pf_list_panels(filter, filter->group_inputs * pf_transformed_size(filter));
     pf_tile_shape *shape = (void *)(filter->packed + pf_panel_table_size(filter));
     make_shape(filter, shape);
     const form_layout layout = lay_out(filter, shape);
     for (int64_t c = 0; c < filter->desc->out_channels; c++)
-        ((float *)(filter->packed + layout.bias))[c] = pf_weights_bias(weights, c);
+        pf_store_dense_bias(filter, weights, c, (uint32_t *)(filter->packed + layout.bias) + c);
+    if (weights->integer)
+        invert_scale(filter, shape);
 
     packer p = {.filter = filter, .weights = weights, .shape = shape};
     for (int a = 0; a < PF_AXES; a++)
         for (int point = 0; point < shape->axes[a].points; point++)
             for (int tap = 0; tap < shape->axes[a].taps; tap++)
                 p.coefficients[a][point][tap] =
-                    pf_filter_coefficient(filter->choice.scheme[a], point, tap);
+                    pf_filter_coefficient(filter->choice.scheme[a], weights->integer, point, tap);
     pf_point *points = (pf_point *)(filter->packed + layout.points);
     pf_stretch *stretches = (pf_stretch *)(filter->packed + layout.stretches);
     pf_point by_class[POINT_CLASSES];
@@ -213,6 +224,6 @@ void pf_winograd_pack(const pf_filter *filter, const pf_weights *weights) {
     const int64_t chunk = pf_winograd_chunk(filter);
     for (int64_t first = 0; first < panels; first += chunk)
         pack_chunk(&p, points, (pf_range){first, pf_min(first + chunk, panels)},
-                   (float *)(filter->packed + layout.weights) +
-                       first * panel_floats(filter, shape));
+                   (uint32_t *)(filter->packed + layout.weights) +
+                       first * pf_winograd_panel_words(filter, shape));
 }

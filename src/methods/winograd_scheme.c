@@ -38,17 +38,27 @@ void pf_tile_shape_total(pf_tile_shape *shape) {
     }
 }
 
-static double finite_point(int points, int index) {
-    const int in_pairs = index - (1 - points % 2);
+typedef struct {
+    int count;
+    const float *pairs;
+} point_set;
+
+static point_set points_of(pf_scheme scheme, bool whole) {
+    const int count = scheme.outputs + scheme.taps - 1;
+    return (point_set){count, whole ? pf_whole_point_pairs[count] : pf_point_pairs[count]};
+}
+
+static double finite_point(point_set points, int index) {
+    const int in_pairs = index - (1 - points.count % 2);
     if (in_pairs < 0)
         return 0;
-    const double a = pf_point_pairs[points][in_pairs / 2];
+    const double a = points.pairs[in_pairs / 2];
     return in_pairs % 2 == 0 ? a : -a;
 }
 
 // The coefficient of x^power in a polynomial of `terms` terms, at a point.
-static double monomial(int points, int point, int power, int terms) {
-    if (point == points - 1)
+static double monomial(point_set points, int point, int power, int terms) {
+    if (point == points.count - 1)
         return power == terms - 1;
     double value = 1;
     for (int i = 0; i < power; i++)
@@ -56,38 +66,65 @@ static double monomial(int points, int point, int power, int terms) {
     return value;
 }
 
-double pf_filter_coefficient(pf_scheme scheme, int point, int tap) {
-    const int points = scheme.outputs + scheme.taps - 1;
-    double value = monomial(points, point, tap, scheme.taps);
-    for (int other = 0; other < points - 1 && point != points - 1; other++)
+// The product of a finite point's distances from the others.
+static double denominator(point_set points, int point) {
+    double value = 1;
+    for (int other = 0; other < points.count - 1; other++)
         if (other != point)
-            value /= finite_point(points, point) - finite_point(points, other);
+            value *= finite_point(points, point) - finite_point(points, other);
     return value;
 }
 
+// With whole points, the outermost one's denominator is a multiple of the others'.
+static double whole_scale(point_set points) {
+    return points.count == 1 ? 1 : fabs(denominator(points, points.count - 2));
+}
+
+double pf_filter_coefficient(pf_scheme scheme, bool whole, int point, int tap) {
+    const point_set points = points_of(scheme, whole);
+    const double value =
+        monomial(points, point, tap, scheme.taps) * (whole ? whole_scale(points) : 1);
+    if (point != points.count - 1)
+        return value / denominator(points, point);
+    return whole ? value / PF_WHOLE_INFINITY_WEIGHT(points.count) : value;
+}
+
+// The sums of magnitudes and of squares along one row of a transform.
+typedef struct {
+    double magnitude, energy;
+} row_size;
+
+static void add_entry(row_size *row, double entry) {
+    row->magnitude += fabs(entry);
+    row->energy += entry * entry;
+}
+
 // The input transform's row is the polynomial whose roots are the other finite points.
-static double input_row_energy(int points, int point) {
-    double row[PF_MAX_POINTS] = {1};
-    for (int other = 0; other < points - 1; other++)
-        for (int i = points - 1; i > 0 && other != point; i--)
-            row[i] -= finite_point(points, other) * row[i - 1];
-    double energy = 0;
-    for (int i = 0; i < points; i++)
-        energy += row[i] * row[i];
-    return energy;
+static row_size input_row(point_set points, int point) {
+    double entries[PF_MAX_POINTS] = {1};
+    for (int other = 0; other < points.count - 1; other++)
+        for (int i = points.count - 1; i > 0 && other != point; i--)
+            entries[i] -= finite_point(points, other) * entries[i - 1];
+    row_size row = {0, 0};
+    for (int i = 0; i < points.count; i++)
+        add_entry(&row, entries[i]);
+    return row;
+}
+
+static row_size filter_row(pf_scheme scheme, bool whole, int point) {
+    row_size row = {0, 0};
+    for (int tap = 0; tap < scheme.taps; tap++)
+        add_entry(&row, pf_filter_coefficient(scheme, whole, point, tap));
+    return row;
 }
 
 double pf_error_gain(pf_scheme scheme) {
-    const int points = scheme.outputs + scheme.taps - 1;
+    const point_set points = points_of(scheme, false);
     double energy[PF_MAX_OUTPUTS] = {0};
     double worst = 0;
-    for (int point = 0; point < points; point++) {
-        double filter = 0;
-        for (int tap = 0; tap < scheme.taps; tap++) {
-            const double coefficient = pf_filter_coefficient(scheme, point, tap);
-            filter += coefficient * coefficient;
-        }
-        const double product = filter * input_row_energy(points, point);
+    for (int point = 0; point < points.count; point++) {
+        const double product =
+            filter_row(scheme, false, point).energy * input_row(points, point).energy;
         for (int i = 0; i < scheme.outputs; i++) {
             const double weight = monomial(points, point, i, scheme.outputs);
             energy[i] += weight * weight * product;
@@ -95,4 +132,21 @@ double pf_error_gain(pf_scheme scheme) {
         }
     }
     return sqrt(worst / scheme.taps);
+}
+
+pf_whole_bounds pf_whole_bounds_of(const pf_scheme scheme[PF_AXES]) {
+    pf_whole_bounds bounds = {1, 1, 1};
+    for (int a = 0; a < PF_AXES; a++) {
+        const point_set points = points_of(scheme[a], true);
+        double input = 0;
+        double weight = 0;
+        for (int point = 0; point < points.count; point++) {
+            input = fmax(input, input_row(points, point).magnitude);
+            weight = fmax(weight, filter_row(scheme[a], true, point).magnitude);
+        }
+        bounds.scale *= (int64_t)whole_scale(points);
+        bounds.input_gain *= (int64_t)input;
+        bounds.weight_gain *= (int64_t)weight;
+    }
+    return bounds;
 }

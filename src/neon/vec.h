@@ -4,8 +4,6 @@
 
 #include <arm_neon.h>
 
-#define PF_NAME(name) pf_neon_##name
-#define PF_ISA PADFUSE_ISA_NEON
 #define VEC_LANES 4
 #define VEC_MAX_IS_SLOW 0
 #define VEC_HAS_LANE_FMA

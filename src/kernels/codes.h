@@ -1,0 +1,53 @@
+// 8-bit codes on their way into and out of vectors.
+#ifndef PF_KERNELS_CODES_H
+#define PF_KERNELS_CODES_H
+
+#include "kernels/body.h"
+
+// Adding this to a small float rounds it to even, and leaves the integer in the low bits.
+#define ROUNDER 0x1.8p23F
+
+// From 1 to 8 bytes in the low end of an integer, without a branch or a read past them. The rest
+// is unspecified. `four` says whether there are at least 4, and should be a constant.
+PF_INLINE uint64_t load_few_bytes(pf_address from, size_t count, bool four) {
+    const uint8_t *bytes = (const uint8_t *)from;
+    if (VEC_LANES == 1 || !four)
+        return bytes[0] | (uint64_t)bytes[count / 2] << 8 | (uint64_t)bytes[count - 1] << 16;
+    uint32_t low = 0;
+    uint32_t high = 0;
+    memcpy(&low, bytes, sizeof low);
+    memcpy(&high, bytes + count - sizeof high, sizeof high);
+    return low | (uint64_t)high << 8 * (count - sizeof high);
+}
+
+// The low bytes of the first `count` lanes, which are fewer than all.
+PF_INLINE void store_few_codes(pf_address to, ivec codes, size_t count) {
+    uint8_t bytes[8];
+    ivec_store_bytes(bytes, codes);
+    PF_UNROLLED (step, 3) {
+        const size_t size = (size_t)4 >> step;
+        const size_t done = count & ~(2 * size - 1);
+        if (size < VEC_LANES && (count & size) != 0)
+            memcpy((uint8_t *)to + done, bytes + done, size);
+    }
+}
+
+// The constants of a float requantisation.
+typedef struct {
+    vec min, max;
+    ivec zero_point;
+} code_range;
+
+PF_INLINE code_range range_of(const pf_epilogue *epilogue) {
+    return (code_range){vec_broadcast(&epilogue->min), vec_broadcast(&epilogue->max),
+                        ivec_broadcast(&epilogue->quant.output_zero)};
+}
+
+// The codes are in the low bytes.
+PF_INLINE ivec requantise(ivec sum, vec multiplier, code_range range) {
+    const vec scaled = vec_mul(ivec_to_float(sum), multiplier);
+    const vec clamped = vec_at_most(vec_at_least(scaled, range.min), range.max);
+    return ivec_of_bits(vec_add(clamped, vec_splat(ROUNDER))) + range.zero_point;
+}
+
+#endif

@@ -1,0 +1,79 @@
+// How a depthwise kernel reads a vector of channels and stores a line of sums, in each type.
+#ifndef PF_KERNELS_SLIDE_LANES_H
+#define PF_KERNELS_SLIDE_LANES_H
+
+#include "kernels/store.h"
+
+#ifdef PF_INTEGER
+// Codes are multiplied as floats, which is exact while sums stay below 2^24. A byte in the low bits
+// of 2^23 is a float already.
+typedef struct {
+    ivec to_float;
+    vec zero;
+} code_reader;
+
+PF_INLINE code_reader reader_of(const pf_epilogue *epilogue) {
+    return (code_reader){ivec_of_bits(vec_splat(0x1p23F)) | (epilogue->quant.flip ^ 0x80U),
+                         vec_splat(0x1p23F + 128 + (float)epilogue->quant.input_zero)};
+}
+#else
+typedef const pf_epilogue *code_reader; // floats need none
+
+PF_INLINE code_reader reader_of(const pf_epilogue *epilogue) {
+    return epilogue;
+}
+#endif
+
+// How the lanes of a vector find their input channels.
+typedef enum { WHOLE, PARTIAL, SPREAD } lane_mode;
+
+typedef struct {
+    size_t shift; // added to each input address
+    size_t step;  // between strided inputs
+    size_t count; // input channels to read, unless WHOLE
+    vec_order order;
+    const code_reader *reader;
+    bool four; // 8 bits: `count` is at least 4; a constant
+} lane_source;
+
+#ifdef PF_INTEGER
+
+PF_INLINE vec load_lanes(pf_address input, lane_mode mode, const lane_source *source) {
+    const ivec bytes = mode == WHOLE
+                           ? ivec_load_bytes((const void *)input)
+                           : ivec_of_bytes(load_few_bytes(input, source->count, source->four));
+    return vec_sub(vec_of_bits(bytes ^ source->reader->to_float), source->reader->zero);
+}
+
+PF_INLINE vec first_sum(const char *packed) {
+    (void)packed;
+    return vec_zero();
+}
+
+PF_INLINE void store_line(const pf_epilogue *epilogue, const vec *sums, const char *packed,
+                          int pixels, store_window window) {
+    ivec totals[PF_TILE];
+    PF_UNROLLED (p, pixels)
+        totals[p] = ivec_truncate(sums[p]) + ivec_load(packed);
+    store_tile(epilogue, totals, pixels, 1, window);
+}
+
+#else
+
+PF_INLINE vec load_lanes(pf_address input, lane_mode mode, const lane_source *source) {
+    return vec_load_some(floats_at(input), mode != WHOLE, source->count);
+}
+
+PF_INLINE vec first_sum(const char *packed) {
+    return vec_load((const float *)packed);
+}
+
+PF_INLINE void store_line(const pf_epilogue *epilogue, vec *sums, const char *packed, int pixels,
+                          store_window window) {
+    (void)packed;
+    store_tile(epilogue, sums, pixels, 1, window);
+}
+
+#endif
+
+#endif

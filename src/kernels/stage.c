@@ -1,0 +1,62 @@
+// Gathers the windows of an 8-bit tile as rows of signed elements, as wide as the dot products
+// take.
+#include "kernels/body.h"
+
+#define STAGED_SIZE (4 / WORD_ELEMENTS)
+#define PIECE (WORD_ELEMENTS == 2 ? HVEC_LANES : BVEC_LANES)
+
+// `count` is a constant.
+PF_INLINE void move_piece(pf_address to, pf_address from, bvec flip, size_t count) {
+    const bvec codes = (bvec)(bvec_load((const void *)from, count) ^ flip);
+#if WORD_ELEMENTS != 2
+    bvec_store((void *)to, codes, count);
+#elif VEC_LANES == 1
+    hvec_store((void *)to, hvec_of_bytes(codes));
+#else
+    bvec_store((void *)to, (bvec)hvec_of_bytes(codes), count * STAGED_SIZE);
+#endif
+}
+
+// In pieces of `piece`, a constant that is at most the run's length; the last one overlaps.
+PF_INLINE void stage_run(const pf_stage_job *job, const pf_dense_tile *tile, const pf_run *run,
+                         size_t piece) {
+    const bvec flip = bvec_splat(job->flip);
+    const size_t last = run->length - piece;
+    for (size_t p = 0; p < tile->pixels; p++) {
+        pf_address from = tile->mixed ? run->offset[p] : tile->input[p] + run->offset[0];
+        pf_address to = job->rows + p * job->row_size + run->first_weight * STAGED_SIZE;
+        for (size_t turn = 0; turn < tile->repeat; turn++) {
+            for (size_t group = 0; group < job->groups; group++) {
+                const pf_address source = from + group * job->group_inputs;
+                const pf_address target = to + group * job->group_size;
+                const size_t before_last = piece == PIECE ? last : 0;
+                PF_ROLLED
+                for (size_t i = 0; i < before_last; i += piece)
+                    move_piece(target + i * STAGED_SIZE, source + i, flip, piece);
+                if (piece != PIECE)
+                    move_piece(target, source, flip, piece);
+                move_piece(target + last * STAGED_SIZE, source + last, flip, piece);
+            }
+            from += job->input_step;
+            to += tile->pixels * job->row_size;
+        }
+    }
+}
+
+void PF_NAME(stage)(const pf_stage_job *given, const pf_dense_tile *tile) {
+    const pf_stage_job job = *given;
+    size_t listed = 0;
+    for (size_t i = 0; i < tile->run_count; i++)
+        listed += tile->runs[i].length;
+    // The taps that the runs leave out are at the zero point.
+    const size_t size = listed < job.depth ? tile->repeat * tile->pixels * job.row_size : 0;
+    const ivec zeros = ivec_splat(job.zero_word);
+    for (size_t i = 0; i < size; i += sizeof zeros)
+        ivec_store((void *)(job.rows + i), zeros);
+    for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++)
+        PF_UNROLLED (halvings, 5) {
+            const size_t piece = (size_t)PIECE >> halvings;
+            if (piece != 0 && run->length >= piece && (halvings == 0 || run->length < 2 * piece))
+                stage_run(&job, tile, run, piece);
+        }
+}

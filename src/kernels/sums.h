@@ -1,0 +1,44 @@
+// The sums of a convolution: floats, or with PF_INTEGER 32-bit integers. Either way the depth goes
+// in 32-bit words, so that one body serves both.
+#ifndef PF_KERNELS_SUMS_H
+#define PF_KERNELS_SUMS_H
+
+#include "kernels/body.h"
+
+// clang-format off
+#ifdef PF_INTEGER
+
+typedef ivec sum_vec;
+typedef uint32_t word;
+PF_INLINE sum_vec sum_zero(void) { return ivec_splat(0); }
+PF_INLINE sum_vec sum_load(const void *from) { return ivec_load(from); }
+PF_INLINE sum_vec sum_broadcast(const void *from) { return ivec_broadcast(from); }
+PF_INLINE void sum_store(void *to, sum_vec x) { ivec_store(to, x); }
+PF_INLINE word sum_total(sum_vec x) { return ivec_sum(x); }
+PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return ivec_dot(sum, x, w); }
+#ifdef VEC_HAS_LANE_FMA
+PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return ivec_dot_along(sum, x, w); }
+PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w) { return ivec_dot_lane(sum, x, lane, w); }
+#else
+PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return ivec_dot(sum, x, w); }
+#endif
+
+#else
+
+typedef vec sum_vec;
+typedef float word;
+PF_INLINE sum_vec sum_zero(void) { return vec_zero(); }
+PF_INLINE sum_vec sum_load(const void *from) { return vec_load(from); }
+PF_INLINE sum_vec sum_broadcast(const void *from) { return vec_broadcast(from); }
+PF_INLINE void sum_store(void *to, sum_vec x) { vec_store(to, x); }
+PF_INLINE word sum_total(sum_vec x) { return vec_sum(x); }
+PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }
+PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }
+#ifdef VEC_HAS_LANE_FMA
+PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w) { return vec_fma_lane(w, x, lane, sum); }
+#endif
+
+#endif
+// clang-format on
+
+#endif

@@ -1,0 +1,58 @@
+// The outputs of a transposed convolution that no tap reaches: the bias goes through the epilogue.
+#include "method.h"
+#include "phases.h"
+
+static int64_t packed_size(const pf_filter *filter) {
+    return (filter->desc->out_channels + filter->kernels->lanes) * (int64_t)sizeof(uint32_t);
+}
+
+static void pack(const pf_filter *filter, const pf_weights *weights) {
+    for (int64_t c = 0; c < filter->desc->out_channels; c++)
+        pf_store_bias(weights, c, 0, (uint32_t *)filter->packed + c);
+}
+
+static void plan(pf_pass *pass) {
+    pass->units = pass->axes[PF_BATCH].output * pass->axes[PF_Z].output * pass->axes[PF_Y].output;
+    pf_name_pass(pass, "bias");
+}
+
+static bool has_taps(const pf_pass *pass, int a, int64_t output) {
+    const padfuse_desc *desc = pass->filter->desc;
+    const int given = a - pf_axis_of(desc->rank, 0);
+    const int64_t crop = pf_axis_extent(&pass->axes[a]) - 1 - pass->axes[a].before;
+    return given < 0 || pf_phase_has_taps(desc, given, output + crop);
+}
+
+static void fill_row(const pf_pass *pass, const pf_call *call, int64_t at[PF_AXES]) {
+    const bool row_has_taps = has_taps(pass, PF_Z, at[PF_Z]) && has_taps(pass, PF_Y, at[PF_Y]);
+    pf_targets to;
+    pf_sums sums = {.values = pass->filter->packed,
+                    .channels = (size_t)pass->channels,
+                    .output = to.output,
+                    .residual = to.residual};
+    const int64_t width = pass->axes[PF_X].output;
+    for (at[PF_X] = 0; at[PF_X] < width; at[PF_X]++) {
+        if (!row_has_taps || !has_taps(pass, PF_X, at[PF_X])) {
+            to.output[sums.pixels] = call->output + pf_view_offset(&pass->output, at);
+            to.residual[sums.pixels++] = call->residual + pf_view_offset(&pass->residual, at);
+        }
+        if (sums.pixels == PF_TILE || at[PF_X] == width - 1) {
+            pass->filter->kernels->finish(&call->epilogue, &sums);
+            sums.pixels = 0;
+        }
+    }
+}
+
+static void run(const pf_pass *pass, const pf_call *call) {
+    const pf_range rows[PF_X] = {{0, pass->axes[PF_BATCH].output},
+                                 {0, pass->axes[PF_Z].output},
+                                 {0, pass->axes[PF_Y].output}};
+    const pf_range share = pf_share(pass->units, call->part, call->parts);
+    for (int64_t row = share.begin; row < share.end; row++) {
+        int64_t at[PF_AXES];
+        pf_position_of(row, rows, PF_X, at);
+        fill_row(pass, call, at);
+    }
+}
+
+const pf_method pf_gaps_method = {packed_size, pack, plan, run};
