@@ -6,6 +6,7 @@ endif
 subdir('support')
 
 foreach name : [
+  'accuracy',
   'activations',
   'buffers',
   'cases',
@@ -13,6 +14,7 @@ foreach name : [
   'dispatch',
   'frame',
   'memory',
+  'non_finite',
   'null_pointers',
   'parallel',
   'plan',
@@ -21,10 +23,17 @@ foreach name : [
   'refusals',
   'tensors',
   'weights',
+  'winograd',
 ]
   test(
     name,
-    executable('test_' + name, 'test_' + name + '.c', dependencies: [support_dep, dependency('threads')]),
+    executable(
+      'test_' + name,
+      'test_' + name + '.c',
+      # Only this test looks behind the public header, to force an algorithm.
+      include_directories: name == 'winograd' ? library_include : [],
+      dependencies: [support_dep, dependency('threads')],
+    ),
     priority: name == 'random' ? 1 : 0, # the longest starts first
     timeout: 900, # ample for an emulator or a small board
   )
