@@ -1,6 +1,5 @@
 # shellcheck shell=bash
-# The build directories that scripts/test and scripts/lint share. Source it from the project's root,
-# after packages.sh.
+# The build directories that the scripts share. Source it from the project's root, after packages.sh.
 
 # The plain build; the others are named after it.
 build=${PADFUSE_BUILD:-build}
@@ -10,7 +9,7 @@ host_is_aarch64() {
 }
 
 native_packages=(gcc g++ libc6-dev meson ninja-build pkgconf libcmocka-dev libbenchmark-dev)
-packages_for_every_build=("${native_packages[@]}" clang)
+packages_for_every_build=("${native_packages[@]}" clang llvm)
 host_is_aarch64 || packages_for_every_build+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu
     libc6-dev-arm64-cross qemu-user libcmocka-dev:arm64 libstdc++6:arm64)
 
@@ -39,6 +38,11 @@ configure_clang() {
 configure_aarch64() {
     configure "$build-aarch64" --cross-file cross/aarch64-linux-gnu.ini --werror \
         -Dtests=enabled -Dbench=disabled
+}
+
+configure_aarch64_clang() {
+    configure "$build-aarch64-clang" --cross-file cross/aarch64-linux-gnu.ini \
+        --cross-file cross/aarch64-linux-gnu-clang.ini --werror -Dtools=false
 }
 
 # Every optional part is required and nothing can be found, so needing C++ or cmocka is an error.

@@ -64,6 +64,7 @@ equivalent_is_present() {
     g++) command -v c++ ;;
     ninja-build) command -v ninja ;;
     pkgconf) command -v pkg-config ;;
+    llvm) command -v llvm-objdump ;;
     qemu-user) command -v qemu-aarch64 ;;
     gcc-*-linux-* | g++-*-linux-*) command -v "${1#*-}-${1%%-*}" ;;
     libc6-dev-*-cross) return 0 ;; # comes with the cross compiler

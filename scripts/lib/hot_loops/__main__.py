@@ -1,0 +1,45 @@
+"""Checks each directory of objects that is named: one library of SIMD kernels."""
+
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+
+from .families import FAMILIES, Family
+from .listing import disassemble
+from .rules import faults, kernels_of
+
+
+def source_of(path: Path) -> str:
+    """Meson names the object of kernels/dense.c kernels_dense.c.o."""
+    return path.stem.partition("_")[2]
+
+
+def check_directory(directory: Path, families: dict[str, list[Family]]) -> bool:
+    objects = sorted(directory.glob("*.o"))
+    built = {source_of(path) for path in objects}
+    found = [] if objects else ["there is no object"]
+    found += [f"{source}: is not in families.py" for source in sorted(built - set(families))]
+    loop_count = 0
+    for path in objects:
+        kernels = kernels_of(disassemble(path))
+        loop_count += sum(len(kernel.loops) for kernel in kernels)
+        source = source_of(path)
+        found += [f"{source}: {fault}" for fault in faults(kernels, families.get(source, []))]
+    print(f"{'FAILED' if found else 'ok':8}{directory}: {loop_count} hot loops")
+    for fault in found:
+        print(f"        {fault}")
+    return not found
+
+
+def main(directories: list[str], families: dict[str, list[Family]]) -> int:
+    passed = [check_directory(Path(directory), families) for directory in directories]
+    built = {source_of(path) for directory in directories for path in Path(directory).glob("*.o")}
+    missing = sorted(set(families) - built)
+    if missing:
+        print(f"FAILED  no library has an object for {', '.join(missing)}")
+    return 0 if all(passed) and not missing else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:], FAMILIES))
