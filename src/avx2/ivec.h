@@ -10,7 +10,6 @@
 
 // clang-format off
 PF_INLINE ivec ivec_load(const void *from) { return (ivec)_mm256_loadu_si256(from); }
-PF_INLINE ivec ivec_broadcast(const void *from) { return (ivec)_mm256_broadcastd_epi32(_mm_loadu_si32(from)); }
 PF_INLINE void ivec_store(void *to, ivec x) { _mm256_storeu_si256(to, (__m256i)x); }
 
 PF_INLINE ivec ivec_load_bytes(const void *from) { return (ivec)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from)); }
@@ -29,6 +28,12 @@ PF_INLINE bvec bvec_of_halves(uint64_t low, uint64_t high) { return (bvec)_mm256
 PF_INLINE bvec bvec_min(bvec a, bvec b) { return (bvec)_mm256_min_epu8((__m256i)a, (__m256i)b); }
 PF_INLINE bvec bvec_max(bvec a, bvec b) { return (bvec)_mm256_max_epu8((__m256i)a, (__m256i)b); }
 // clang-format on
+
+// As a float: on Zen the integer broadcast takes a vector pipe, and this one does not.
+PF_INLINE ivec ivec_broadcast(const void *from) {
+    typedef float any_float __attribute__((may_alias, aligned(1)));
+    return (ivec)vec_splat(*(const any_float *)from);
+}
 
 PF_INLINE uint32_t ivec_sum(ivec x) {
     const __m128i four =

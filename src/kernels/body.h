@@ -47,6 +47,7 @@ void PF_SHARED(finish)(const pf_epilogue *epilogue, const pf_sums *sums);
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                         size_t rows, size_t columns);
 
+// A constant added to the result stays in the addressing mode, which after a plain cast it may not.
 PF_INLINE float *floats_at(pf_address address) {
     return (float *)address;
 }

@@ -288,7 +288,7 @@ typedef struct {
     // In 8 bits, where a sum has at most 256 terms and goes alone:
     bool is_signed;
     int lowest, highest; // codes to clamp to
-    bool raw;            // store the int32_t sums instead, in whole vectors
+    bool raw;            // store the int32_t sums instead
 } pf_reduce_job;
 
 typedef void (*pf_reduce_fn)(const pf_reduce_job *job);

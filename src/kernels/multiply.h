@@ -17,7 +17,7 @@ PF_INLINE void multiply_once(sum_vec *sums, int pixels, int vectors, const pf_ad
     PF_UNROLLED (v, vectors)
         w[v] = sum_load(weights + (size_t)v * VEC_LANES);
     PF_UNROLLED (p, pixels) {
-        const sum_vec x = sum_broadcast((const char *)(inputs[p] + offset) + k * sizeof(word));
+        const sum_vec x = sum_broadcast(floats_at(inputs[p] + offset) + k);
         PF_UNROLLED (v, vectors)
             sums[p * vectors + v] = sum_multiply(sums[p * vectors + v], x, w[v]);
     }

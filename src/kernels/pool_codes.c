@@ -53,7 +53,12 @@ PF_INLINE void max_block(const pf_reduce_job *job, size_t input, size_t output, 
     }
 }
 
-// `size` is a constant: the widest vector that the channels fill.
+// Whether this is the widest vector, or part of one, that the channels fill.
+PF_INLINE bool is_widest(size_t channels, size_t size) {
+    return size != 0 && channels >= size && (size == BVEC_LANES || channels < 2 * size);
+}
+
+// `size` is a constant.
 PF_INLINE void max_pixels(const pf_reduce_job *job, int windows, size_t size, bool flipped) {
     const int to_unsigned = flipped ? 128 : 0;
     bvec floors[PF_POOL_GROUP];
@@ -84,7 +89,7 @@ PF_INLINE void max_codes(const pf_reduce_job *given, int windows) {
     const pf_reduce_job job = *given;
     PF_UNROLLED (halvings, 6) {
         const size_t size = (size_t)BVEC_LANES >> halvings;
-        if (size == 0 || job.channels < size || (halvings != 0 && job.channels >= 2 * size))
+        if (!is_widest(job.channels, size))
             continue;
         if (job.is_signed)
             max_pixels(&job, windows, size, true);
@@ -93,55 +98,78 @@ PF_INLINE void max_codes(const pf_reduce_job *given, int windows) {
     }
 }
 
-// Sums are of the codes with their top bit flipped if they are signed, which adds 128 to each.
-PF_INLINE void sum_block(const pf_reduce_job *job, size_t input, size_t output, size_t channel,
-                         int vectors, size_t few, bool four) {
-    const ivec to_unsigned = ivec_splat(job->is_signed ? 0x80 : 0);
-    const int32_t excess = job->is_signed ? 128 * (int32_t)job->tap_count : 0;
-    ivec sums[BLOCK];
-    PF_UNROLLED (v, vectors)
-        sums[v] = ivec_splat((uint32_t)((int32_t)job->initial[0] - excess));
+// Sums are of unsigned bytes too, where they lie: two to a 32-bit lane, in 16 bits each.
+typedef struct {
+    ivec all; // of whole lanes, from which the sums of the even bytes follow
+    ivec odd;
+} byte_sums;
+
+typedef struct {
+    bvec to_unsigned, lowest, highest;
+    ivec initial;
+    vec scale;
+} averager;
+
+#define LANE_BYTES (BVEC_LANES < 4 ? BVEC_LANES : 4)
+
+PF_INLINE void store_sums(const pf_reduce_job *job, const averager *with, byte_sums sums,
+                          pf_address output, size_t channel, size_t size) {
+    const ivec even = sums.all - (sums.odd << 8);
+    const ivec by_byte[4] = {even & 0xffffU, sums.odd & 0xffffU, even >> 16, sums.odd >> 16};
+    if (__builtin_expect(job->raw, 0)) {
+        int32_t totals[LANE_BYTES][VEC_LANES];
+        PF_UNROLLED (byte, LANE_BYTES)
+            ivec_store(totals[byte], by_byte[byte] + with->initial);
+        for (size_t c = 0; c < size; c++)
+            ((int32_t *)output)[channel + c] = totals[c % LANE_BYTES][c / LANE_BYTES];
+        return;
+    }
+    ivec codes = ivec_splat(0);
+    PF_UNROLLED (byte, LANE_BYTES) {
+        const vec mean = vec_mul(ivec_to_float(by_byte[byte] + with->initial), with->scale);
+        codes |= (ivec_of_bits(vec_add(mean, vec_splat(ROUNDER))) & 0xffU) << 8 * byte;
+    }
+    const bvec clamped =
+        bvec_min(bvec_max((bvec)((bvec)codes ^ with->to_unsigned), with->lowest), with->highest);
+    bvec_store((void *)(output + channel), (bvec)(clamped ^ with->to_unsigned), size);
+}
+
+PF_INLINE void sum_block(const pf_reduce_job *job, const averager *with, size_t turn,
+                         const size_t channels[2], size_t size) {
+    byte_sums sums[2];
+    PF_UNROLLED (v, 2)
+        sums[v] = (byte_sums){ivec_splat(0), ivec_splat(0)};
+    const size_t input = turn * job->input_step;
     PF_ROLLED
     for (size_t i = 0; i < job->tap_count; i++)
-        PF_UNROLLED (v, vectors) {
-            const pf_address from = job->taps[i] + input + channel + (size_t)v * VEC_LANES;
-            sums[v] += to_unsigned ^ (few != 0 ? ivec_of_bytes(load_few_bytes(from, few, four))
-                                               : ivec_load_bytes((const void *)from));
+        PF_UNROLLED (v, 2) {
+            const void *from = (const void *)(job->taps[i] + input + channels[v]);
+            const ivec x = (ivec)(bvec)(bvec_load(from, size) ^ with->to_unsigned);
+            sums[v].all += x;
+            sums[v].odd += (ivec)((hvec)x >> 8);
         }
-    PF_UNROLLED (v, vectors) {
-        const size_t c = channel + (size_t)v * VEC_LANES;
-        if (job->raw) {
-            ivec_store((void *)(job->output[0] + output + c * sizeof(int32_t)), sums[v]);
-            continue;
-        }
-        // A mean that is not a tie is at least 1/512 from one, so a nudge of 2^-18 times itself
-        // moves only the ties, away from zero, and more than the scale's rounding does.
-        const vec nudged = vec_splat(job->scale[0] * (1 + 0x1p-18F));
-        const code_range range = {vec_splat((float)job->lowest), vec_splat((float)job->highest),
-                                  ivec_splat(0)};
-        const ivec codes = requantise(sums[v], nudged, range);
-        if (few != 0)
-            store_few_codes(job->output[0] + output + c, codes, few);
-        else
-            ivec_store_bytes((void *)(job->output[0] + output + c), codes);
-    }
+    PF_UNROLLED (v, 2)
+        store_sums(job, with, sums[v], job->output[0] + turn * job->output_step, channels[v], size);
 }
 
 static void sum_codes(const pf_reduce_job *given) {
     const pf_reduce_job job = *given;
-    const size_t most = (size_t)BLOCK * VEC_LANES;
-    for (size_t turn = 0; turn < job.repeat; turn++) {
-        const size_t input = turn * job.input_step;
-        const size_t output = turn * job.output_step;
-        size_t c = 0;
-        for (; c + most <= job.channels; c += most)
-            sum_block(&job, input, output, c, BLOCK, 0, false);
-        for (; c < job.channels && job.channels >= VEC_LANES; c += VEC_LANES)
-            sum_block(&job, input, output, smaller(c, job.channels - VEC_LANES), 1, 0, false);
-        if (c < job.channels && job.channels >= 4)
-            sum_block(&job, input, output, 0, 1, job.channels, true);
-        else if (c < job.channels)
-            sum_block(&job, input, output, 0, 1, job.channels, false);
+    const int to_unsigned = job.is_signed ? 128 : 0;
+    // A mean that is not a tie is at least 1/512 from one. So a scale too large by 2^-18 moves only
+    // the ties, away from zero, and by more than its own rounding does.
+    const averager with = {
+        bvec_splat((uint8_t)to_unsigned), bvec_splat((uint8_t)(job.lowest + to_unsigned)),
+        bvec_splat((uint8_t)(job.highest + to_unsigned)),
+        ivec_splat((uint32_t)((int32_t)job.initial[0] - to_unsigned * (int32_t)job.tap_count)),
+        vec_splat(job.scale[0] * (1 + 0x1p-18F))};
+    PF_UNROLLED (halvings, 6) {
+        const size_t size = (size_t)BVEC_LANES >> halvings;
+        for (size_t turn = 0; is_widest(job.channels, size) && turn < job.repeat; turn++)
+            for (size_t c = 0; c < job.channels; c += 2 * size) {
+                const size_t last = job.channels - size;
+                const size_t channels[2] = {smaller(c, last), smaller(c + size, last)};
+                sum_block(&job, &with, turn, channels, size);
+            }
     }
 }
 
