@@ -77,6 +77,7 @@ padfuse_libraries = both_libraries(
   'methods/winograd_cost.c',
   'methods/winograd_pack.c',
   'methods/winograd_scheme.c',
+  'methods/winograd_tile.c',
   'operator.c',
   'phases.c',
   'plan.c',

@@ -1,0 +1,213 @@
+// Drives the transforms of one tile, an axis at a time. Borders are resolved here, as the places
+// that the first axis gathers from, so that a tile costs the same anywhere in the image.
+#include "methods/winograd_worker.h"
+
+static pf_place join(pf_place a, pf_place b) {
+    return (pf_place){a.offset + b.offset, a.mask & b.mask};
+}
+
+// Lists the lines of a tile: the product of every axis but the innermost transformed one, which
+// holds the items.
+static pf_grid make_grid(const pf_tile_shape *shape, pf_address base, pf_address tensor,
+                         const pf_place *const along[PF_AXES], const int counts[PF_AXES],
+                         pf_place *lines) {
+    const int last = shape->transformed[shape->transformed_count - 1];
+    pf_place origin = {tensor - base, SIZE_MAX};
+    for (int a = 0; a < PF_AXES; a++)
+        if (counts[a] == 1)
+            origin = join(origin, along[a][0]);
+    lines[0] = origin;
+    int count = 1;
+    for (int i = 0; i < shape->transformed_count - 1; i++) {
+        const int a = shape->transformed[i];
+        for (int line = count - 1; line >= 0; line--) {
+            const pf_place outer = lines[line];
+            for (int item = 0; item < counts[a]; item++)
+                lines[line * counts[a] + item] = join(outer, along[a][item]);
+        }
+        count *= counts[a];
+    }
+    return (pf_grid){base, lines, along[last]};
+}
+
+static void place_inputs(pf_winograd_worker *w, int a, int64_t tile) {
+    const pf_tile_axis *along = &w->form.shape->axes[a];
+    const pf_axis *axis = &w->pass->axes[a];
+    const int64_t first = pf_comb_start(tile, along->outputs, along->spacing);
+    const int64_t step = along->spacing * axis->stride;
+    const size_t stride = w->pass->input.stride[a];
+    pf_place *place = w->places[a];
+    for (int piece = 0; piece < along->pieces; piece++) {
+        int64_t position = pf_axis_position(axis, first, along->first_tap[piece]);
+        for (int point = 0; point < along->points; point++, position += step) {
+            const int64_t source = pf_axis_source(axis, position);
+            *place++ = (pf_place){(size_t)source * stride, source < 0 ? 0 : SIZE_MAX};
+        }
+    }
+    w->placed[a] = tile;
+}
+
+// Each axis turns [line][item] into [point][line], from the innermost, which restores their order.
+static void transform_piece(const pf_winograd_worker *w, pf_grid grid, pf_address row) {
+    const pf_tile_shape *shape = w->form.shape;
+    const pf_transform_kernels *kernels = w->pass->filter->kernels->transform;
+    const size_t channels = (size_t)w->pass->filter->desc->in_channels;
+    const size_t most = (size_t)w->pass->blocking.winograd.channels;
+    pf_transform_job job;
+    job.tensor = grid;
+    job.epilogue = &w->call->epilogue;
+    for (size_t c = 0; c < channels; c += most, job.tensor.base += most * w->element_size) {
+        job.channels = channels - c < most ? channels - c : most;
+        for (int i = shape->transformed_count - 1; i >= 0; i--) {
+            const int points = shape->axes[shape->transformed[i]].points;
+            job.lines = (unsigned)shape->points / (unsigned)points;
+            job.from = (pf_array){w->spare[i % 2], (size_t)points * w->slot, w->slot};
+            job.to = i == 0 ? (pf_array){row + c * w->transformed_size, w->inputs.item,
+                                         job.lines * w->inputs.item}
+                            : (pf_array){w->spare[(i - 1) % 2], w->slot, job.lines * w->slot};
+            (i == shape->transformed_count - 1 ? kernels->gather : kernels->input)[points](&job);
+        }
+    }
+}
+
+void pf_winograd_transform_input(pf_winograd_worker *w, const int64_t tile[PF_AXES],
+                                 pf_address row) {
+    const pf_tile_shape *shape = w->form.shape;
+    pf_range pieces[PF_AXES];
+    int counts[PF_AXES];
+    for (int a = 0; a < PF_AXES; a++) {
+        if (w->placed[a] != tile[a])
+            place_inputs(w, a, tile[a]);
+        pieces[a] = (pf_range){0, shape->axes[a].pieces};
+        counts[a] = shape->axes[a].points;
+    }
+    int64_t piece[PF_AXES] = {0};
+    do {
+        const pf_place *along[PF_AXES];
+        for (int a = 0; a < PF_AXES; a++)
+            along[a] = w->places[a] + piece[a] * counts[a];
+        pf_place lines[PF_MAX_POINTS * PF_MAX_POINTS];
+        const pf_address fill = (pf_address)w->pass->filter->fill;
+        transform_piece(w, make_grid(shape, fill, w->call->input, along, counts, lines), row);
+        row += (size_t)w->pass->filter->desc->in_channels * w->transformed_size;
+    } while (pf_next_position(piece, pieces, PF_AXES));
+}
+
+// A tile's outputs in one tensor.
+typedef struct {
+    pf_place along[PF_AXES][PF_MAX_OUTPUTS];
+    pf_place lines[PF_MAX_OUTPUTS * PF_MAX_OUTPUTS];
+    pf_grid grid;
+} output_places;
+
+static void place_outputs(const pf_winograd_worker *w, const int64_t tile[PF_AXES],
+                          const pf_view *view, pf_address tensor, output_places *places) {
+    const pf_tile_shape *shape = w->form.shape;
+    const pf_place *along[PF_AXES];
+    int counts[PF_AXES];
+    for (int a = 0; a < PF_AXES; a++) {
+        const pf_tile_axis *axis = &shape->axes[a];
+        int64_t output = pf_comb_start(tile[a], axis->outputs, axis->spacing);
+        for (int i = 0; i < axis->outputs; i++, output += axis->spacing)
+            places->along[a][i] = (pf_place){(size_t)output * view->stride[a],
+                                             output < w->pass->axes[a].output ? SIZE_MAX : 0};
+        along[a] = places->along[a];
+        counts[a] = axis->outputs;
+    }
+    places->grid = make_grid(shape, w->sink, tensor, along, counts, places->lines);
+}
+
+// The last axis of the output transform by way of memory, for the epilogues and channel tails that
+// its kernel does not do. The grids' bases are at the tensors' first channel.
+static void finish_slowly(const pf_winograd_worker *w, pf_transform_job job, pf_transform_fn settle,
+                          size_t items, const pf_grid *output, const pf_grid *residual,
+                          size_t shift) {
+    const pf_address values = w->spare[w->form.shape->transformed_count % 2 == 0];
+    const size_t lines = job.lines;
+    job.to = (pf_array){values, 0, w->slot};
+    job.lines = 1;
+    pf_address outputs[PF_MAX_OUTPUTS];
+    pf_address residuals[PF_MAX_OUTPUTS];
+    pf_sums sums = {.values = (const void *)values,
+                    .pitch = w->slot / sizeof(uint32_t),
+                    .channels = job.channels,
+                    .channel = job.channel,
+                    .output = outputs,
+                    .residual = residuals,
+                    .output_shift = shift,
+                    .residual_shift = shift};
+    for (size_t line = 0; line < lines; line++, job.from.base += job.from.line) {
+        if (output->lines[line].mask == 0)
+            continue;
+        size_t i = 0;
+        for (; i < items && output->items[i].mask != 0; i++) {
+            outputs[i] = output->base + output->lines[line].offset + output->items[i].offset;
+            residuals[i] =
+                residual->base + residual->lines[line].offset + residual->items[i].offset;
+        }
+        sums.pixels = i;
+        settle(&job);
+        w->pass->filter->kernels->finish(&w->call->epilogue, &sums);
+    }
+}
+
+// Each axis turns [point][line] into [line][output], from the outermost.
+void pf_winograd_transform_output(const pf_winograd_worker *w, const int64_t tile[PF_AXES],
+                                  pf_address row, pf_range channels) {
+    const pf_pass *pass = w->pass;
+    const pf_tile_shape *shape = w->form.shape;
+    const pf_kernels *kernels = pass->filter->kernels;
+    const pf_epilogue *epilogue = &w->call->epilogue;
+    const int64_t slot = (int64_t)(w->slot / sizeof(uint32_t));
+    for (int64_t c = channels.begin; c < channels.end; c += slot, row += w->slot) {
+        pf_transform_job job;
+        job.channels = (size_t)pf_min(channels.end - c, slot);
+        job.epilogue = epilogue;
+        job.channel = (size_t)c;
+        job.inverse = shape->inverse;
+        job.shift = shape->shift;
+        pf_address from = row;
+        size_t from_slot = w->products.item;
+        unsigned count = (unsigned)shape->points;
+        const pf_tile_axis *axis = NULL;
+        for (int i = 0;; i++) {
+            axis = &shape->axes[shape->transformed[i]];
+            job.lines = count / (unsigned)axis->points;
+            job.from = (pf_array){from, from_slot, job.lines * from_slot};
+            if (i == shape->transformed_count - 1)
+                break;
+            job.to = (pf_array){w->spare[i % 2], (size_t)axis->outputs * w->slot, w->slot};
+            kernels->transform->output[axis->points][axis->outputs](&job);
+            from = job.to.base;
+            from_slot = w->slot;
+            count = (unsigned)job.lines * (unsigned)axis->outputs;
+        }
+        const size_t shift = (size_t)c * w->element_size;
+
+        output_places output;
+        place_outputs(w, tile, &pass->output, w->call->output + shift, &output);
+        job.bias = w->form.bias + c;
+        const size_t all = job.channels;
+        const bool plain = !epilogue->residual && epilogue->activation <= PADFUSE_ACT_CLAMP &&
+                           !epilogue->quant.twice;
+        const size_t direct = plain ? all & ~(size_t)(kernels->lanes - 1) : 0;
+        if (direct != 0) {
+            job.channels = direct;
+            job.tensor = output.grid;
+            kernels->transform->scatter[axis->points][axis->outputs](&job);
+        }
+        if (direct != all) {
+            output_places residual;
+            residual.grid = output.grid;
+            if (epilogue->residual)
+                place_outputs(w, tile, &pass->residual, w->call->residual + shift, &residual);
+            job.channels = all - direct;
+            job.channel += direct;
+            job.bias = w->form.bias + job.channel;
+            job.from.base += direct * sizeof(uint32_t);
+            finish_slowly(w, job, kernels->transform->settle[axis->points][axis->outputs],
+                          (size_t)axis->outputs, &output.grid, &residual.grid,
+                          direct * w->element_size);
+        }
+    }
+}
