@@ -6,16 +6,22 @@ endif
 subdir('support')
 
 foreach name : [
+  '8bit_refusals',
+  '8bit_rounding',
+  '8bit_sums',
   'accuracy',
   'activations',
+  'adjoint',
   'buffers',
   'cases',
+  'crop_to_size',
   'descriptor',
   'dispatch',
   'frame',
   'memory',
   'non_finite',
   'null_pointers',
+  'packed_size',
   'parallel',
   'plan',
   'random',

@@ -13,6 +13,10 @@ static const char *const layers[] = {
     "conv in=1,6,7,5 out=15 groups=5 kernel=3 pad=1",
     "conv in=1,4,5,6,6 out=4 groups=2 kernel=2,3,4 pad=1",
     "conv in=1,16,16,32 out=32 kernel=3 pad=1",
+    "deconv in=1,4,5,5 out=19 kernel=3,4 stride=2 pad=1",
+    "deconv in=1,7,6 out=15 groups=3 kernel=5 stride=3 dilation=2",
+    "deconv in=1,4,5,11 out=11 groups=11 kernel=4,3 stride=2,1",
+    "deconv in=1,2,3,4,6 out=4 groups=2 kernel=2,3,4 stride=1,2,2",
 };
 
 static void check_layouts(const test_layer *layer, padfuse_isa isa) {

@@ -87,6 +87,44 @@ def test_convolution_matches_numpy_on_every_instruction_set(options):
         np.testing.assert_allclose(y, np.maximum(sums + bias + residual, 0), atol=1e-3)
 
 
+def test_transposed_convolution_matches_numpy():
+    random = np.random.default_rng(1)
+    x, w = random.normal(size=(2, 4, 5, 3)), random.normal(size=(6, 3, 4, 3))
+    np.save("x.npy", x)
+    np.save("w.npy", w)
+    uncropped = np.zeros((2, 10, 12, 6))
+    for i, j in np.ndindex(3, 4):
+        uncropped[:, i : i + 7 : 2, j : j + 9 : 2] += x @ w[:, i, j].T
+    layer = "deconv in=2,4,5,3 out=6 kernel=3,4 stride=2 pad=1:0,2:1 extra=1,0"
+    for isa in info()["found"]:
+        padfuse("run", layer, "--weights=w.npy", *FILES, "--isa", isa)
+        np.testing.assert_allclose(np.load("y.npy"), uncropped[:, 1:, 2:-1], atol=1e-4)
+
+
+@pytest.mark.parametrize("scale_count", [1, 7])
+@pytest.mark.parametrize(("name", "dtype", "zero"), [("s8", np.int8, -9), ("u8", np.uint8, 140)])
+def test_8bit_convolution_matches_numpy(name, dtype, zero, scale_count):
+    random = np.random.default_rng(1)
+    codes = np.iinfo(dtype)
+    x = random.integers(codes.min, codes.max, (2, 9, 5), dtype, endpoint=True)
+    w = random.integers(-128, 128, (7, 3, 5), np.int8)
+    bias = random.integers(-9999, 9999, 7, np.int32)
+    scales = random.uniform(0.01, 0.02, scale_count).astype(np.float32)
+    for file, array in {"x": x, "w": w, "b": bias, "s": scales}.items():
+        np.save(file, array)
+    padded = np.pad(x.astype(np.int64) - zero, ((0, 0), (1, 1), (0, 0)))
+    sums = np.einsum("nwci,oic->nwo", sliding_window_view(padded, 3, 1), w) + bias
+    expected = np.clip(np.rint(sums.astype(np.float32) * (scales / 4)) + zero, codes.min, codes.max)
+    layer = f"conv in=2,9,5 out=7 kernel=3 pad=1 type={name} in_quant=0.5:{zero} out_quant=2:{zero}"
+    for isa in info()["found"]:
+        padfuse(
+            "run", layer, "--weights=w.npy", "--bias=b.npy", "--scales=s.npy", *FILES, "--isa", isa
+        )
+        y = np.load("y.npy")
+        assert y.dtype == dtype
+        np.testing.assert_array_equal(y, expected)
+
+
 def test_max_pool_writes_indices():
     np.save("x.npy", np.reshape([3, 1, 4, 1, 5], (1, 5, 1)))
     padfuse("run", *FILES, "--indices=i.npy", "maxpool in=1,5,1 kernel=2 stride=2 round=ceil")
