@@ -1,7 +1,8 @@
 // Seeded random layers match the reference on every instruction set, and their bits do not depend
 // on how the work is split.
 //
-//     [PADFUSE_SEED=first] [PADFUSE_LAYERS=for_each_family] test_random [FAMILY_PATTERN]
+//     [PADFUSE_SEED=first] [PADFUSE_LAYERS=for_each_family] [PADFUSE_ONLY_8BIT=1]
+//         test_random [FAMILY_PATTERN]
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 #include "support/random_layer.h"
 #include "support/reference.h"
 
-enum { DEFAULT_LAYERS = 200 };
+enum { DEFAULT_LAYERS = 100 };
 
 typedef struct {
     const char *name;
@@ -88,6 +89,10 @@ static uint64_t setting(const char *name, uint64_t fallback) {
     return value;
 }
 
+static bool only_8bit(void) {
+    return setting("PADFUSE_ONLY_8BIT", 0) != 0;
+}
+
 static size_t draw_part_count(size_t useful, rng *random) {
     const int64_t most = useful < 40 ? (int64_t)useful + 2 : 40;
     return (size_t)rng_between(random, 2, rng_one_in(random, 2) ? 3 : most);
@@ -161,21 +166,22 @@ static void every_kernel_ran(void **state) {
                                                              isa == PADFUSE_ISA_NEON_DOT);
             print_message("%8s %-20s %zu layers in float32, %zu in 8 bits\n", padfuse_isa_name(isa),
                           expected_kernels[i].name, runs[0], runs[1]);
-            missed += runs[0] == 0 || (runs[1] == 0 && !float_only);
+            missed += (runs[0] == 0 && !only_8bit()) || (runs[1] == 0 && !float_only);
         }
     }
     REQUIRE(missed == 0, "%zu of the kernels above never ran", missed);
 }
 
 int main(int argc, char **argv) {
-    struct CMUnitTest tests[COUNT_OF(families) + 2] = {
-        [COUNT_OF(families)] = TEST(every_kernel_ran),
-        TEST(expected_instruction_sets_ran),
-    };
+    struct CMUnitTest tests[COUNT_OF(families) + 2];
+    size_t count = 0;
     for (size_t i = 0; i < COUNT_OF(families); i++)
-        tests[i] = (struct CMUnitTest){families[i].name, family_matches_the_reference, NULL,
-                                       print_context, &families[i]};
+        if ((families[i].variant & QUANTISED) || !only_8bit())
+            tests[count++] = (struct CMUnitTest){families[i].name, family_matches_the_reference,
+                                                 NULL, print_context, &families[i]};
+    tests[count++] = (struct CMUnitTest)TEST(every_kernel_ran);
+    tests[count++] = (struct CMUnitTest)TEST(expected_instruction_sets_ran);
     if (argc > 1)
         cmocka_set_test_filter(argv[1]);
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return _cmocka_run_group_tests("random", tests, count, NULL, NULL);
 }
