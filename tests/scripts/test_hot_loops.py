@@ -17,6 +17,8 @@ from hot_loops.families import Family
 X86, ARM = "x86_64", "aarch64"
 FMA = {X86: "vfmadd231ps %ymm1, %ymm2, %ymm0", ARM: "fmla v0.4s, v1.4s, v2.s[1]"}
 REPEAT = {X86: "decq %rdi; jne 1b", ARM: "subs x0, x0, #1; b.ne 1b"}
+# The rest of an outer loop, with a way round the inner one.
+BYPASS = "4: vaddps %ymm0, %ymm1, %ymm1; jb 5f; jne 2b; 3: nop; jmp 4b; 5:"
 FAMILIES = {"dense.c": [Family(r"dense_\d", multiplies=True)]}
 
 
@@ -54,6 +56,7 @@ def verdict(tmp_path, capsys):
         (X86, {"before": "vmovaps %ymm0, (%rsp)", "after": "vmovaps %ymm0, (%rsp)"}),
         (X86, {"before": "2: vmovaps %ymm0, (%rsp); je 3f", "after": "3: decq %rsi; jne 2b"}),
         (X86, {"before": "je 1f; 2: vmovaps %ymm0, (%rsp)", "after": "decq %rsi; jne 2b"}),
+        (X86, {"before": "je 3f; 2: nop", "after": BYPASS}),
         (X86, {"before": "jmp *%rax"}),
         (X86, {"work": "vpmaddwd %ymm1, %ymm2, %ymm3"}),
         (ARM, {}),
@@ -114,6 +117,12 @@ def test_another_branch_fails(verdict, target, inside, after):
 def test_each_kernel_needs_its_own_loop_of_vector_multiply_adds(verdict, target, work):
     printed = verdict(target, loop(target) + loop(target, work=work, name="dense_2"))
     assert printed.strip() == "dense.c: dense_2: no innermost loop does vector multiply-adds"
+
+
+def test_an_aligned_loop_that_is_entered_in_its_middle_is_found(verdict):
+    remainder = f"jmp 4f; nop; 3: {FMA[X86]}; vmovaps %ymm0, (%rsp); 4: decq %rdx; jne 3b"
+    assembly = loop(X86, before="2: nop", after=f"{remainder}; jne 2b")
+    assert "stores vectors to the stack" in verdict(X86, assembly)
 
 
 def test_a_stub_needs_no_loop_but_is_no_family(verdict):

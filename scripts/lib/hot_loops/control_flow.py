@@ -68,16 +68,31 @@ def cycles(graph: Graph, reverse: Graph, within: set[int]) -> Iterator[set[int]]
             yield cycle
 
 
+def wraps_only_straight_loops(graph: Graph, reverse: Graph, cycle: set[int]) -> bool:
+    """Whether one block lies on every way round, but for those of blocks that repeat themselves."""
+    straight = {block for block in cycle if block in graph[block]}
+    return bool(straight) and any(
+        all(len(rest) == 1 for rest in cycles(graph, reverse, cycle - {block}))
+        for block in cycle - straight
+    )
+
+
+def entries_of(reverse: Graph, cycle: set[int]) -> list[int]:
+    return sorted(block for block in cycle if reverse[block] - cycle) or [min(cycle)]
+
+
 def innermost_cycles(graph: Graph, reverse: Graph, within: set[int]) -> Iterator[set[int]]:
+    """A loop is nested if it survives the loss of the outer one's entry."""
     for cycle in cycles(graph, reverse, within):
-        # A loop is nested if it survives the loss of an entry. Compilers often give an outer loop
-        # a second entry, straight into the inner one, so each entry is tried.
-        entries = sorted(block for block in cycle if reverse[block] - cycle) or [min(cycle)]
-        entries.sort(key=lambda block: block in graph[block])
-        for entry in entries:
+        entries = entries_of(reverse, cycle)
+        for entry in sorted(entries, key=lambda block: block in graph[block]):
             nested = list(innermost_cycles(graph, reverse, cycle - {entry}))
-            if entry in graph[entry] and {entry} != cycle:
+            if entry in graph[entry]:
                 nested.append({entry})
+            # Threaded jumps give a loop several entries, none of which need be its real head. What
+            # then survives with several entries of its own is the outer loop, skipping the inner.
+            if len(entries) > 1 and wraps_only_straight_loops(graph, reverse, cycle):
+                nested = [inner for inner in nested if len(entries_of(reverse, inner)) == 1]
             if nested:
                 yield from nested
                 break
@@ -88,7 +103,11 @@ def innermost_cycles(graph: Graph, reverse: Graph, within: set[int]) -> Iterator
 def innermost_loops(function: Function, architecture: Architecture) -> list[list[Instruction]]:
     blocks, graph = split_into_blocks(function, architecture)
     reverse: Graph = {start: set() for start in graph}
+    reached = set().union(*graph.values())
     for start, successors in graph.items():
+        # Alignment after a jump never runs, and would pass for an entry to the loop behind it.
+        if start not in reached and all(i.is_padding for i in blocks[start]):
+            continue
         for successor in successors:
             reverse[successor].add(start)
     return [

@@ -13,6 +13,7 @@ FILE_FORMAT = re.compile(r"file format (\S+)")
 FUNCTION = re.compile(r"[0-9a-f]+ <([^$].*)>:")
 RELOCATION = re.compile(r"\s+[0-9a-f]+:\s+R_\w+")
 INSTRUCTION = re.compile(r"\s*([0-9a-f]+):\s+(\S+)\s*(.*?)(?:\s+(?:#|//|@) .*)?")
+PADDING = re.compile(r"nop|int3|udf|data16|cs$")
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,10 @@ class Instruction:
     mnemonic: str
     operands: str
     is_relocated: bool = False  # the linker fills in its target, so the listed one means nothing
+
+    @property
+    def is_padding(self) -> bool:
+        return bool(PADDING.match(self.mnemonic))
 
     def __str__(self) -> str:
         return f"{self.mnemonic} {self.operands}".strip()

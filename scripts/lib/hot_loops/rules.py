@@ -17,7 +17,6 @@ from .loops import HotLoop, hot_loops
 
 # Macros define every size of a kernel, and leave those that cannot occur as a bare return.
 LONGEST_STUB = 3
-PADDING = re.compile(r"nop|int3|udf|data16|cs$")
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Kernel:
 
 
 def is_stub(function: Function) -> bool:
-    return sum(not PADDING.match(i.mnemonic) for i in function.instructions) <= LONGEST_STUB
+    return sum(not i.is_padding for i in function.instructions) <= LONGEST_STUB
 
 
 def kernels_of(listing: Listing) -> list[Kernel]:
