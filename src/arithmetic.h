@@ -21,7 +21,7 @@ static inline int64_t pf_clamp(int64_t value, int64_t low, int64_t high) {
 
 // For any a, and b > 0.
 static inline int64_t pf_floor_div(int64_t a, int64_t b) {
-    return b == 1 ? a : a / b - (a % b < 0);
+    return b <= 1 ? a : a / b - (a % b < 0);
 }
 
 static inline int64_t pf_ceil_div(int64_t a, int64_t b) {

@@ -82,7 +82,8 @@ static inline pf_range pf_span_reads(const pf_axis *axis, const pf_span *span) {
 
 // Interleaved combs cover an axis, each with `teeth` outputs that are `spacing` apart.
 static inline int64_t pf_comb_count(int64_t outputs, int64_t teeth, int64_t spacing) {
-    return outputs / (teeth * spacing) * spacing + pf_min(outputs % (teeth * spacing), spacing);
+    const int64_t groups = pf_floor_div(outputs, teeth * spacing);
+    return groups * spacing + pf_min(outputs - groups * teeth * spacing, spacing);
 }
 
 static inline int64_t pf_comb_start(int64_t comb, int64_t teeth, int64_t spacing) {

@@ -3,21 +3,18 @@
 #include "dispatch.h"
 #include "phases.h"
 
-// Those with taps.
-static int64_t phase_count(const padfuse_desc *desc, bool *has_gaps) {
+int64_t pf_filters_with_taps(const padfuse_desc *desc) {
     int64_t count = 1;
-    *has_gaps = false;
-    for (int axis = 0; axis < desc->rank && desc->kind == PADFUSE_DECONV; axis++) {
+    for (int axis = 0; axis < desc->rank && desc->kind == PADFUSE_DECONV; axis++)
         count *= pf_phase_count(desc, axis);
-        *has_gaps |= pf_phase_count(desc, axis) < desc->stride[axis];
-    }
     return count;
 }
 
 int64_t pf_filter_count(const padfuse_desc *desc) {
     bool has_gaps = false;
-    const int64_t phases = phase_count(desc, &has_gaps);
-    return phases + has_gaps;
+    for (int axis = 0; axis < desc->rank && desc->kind == PADFUSE_DECONV; axis++)
+        has_gaps |= pf_phase_count(desc, axis) < desc->stride[axis];
+    return pf_filters_with_taps(desc) + has_gaps;
 }
 
 pf_filter pf_filter_outline(const padfuse_desc *desc, int64_t index) {
@@ -29,8 +26,7 @@ pf_filter pf_filter_outline(const padfuse_desc *desc, int64_t index) {
         return filter;
     filter.group_inputs = desc->in_channels / desc->groups;
     filter.group_outputs = desc->out_channels / desc->groups;
-    bool has_gaps = false;
-    if (index == phase_count(desc, &has_gaps)) {
+    if (index == pf_filters_with_taps(desc)) {
         filter.choice.method = &pf_gaps_method;
         filter.kernel[PF_X] = filter.taps = 0;
         return filter;

@@ -10,7 +10,7 @@
 #include "status.h"
 
 enum { MAX_LANES = 16 };
-enum { MAX_PHASES = 65536 + 1 }; // and the outputs that have no taps
+enum { MAX_PHASES = 65536 };
 
 void *pf_allocate(const padfuse_desc *desc, int64_t size) {
     const size_t padded = (size_t)size + PF_CACHE_LINE - 1;
@@ -92,7 +92,7 @@ static padfuse_status add_up(chooser *c, int64_t budget, totals *sum) {
 // Finds a budget under which the filters fit the descriptor's cap, and leaves it in the chooser.
 static padfuse_status measure(chooser *c, totals *sum) {
     const padfuse_desc *desc = c->desc;
-    if (pf_filter_count(desc) > MAX_PHASES)
+    if (pf_filters_with_taps(desc) > MAX_PHASES)
         return pf_too_large("stride: with this kernel, a transposed convolution would have more "
                             "than 65536 phases");
     const int64_t asked =

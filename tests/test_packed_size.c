@@ -80,7 +80,7 @@ static void phases_are_limited_to_65536(void **state) {
     (void)state;
     REQUIRE_OK(check_layer("deconv in=1,2,2,1 out=1 kernel=256 stride=256"));
     REQUIRE_OK(check_layer("deconv in=1,2,2,1 out=1 kernel=256 stride=1000"));
-    REQUIRE_REFUSED(check_layer("deconv in=1,2,1 out=1 kernel=65537 stride=65538"),
+    REQUIRE_REFUSED(check_layer("deconv in=1,2,1 out=1 kernel=65537 stride=65537"),
                     PADFUSE_TOO_LARGE, "stride");
     REQUIRE_REFUSED(check_layer("deconv in=1,2,2,1 out=1 kernel=256,257 stride=256,257"),
                     PADFUSE_TOO_LARGE, "stride");

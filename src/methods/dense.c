@@ -8,6 +8,7 @@ enum {
     INPUT_BYTES = 160 * 1024,
     WEIGHT_BYTES = 96 * 1024,
     STAGED_BYTES = 16 * 1024,
+    MOST_STAGED_BYTES = 640 * 1024,
 };
 
 enum { WORD_SIZE = 4 };
@@ -96,7 +97,7 @@ static void plan(pf_pass *pass) {
     if (pf_is_integer(filter)) {
         const int64_t cached = blocking->panels == panels ? STAGED_BYTES : INPUT_BYTES;
         batch = pf_clamp(cached / pf_max(row_size(filter), 1), 24, BOX_PIXELS);
-        batch = pf_min(batch, pf_max(4 * INPUT_BYTES / pf_max(row_size(filter), 1), 1));
+        batch = pf_min(batch, pf_max(MOST_STAGED_BYTES / pf_max(row_size(filter), 1), 1));
     }
     // With room for the short tiles at the ends of regions.
     blocking->pixels = pf_even_piece(pixels, batch, kernel->pixels) + 2 * (int64_t)kernel->pixels;

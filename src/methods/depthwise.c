@@ -83,6 +83,7 @@ static double choose_line(const pf_pass *pass, int a, const pf_slide_kernel **be
     const int64_t lanes = pass->filter->kernels->lanes;
     const int64_t channels = pass->channels * (a == PF_X ? 1 : pass->filter->choice.fold);
     double best_cost = DBL_MAX;
+    *best = pass->filter->kernels->slide;
     for (const pf_slide_kernel *k = pass->filter->kernels->slide; k->pixels != 0; k++) {
         if (k->stride != (k->width == 1 ? 1 : stride) || (k->width > 1 && k->width > axis->kernel))
             continue;

@@ -66,9 +66,9 @@ static void block_windows(pf_pass *pass, int64_t element) {
     // Few windows, as in global pooling, are shared out by channels, if they are large enough.
     if (axes[PF_BATCH].output * axes[PF_Z].output * axes[PF_Y].output < 4 &&
         axes[PF_X].output < 4) {
-        const int64_t pieces = (int64_t)pass->input.extent / (2 * STRIP_BYTES) + 1;
+        const int64_t pieces = (int64_t)pass->input.extent / (2 * (int64_t)STRIP_BYTES) + 1;
         blocking->channels =
-            pf_round_up(pf_ceil_div(pass->channels, pieces), 2 * UNIT_BYTES / element);
+            pf_round_up(pf_ceil_div(pass->channels, pieces), 2 * (UNIT_BYTES / element));
     }
     const int64_t column =
         pf_size_mul(pf_size_mul((int64_t)pass->input.pixel, axes[PF_X].stride), axes[PF_Y].kernel);

@@ -33,7 +33,7 @@ int64_t pf_winograd_block(const pf_filter *filter, const pf_tile_shape *shape) {
     if (most < 4)
         return 0;
     // Weights that do not stay in the cache need enough tiles to pay for fetching them again.
-    int64_t wanted = weights > 4 * CACHE_BYTES ? 48 : 24;
+    int64_t wanted = weights > 4 * (int64_t)CACHE_BYTES ? 48 : 24;
     if (weights + height * tile <= CACHE_BYTES)
         wanted = pf_min((CACHE_BYTES - weights) / tile, 24);
     wanted = pf_min(wanted, most);
@@ -77,6 +77,15 @@ static int64_t tile_count(const pf_winograd_worker *w) {
     return w->tiles[PF_BATCH].end * w->tiles[PF_Z].end * w->tiles[PF_Y].end * w->tiles[PF_X].end;
 }
 
+static int64_t chunk_count(const pf_winograd_worker *w) {
+    return pf_ceil_div(pf_panel_count(w->pass->filter), w->form.chunk);
+}
+
+// How many ways the work splits into whole blocks' chunks.
+static int64_t chunk_units(const pf_winograd_worker *w) {
+    return pf_ceil_div(tile_count(w), w->pass->blocking.winograd.tiles) * chunk_count(w);
+}
+
 // As in winograd-4x4-3x3: the tile's outputs, then a piece's taps.
 static void name_pass(pf_pass *pass) {
     pf_name_pass(pass, "winograd");
@@ -109,8 +118,7 @@ static void plan(pf_pass *pass) {
     const int64_t tiles = tile_count(&w);
     pass->blocking.winograd.tiles = pf_clamp(tiles, 1, pass->blocking.winograd.tiles);
     pass->workspace_size = lay_out(&w, pass, 0);
-    pass->units = pf_ceil_div(tiles, pass->blocking.winograd.tiles) *
-                  pf_ceil_div(pf_panel_count(filter), w.form.chunk);
+    pass->units = pf_max(pf_ceil_div(tiles, filter->choice.dense->pixels), chunk_units(&w));
     pass->multiply_adds = (double)tiles * (double)shape->products * (double)filter->group_inputs *
                           (double)pass->channels;
     name_pass(pass);
@@ -223,11 +231,11 @@ static void run_block(pf_winograd_worker *w, pf_range tiles, pf_range chunks) {
 static void run(const pf_pass *pass, const pf_call *call) {
     pf_winograd_worker w = {.call = call};
     lay_out(&w, pass, (pf_address)call->workspace);
-    const int64_t chunks = pf_ceil_div(pf_panel_count(pass->filter), w.form.chunk);
+    const int64_t chunks = chunk_count(&w);
     const int64_t height = pass->filter->choice.dense->pixels;
     pf_range tiles = {0, tile_count(&w)};
-    const bool by_tiles =
-        chunks == 1 || 3 * tiles.end >= 2 * call->parts * pass->blocking.winograd.tiles;
+    const bool by_tiles = chunks == 1 || call->parts > chunk_units(&w) ||
+                          3 * tiles.end >= 2 * call->parts * pass->blocking.winograd.tiles;
     if (by_tiles)
         tiles = pf_share(tiles.end, call->part, call->parts);
     const int64_t count = tiles.end - tiles.begin;

@@ -105,7 +105,7 @@ static double winograd_cycles(const pf_filter *filter, const pf_tile_shape *shap
                   (double)shape->points * stacks * 14);
     // From the last cache while they fit in a share of it, and ever more from memory beyond that.
     const double bytes_per_cycle = 16 / fmax(1, fmin((double)bytes / (7 << 20), 2.75));
-    const double fetching = bytes > 256 * 1024 ? blocks * (double)bytes / bytes_per_cycle : 0;
+    const double fetching = bytes > (256 << 10) ? blocks * (double)bytes / bytes_per_cycle : 0;
     return hypot(products, fetching) + tiles * transform_cycles(filter, shape) +
            pf_cold_cycles(bytes);
 }

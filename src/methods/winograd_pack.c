@@ -86,6 +86,8 @@ static pf_point list_stretches(const pf_filter *filter, const pf_tile_shape *sha
     return (pf_point){stretches, count};
 }
 
+typedef double lane_group[LANE_GROUP];
+
 typedef struct {
     const pf_filter *filter;
     const pf_weights *weights;
@@ -93,9 +95,8 @@ typedef struct {
     double coefficients[PF_AXES][PF_MAX_POINTS][PF_MAX_POINTS];
     unsigned char classes[PF_MAX_TILE_POINTS];
     uint32_t *next[PF_MAX_TILE_POINTS]; // where each point's weights of this panel go on
+    lane_group values[2][PF_MAX_TILE_POINTS];
 } packer;
-
-typedef double lane_group[LANE_GROUP];
 
 // Transforms [line][tap] to [point][line] on each axis in turn, which restores the axes' order.
 static lane_group *transform_piece(const packer *p, lane_group *from, lane_group *to,
@@ -144,25 +145,30 @@ static int64_t list_taps(const packer *p, int64_t piece, int64_t *offsets) {
     return count;
 }
 
+// Some neighbouring output channels' taps of one piece and one input channel.
+static void read_taps(const pf_weights *weights, int64_t first, int64_t lanes, const int64_t *taps,
+                      int64_t count, lane_group *values) {
+    for (int64_t tap = 0; tap < count; tap++)
+        for (int64_t i = 0; i < LANE_GROUP; i++)
+            values[tap][i] =
+                i < lanes && taps[tap] != NO_TAP
+                    ? pf_weight_at(weights, first + taps[tap] + i * weights->out_stride)
+                    : 0;
+}
+
 static void pack_piece(packer *p, const pf_panel *panel, int64_t piece) {
+    const pf_weights *weights = p->weights;
     const int64_t width = p->filter->choice.dense->width;
     const unsigned short_axes = piece_class(p->shape, piece);
     int64_t taps[PF_MAX_TILE_POINTS];
     const int64_t count = list_taps(p, piece, taps);
-    const int64_t first = pf_weights_of_output(p->weights, (int64_t)panel->first_output);
-    lane_group values[2][PF_MAX_TILE_POINTS];
+    const int64_t first = pf_weights_of_output(weights, (int64_t)panel->first_output);
     for (int64_t c = 0; c < p->filter->group_inputs; c++)
         for (int64_t lane = 0; lane < (int64_t)panel->width; lane += LANE_GROUP) {
             const int64_t lanes = pf_min(LANE_GROUP, (int64_t)panel->width - lane);
-            const int64_t from = first + c * p->weights->in_stride + lane * p->weights->out_stride;
-            for (int64_t tap = 0; tap < count; tap++)
-                for (int64_t i = 0; i < LANE_GROUP; i++)
-                    values[0][tap][i] =
-                        i < lanes && taps[tap] != NO_TAP
-                            ? pf_weight_at(p->weights,
-                                           from + taps[tap] + i * p->weights->out_stride)
-                            : 0;
-            lane_group *result = transform_piece(p, values[0], values[1], count);
+            read_taps(weights, first + c * weights->in_stride + lane * weights->out_stride, lanes,
+                      taps, count, p->values[0]);
+            lane_group *result = transform_piece(p, p->values[0], p->values[1], count);
             for (int64_t point = 0; point < p->shape->points; point++)
                 for (int64_t i = 0; i < lanes && (p->classes[point] & short_axes) == 0; i++)
                     pf_store_weight(p->filter, (char *)p->next[point], width, lane + i, c,
