@@ -17,11 +17,20 @@ dot_product_kernels = files('kernels/dense.c', 'kernels/stage.c', 'kernels/table
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
 # The optimiser's own vectors would take registers from the sums.
 simd_args = cc.get_supported_arguments('-fno-tree-vectorize', '-fno-tree-slp-vectorize')
+# Else Clang optimises a force-inlined body before it knows the tile's size, and sums stay in memory.
+if cc.get_id() == 'clang' and cc.has_multi_arguments('-mllvm', '-enable-module-inliner')
+  simd_args += ['-mllvm', '-enable-module-inliner']
+endif
+# With 16 registers, Clang would keep hoisted constants in them and spill the data.
+avx2_args = ['-mavx2', '-mfma']
+if cc.get_id() == 'clang' and cc.has_multi_arguments('-mllvm', '-disable-machine-licm')
+  avx2_args += ['-mllvm', '-disable-machine-licm']
+endif
 
 # Each instruction set's flags reach its kernels and nothing else.
 instruction_sets = {'generic': []}
 if host_machine.cpu_family() == 'x86_64'
-  instruction_sets += {'avx2': simd_args + ['-mavx2', '-mfma']}
+  instruction_sets += {'avx2': simd_args + avx2_args}
 elif host_machine.cpu_family() == 'aarch64'
   instruction_sets += {'neon': simd_args}
 endif
@@ -38,6 +47,8 @@ endforeach
 dot_product_flag = '-march=armv8.2-a+dotprod'
 if host_machine.cpu_family() == 'aarch64' and cc.has_argument(dot_product_flag)
   flags = simd_args + [dot_product_flag, '-DPF_INTEGER', '-DPF_DOT_PRODUCT']
+  # GCC's first scheduling pass starts more loads than the largest tiles have registers for.
+  flags += cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
   kernel_builds += [['neon_dot_8bit', 'neon_8bit', 'neon', dot_product_kernels, flags]]
   core_args += '-DPF_HAVE_NEON_DOT'
 endif

@@ -5,6 +5,7 @@
 #include <immintrin.h>
 
 #define VEC_LANES 8
+#define VEC_REGISTERS 16
 #define VEC_MAX_IS_SLOW 1 // keeping a NaN takes three instructions
 
 typedef __m256 vec;

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #define VEC_LANES 1
+#define VEC_REGISTERS 16
 #define VEC_MAX_IS_SLOW 0
 
 typedef float vec;

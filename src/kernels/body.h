@@ -59,6 +59,12 @@ PF_INLINE size_t opaque(size_t value) {
     return value;
 }
 
+// opaque(), afresh at each use: nothing that follows from it is hoisted out of a loop or shared.
+PF_INLINE size_t fresh(size_t value) {
+    __asm__ volatile("" : "+r"(value));
+    return value;
+}
+
 PF_INLINE size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }

@@ -30,8 +30,9 @@ PF_INLINE void finish_with(const pf_epilogue *epilogue, const pf_sums *given, bo
     for (size_t pixel = 0; pixel < sums.pixels; pixel++) {
         const int32_t *values = (const int32_t *)sums.values + pixel * sums.pitch;
         const pf_address output = sums.output[pixel] + sums.output_shift;
+        const size_t end = fresh(whole);
         PF_ROLLED
-        for (size_t c = 0; c < whole; c += VEC_LANES)
+        for (size_t c = 0; c < end; c += VEC_LANES)
             ivec_store_bytes((void *)(output + c),
                              codes_at(&quant, values, c, sums.channel, range, twice));
         if (tail != 0)

@@ -125,13 +125,23 @@ PF_INLINE void reduce(const pf_reduce_job *given, pf_reduction reduction, int wi
             reduce_block(&job, input + c, output + c, reduction, windows, whole);
         if (rest == 0)
             continue;
+        // Not a loop: Clang would learn each count of vectors too late to keep totals in registers.
+        const size_t last = rest - VEC_BYTES;
         if (bytes < VEC_BYTES)
             reduce_block(&job, input, output, reduction, windows,
                          (block){1, true, 0, job.channels});
-        PF_UNROLLED (v, most)
-            if (bytes >= VEC_BYTES && (rest - 1) / VEC_BYTES == (size_t)v)
-                reduce_block(&job, input + c, output + c, reduction, windows,
-                             (block){v + 1, false, rest - VEC_BYTES, 0});
+        else if (rest <= VEC_BYTES)
+            reduce_block(&job, input + c, output + c, reduction, windows,
+                         (block){1, false, last, 0});
+        else if (rest <= 2 * VEC_BYTES || most == 2)
+            reduce_block(&job, input + c, output + c, reduction, windows,
+                         (block){2, false, last, 0});
+        else if (rest <= 3 * VEC_BYTES)
+            reduce_block(&job, input + c, output + c, reduction, windows,
+                         (block){3, false, last, 0});
+        else
+            reduce_block(&job, input + c, output + c, reduction, windows,
+                         (block){4, false, last, 0});
     }
 }
 

@@ -85,17 +85,25 @@ PF_INLINE void max_pixels(const pf_reduce_job *job, int windows, size_t size, bo
     }
 }
 
+PF_INLINE void max_if_widest(const pf_reduce_job *job, int windows, int halvings) {
+    const size_t size = (size_t)BVEC_LANES >> halvings;
+    if (!is_widest(job->channels, size))
+        return;
+    if (job->is_signed)
+        max_pixels(job, windows, size, true);
+    else
+        max_pixels(job, windows, size, false);
+}
+
+// Not a loop: Clang would learn each size too late, and call memcpy for every load.
 PF_INLINE void max_codes(const pf_reduce_job *given, int windows) {
     const pf_reduce_job job = *given;
-    PF_UNROLLED (halvings, 6) {
-        const size_t size = (size_t)BVEC_LANES >> halvings;
-        if (!is_widest(job.channels, size))
-            continue;
-        if (job.is_signed)
-            max_pixels(&job, windows, size, true);
-        else
-            max_pixels(&job, windows, size, false);
-    }
+    max_if_widest(&job, windows, 0);
+    max_if_widest(&job, windows, 1);
+    max_if_widest(&job, windows, 2);
+    max_if_widest(&job, windows, 3);
+    max_if_widest(&job, windows, 4);
+    max_if_widest(&job, windows, 5);
 }
 
 // Sums are of unsigned bytes too, where they lie: two to a 32-bit lane, in 16 bits each.
@@ -152,6 +160,16 @@ PF_INLINE void sum_block(const pf_reduce_job *job, const averager *with, size_t 
         store_sums(job, with, sums[v], job->output[0] + turn * job->output_step, channels[v], size);
 }
 
+PF_INLINE void sum_if_widest(const pf_reduce_job *job, const averager *with, int halvings) {
+    const size_t size = (size_t)BVEC_LANES >> halvings;
+    for (size_t turn = 0; is_widest(job->channels, size) && turn < job->repeat; turn++)
+        for (size_t c = 0; c < job->channels; c += 2 * size) {
+            const size_t last = job->channels - size;
+            const size_t channels[2] = {smaller(c, last), smaller(c + size, last)};
+            sum_block(job, with, turn, channels, size);
+        }
+}
+
 static void sum_codes(const pf_reduce_job *given) {
     const pf_reduce_job job = *given;
     const int to_unsigned = job.is_signed ? 128 : 0;
@@ -162,15 +180,12 @@ static void sum_codes(const pf_reduce_job *given) {
         bvec_splat((uint8_t)(job.highest + to_unsigned)),
         ivec_splat((uint32_t)((int32_t)job.initial[0] - to_unsigned * (int32_t)job.tap_count)),
         vec_splat(job.scale[0] * (1 + 0x1p-18F))};
-    PF_UNROLLED (halvings, 6) {
-        const size_t size = (size_t)BVEC_LANES >> halvings;
-        for (size_t turn = 0; is_widest(job.channels, size) && turn < job.repeat; turn++)
-            for (size_t c = 0; c < job.channels; c += 2 * size) {
-                const size_t last = job.channels - size;
-                const size_t channels[2] = {smaller(c, last), smaller(c + size, last)};
-                sum_block(&job, &with, turn, channels, size);
-            }
-    }
+    sum_if_widest(&job, &with, 0);
+    sum_if_widest(&job, &with, 1);
+    sum_if_widest(&job, &with, 2);
+    sum_if_widest(&job, &with, 3);
+    sum_if_widest(&job, &with, 4);
+    sum_if_widest(&job, &with, 5);
 }
 
 #define DEFINE_MAX(windows)                                                                        \

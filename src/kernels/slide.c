@@ -18,15 +18,19 @@ typedef struct {
 PF_INLINE void add_taps(vec *sums, const pf_address *inputs, pf_address first, const char *weights,
                         size_t tap_step, lane_mode mode, const lane_source *source,
                         line_shape shape) {
-    vec w[MAX_WIDTH];
-    PF_UNROLLED (j, shape.width)
-        w[j] = vec_load((const float *)(weights + j * tap_step));
+    // Codes need two constants too. Weights that then find no register are loaded for each use.
+    const int spare = VEC_REGISTERS - shape.pixels * shape.vectors - 3;
+    const int held = ELEMENT_SIZE == 1 && shape.width >= spare ? spare - 2 : shape.width;
+    vec w[MAX_WIDTH] = {0};
     const int count = (shape.pixels - 1) * shape.stride + shape.width - shape.lead - shape.trail;
     pf_address next = first + source->shift;
     PF_UNROLLED (n, count) {
         // Three inputs to an increment suits x86's addressing, and costs others nothing.
         if (shape.strided && n % 3 == 0)
             next = opaque(n == 0 ? next : next + 3 * source->step);
+        // Else GCC converts more codes ahead than there are registers for.
+        if (ELEMENT_SIZE == 1 && shape.width == MAX_WIDTH && n == count / 2)
+            __asm__ volatile("" ::: "memory");
         const int i = n + shape.lead;
         if (i % shape.stride >= shape.width)
             continue;
@@ -37,8 +41,14 @@ PF_INLINE void add_taps(vec *sums, const pf_address *inputs, pf_address first, c
             x = vec_reorder(x, source->order);
         PF_UNROLLED (j, shape.width) {
             const int output = (i - j) / shape.stride;
-            if (i >= j && (i - j) % shape.stride == 0 && output < shape.pixels)
-                sums[output] = vec_accumulate(sums[output], x, w[j]);
+            if (i < j || (i - j) % shape.stride != 0 || output >= shape.pixels)
+                continue;
+            // None before its first use: the widest kernels have no register to spare.
+            if (j >= held)
+                w[j] = vec_load(floats_at(fresh((pf_address)weights) + j * tap_step));
+            else if (output == 0 || n < shape.stride)
+                w[j] = vec_load((const float *)(weights + j * tap_step));
+            sums[output] = vec_accumulate(sums[output], x, w[j]);
         }
     }
 }
@@ -127,6 +137,9 @@ typedef struct {
 PF_INLINE void add_segment(vec *sums, const pf_segment *s, const pf_slide_job *job, size_t shift,
                            const channel_vector *at, line_shape shape) {
     PF_UNROLLED (v, shape.vectors) {
+        // Else GCC keeps one vector's addresses for the next, or loads the next one's too early.
+        if (v > 0)
+            __asm__ volatile("" ::: "memory");
         const lane_source source = {
             .shift = shift + at[v].offset, .step = job->along.input, .reader = at[v].reader};
         add_taps(sums + (size_t)v * PF_TILE, s->inputs, s->first, at[v].packed + s->weights,

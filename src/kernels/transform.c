@@ -30,6 +30,8 @@ PF_INLINE void input_vector(const input_vec *d, pf_address to, size_t step, int 
     const int zeros = zeros_in(points);
     if (zeros)
         input_store(to, apply_pairs(d, points, -1));
+    // Infinity goes before the pairs, which frees the last input's register.
+    input_store(to + (points - 1) * step, apply_pairs(d + zeros, points, -1));
     PF_UNROLLED (pair, pairs_in(points)) {
         const float a = POINT_PAIRS[points][pair];
         const input_vec even = apply_pairs(d + zeros, points, pair);
@@ -37,7 +39,6 @@ PF_INLINE void input_vector(const input_vec *d, pf_address to, size_t step, int 
         input_store(to + (zeros + 2 * pair) * step, input_add_scaled(odd, even, a));
         input_store(to + (zeros + 2 * pair + 1) * step, input_add_scaled(odd, even, -a));
     }
-    input_store(to + (points - 1) * step, apply_pairs(d + zeros, points, -1));
 }
 
 PF_INLINE void locate(pf_address *items, int count, const pf_grid *grid, const pf_array *array,
@@ -78,8 +79,9 @@ PF_INLINE void transform_input(const pf_transform_job *given, int points, bool g
 
 PF_INLINE float power_of(float base, int exponent) {
     double power = 1;
-    PF_UNROLLED (i, exponent)
-        power *= base;
+    // A fixed count: Clang half unrolls a loop whose count is not yet known, and then gives up.
+    PF_UNROLLED (i, PF_MAX_OUTPUTS)
+        power *= i < exponent ? base : 1;
     return (float)power;
 }
 

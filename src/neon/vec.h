@@ -5,6 +5,7 @@
 #include <arm_neon.h>
 
 #define VEC_LANES 4
+#define VEC_REGISTERS 32
 #define VEC_MAX_IS_SLOW 0
 #define VEC_HAS_LANE_FMA
 
@@ -50,14 +51,14 @@ PF_INLINE vec vec_fma_lane(vec a, vec b, int lane, vec sum) {
     }
 }
 
-// Without a branch: lanes past the count read the last element again, and are then cleared.
+// Without a branch: lanes past the count read an earlier element again, and are then cleared.
 PF_INLINE vec vec_load_partial(const float *from, size_t count) {
     static const uint32_t lanes[] = {0, 1, 2, 3};
     const size_t last = count - 1;
     vec x = vld1q_dup_f32(from + last);
     x = vld1q_lane_f32(from, x, 0);
-    x = vld1q_lane_f32(from + (last < 1 ? last : 1), x, 1);
-    x = vld1q_lane_f32(from + (last < 2 ? last : 2), x, 2);
+    x = vld1q_lane_f32(from + (count + 2) / 4, x, 1);
+    x = vld1q_lane_f32(from + (last & 2), x, 2);
     const vec_mask kept = vcltq_u32(vld1q_u32(lanes), vdupq_n_u32((uint32_t)count));
     return vreinterpretq_f32_u32(vandq_u32(vreinterpretq_u32_f32(x), kept));
 }
