@@ -24,7 +24,7 @@ typedef struct {
 } block;
 
 PF_INLINE float *vector_at(pf_address first, int v, block b) {
-    return floats_at(first + (v == b.vectors - 1 ? b.last : v * VEC_BYTES));
+    return (float *)((char *)floats_at(first) + (v == b.vectors - 1 ? b.last : v * VEC_BYTES));
 }
 
 // Where keeping a NaN is slow, a first try takes maxima that lose them, beside sums that show
@@ -55,7 +55,7 @@ PF_INLINE void store_window(const pf_reduce_job *job, int window, const vec *tot
     PF_UNROLLED (v, b.vectors) {
         vec total = totals[v];
         if (reduction == PF_SUM)
-            total = vec_mul(total, vec_broadcast(&job->scale[window]));
+            total = vec_mul(total, vec_splat(job->scale[window]));
         if (reduction == PF_SUM_SQUARES && job->root)
             total = vec_sqrt(total);
         vec_store_some(vector_at(job->output[window] + shift, v, b), total, b.partial, b.count);
@@ -70,7 +70,7 @@ PF_INLINE bool try_block(const pf_reduce_job *job, size_t input, size_t output,
     vec totals[PF_POOL_GROUP][BLOCK];
     vec *last = totals[windows - 1];
     PF_UNROLLED (v, b.vectors)
-        last[v] = windows == 1 ? vec_broadcast(&job->initial[0]) : nothing;
+        last[v] = windows == 1 ? vec_splat(job->initial[0]) : nothing;
 
     PF_ROLLED
     for (size_t i = 0; i < job->tap_count; i++)
@@ -95,7 +95,7 @@ PF_INLINE bool try_block(const pf_reduce_job *job, size_t input, size_t output,
     if (windows > 1 && __builtin_expect(job->filled, 0))
         PF_UNROLLED (i, windows * b.vectors) {
             vec *total = &totals[i / b.vectors][i % b.vectors];
-            *total = combine(*total, vec_broadcast(&job->initial[i / b.vectors]), reduction);
+            *total = combine(*total, vec_splat(job->initial[i / b.vectors]), reduction);
         }
     PF_UNROLLED (t, windows)
         store_window(job, t, totals[t], output, reduction, b);

@@ -12,7 +12,7 @@ typedef struct {
 } block;
 
 PF_INLINE void *vector_at(pf_address first, int v, block b) {
-    return (void *)(first + (v == b.vectors - 1 ? b.last : v * b.size));
+    return (char *)floats_at(first) + (v == b.vectors - 1 ? b.last : v * b.size);
 }
 
 PF_INLINE bvec flip(bvec x, block b) {

@@ -88,7 +88,7 @@ PF_INLINE storer apply_epilogue(const pf_epilogue *epilogue, sum_vec *sums, int 
 
 PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum) {
     (void)with;
-    vec_store(floats_at(pixel + v * VEC_BYTES), sum);
+    vec_store(floats_at(pixel) + (size_t)v * VEC_LANES, sum);
 }
 
 #endif
