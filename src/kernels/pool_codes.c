@@ -75,7 +75,7 @@ PF_INLINE void max_pixels(const pf_reduce_job *job, int windows, size_t size, bo
         size_t c = 0;
         for (; size == BVEC_LANES && c + most * size <= job->channels; c += most * size)
             max_block(job, input + c, output + c, floors, ceiling, windows,
-                      (block){most, size, (most - 1) * size, flipped});
+                      (block){most, size, (size_t)(most - 1) * size, flipped});
         for (; c < job->channels; c += 2 * size) {
             const size_t first = smaller(c, job->channels - size);
             const size_t last = smaller(c + size, job->channels - size) - first;

@@ -20,7 +20,7 @@ PF_INLINE void add_taps(vec *sums, const pf_address *inputs, pf_address first, c
                         line_shape shape) {
     // Codes need two constants too. Weights that then find no register are loaded for each use.
     const int spare = VEC_REGISTERS - shape.pixels * shape.vectors - 3;
-    const int held = ELEMENT_SIZE == 1 && shape.width >= spare ? spare - 2 : shape.width;
+    const int held = shape.width >= spare && ELEMENT_SIZE == 1 ? spare - 2 : shape.width;
     vec w[MAX_WIDTH] = {0};
     const int count = (shape.pixels - 1) * shape.stride + shape.width - shape.lead - shape.trail;
     pf_address next = first + source->shift;
