@@ -4,14 +4,26 @@
 # The plain build; the others are named after it.
 build=${PADFUSE_BUILD:-build}
 
+host_is_arm() {
+    [[ $(uname -m) == aarch64 || $(uname -m) == arm* ]]
+}
+
+# A board's kernel may be 64-bit while its programs are not.
+host_is_32_bit() {
+    [[ $(getconf LONG_BIT) == 32 ]]
+}
+
 host_is_aarch64() {
-    [[ $(uname -m) == aarch64 || $(uname -m) == arm64 ]]
+    host_is_arm && ! host_is_32_bit
 }
 
 native_packages=(gcc g++ libc6-dev meson ninja-build pkgconf libcmocka-dev libbenchmark-dev)
+aarch64_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    libcmocka-dev:arm64 libstdc++6:arm64)
+armv7_packages=(gcc-arm-linux-gnueabihf g++-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user
+    libcmocka-dev:armhf libstdc++6:armhf libbenchmark-dev:armhf)
 packages_for_every_build=("${native_packages[@]}" clang llvm)
-host_is_aarch64 || packages_for_every_build+=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu
-    libc6-dev-arm64-cross qemu-user libcmocka-dev:arm64 libstdc++6:arm64)
+host_is_arm || packages_for_every_build+=("${aarch64_packages[@]}" "${armv7_packages[@]}")
 
 # configure DIRECTORY MESON_OPTION...: quiet unless it fails.
 configure() {
@@ -43,6 +55,12 @@ configure_aarch64() {
 configure_aarch64_clang() {
     configure "$build-aarch64-clang" --cross-file cross/aarch64-linux-gnu.ini \
         --cross-file cross/aarch64-linux-gnu-clang.ini --werror -Dtools=false
+}
+
+# The one build in which the benchmark meets a 32-bit size_t.
+configure_armv7() {
+    configure "$build-armv7" --cross-file cross/arm-linux-gnueabihf.ini --werror \
+        -Dtests=enabled -Dbench=enabled
 }
 
 # Every optional part is required and nothing can be found, so needing C++ or cmocka is an error.
