@@ -64,6 +64,10 @@ static inline int64_t pf_size_mul(int64_t a, int64_t b) {
     return b != 0 && a > PF_HUGE / b ? PF_HUGE : a * b;
 }
 
+static inline int64_t pf_size_of(uint64_t size) {
+    return size > PF_HUGE ? PF_HUGE : (int64_t)size;
+}
+
 static inline int pf_size_fits(int64_t size) {
     return size < pf_min(PF_HUGE, PTRDIFF_MAX);
 }

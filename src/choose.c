@@ -89,7 +89,7 @@ static pf_choice choose_dense(const pf_filter *filter, int64_t budget) {
         const int64_t size = pf_dense_method.packed_size(&trial);
         const double over_budget = 1e80; // above any count of cycles
         const double cost = size <= budget ? pixels * dense_cycles(filter, kernel) + TILING_CYCLES +
-                                                 pf_cold_cycles(size)
+                                                 pf_cold_cycles(filter, size)
                                            : over_budget * (double)size;
         if (cost < best_cost) {
             best = trial.choice;

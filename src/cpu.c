@@ -51,6 +51,14 @@ static unsigned detect(void) {
     return 1U << PADFUSE_ISA_NEON | (unsigned)has_dot_product() << PADFUSE_ISA_NEON_DOT;
 }
 
+#elif defined(__arm__) && defined(__linux__)
+#include <sys/auxv.h>
+
+static unsigned detect(void) {
+    const unsigned long neon = 1UL << 12; // C libraries name it differently
+    return (getauxval(AT_HWCAP) & neon) != 0 ? 1U << PADFUSE_ISA_NEON : 0;
+}
+
 #else
 
 static unsigned detect(void) {

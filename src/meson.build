@@ -33,6 +33,14 @@ if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {'avx2': simd_args + avx2_args}
 elif host_machine.cpu_family() == 'aarch64'
   instruction_sets += {'neon': simd_args}
+elif host_machine.cpu_family() == 'arm'
+  # Toolchains for the first Raspberry Pi default to ARMv6; soft-float ones cannot do this at all.
+  neon_args = ['-march=armv7-a', '-mfpu=neon']
+  if cc.compiles('#include <arm_neon.h>\nfloat32x4_t x;', args: neon_args, name: 'NEON')
+    # GCC's first scheduling pass starts more loads than there are registers for.
+    neon_args += cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
+    instruction_sets += {'neon': simd_args + neon_args}
+  endif
 endif
 
 core_args = library_args + ['-DPF_VERSION="@0@"'.format(meson.project_version())]

@@ -115,6 +115,11 @@ static inline int64_t pf_words_for(const pf_filter *filter, int64_t elements) {
     return pf_ceil_div(elements, filter->kernels->word_elements);
 }
 
+// Some 32nds of the cache that blocks are sized for.
+static inline int64_t pf_cache_share(const pf_filter *filter, int64_t share) {
+    return filter->kernels->memory.near_cache / 32 * share;
+}
+
 static inline void pf_name_pass(pf_pass *pass, const char *name) {
     memcpy(pass->name, name, strlen(name) + 1);
 }

@@ -95,8 +95,7 @@ static padfuse_status measure(chooser *c, totals *sum) {
     if (pf_filters_with_taps(desc) > MAX_PHASES)
         return pf_too_large("stride: with this kernel, a transposed convolution would have more "
                             "than 65536 phases");
-    const int64_t asked =
-        (uint64_t)desc->max_packed_size > PF_HUGE ? PF_HUGE : (int64_t)desc->max_packed_size;
+    const int64_t asked = pf_size_of(desc->max_packed_size);
     const int64_t cap = c->cap != 0 ? c->cap : asked;
     int64_t taps = 1;
     for (int axis = 0; axis < desc->rank && !pf_is_pool(desc); axis++)

@@ -2,6 +2,8 @@
 #ifndef PF_AVX2_TILES_H
 #define PF_AVX2_TILES_H
 
+#define PF_MEMORY 512 << 10, 7 << 20, 16.0F
+
 #ifdef PF_INTEGER // each product needs a register before it is added
 #define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(6, 2, 6.6F) X(3, 3, 5.2F)
 #define PF_DOT_TILES(X) X(8, 1, 0.6F) X(6, 2, 0.85F) X(3, 3, 0.65F)

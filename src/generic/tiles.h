@@ -2,6 +2,9 @@
 #ifndef PF_GENERIC_TILES_H
 #define PF_GENERIC_TILES_H
 
+// The fields of pf_memory, for the machines that this set usually runs on.
+#define PF_MEMORY 512 << 10, 7 << 20, 16.0F
+
 // X(pixels, vectors of output channels, modelled cycles for one word of the depth)
 #ifdef PF_INTEGER
 #define PF_DENSE_TILES(X) X(4, 1, 9.0F) X(2, 4, 14.0F)

@@ -308,8 +308,15 @@ typedef struct {
 typedef void (*pf_transpose_fn)(const char *source, size_t source_pitch, char *target,
                                 size_t target_pitch, size_t rows, size_t columns);
 
+// What blocking and the cost model assume.
 typedef struct {
+    int32_t near_cache;    // bytes that one core can count on in the second cache
+    int32_t last_cache;    // and in the last
+    float bytes_per_cycle; // from the last
+} pf_memory;
 
+typedef struct {
+    pf_memory memory;
     int lanes;            // sums in a vector
     int transform_lanes;  // transformed inputs in a vector
     int word_elements;    // of the depth

@@ -5,6 +5,7 @@
 const pf_kernels PF_NAME(kernels) = {
 
     .lanes = VEC_LANES,
+    .memory = {PF_MEMORY},
     .dense = PF_NAME(dense),
     .slide = PF_SHARED(slide),
     .pool = &PF_SHARED(pool),

@@ -5,8 +5,8 @@
 enum {
     BOX_PIXELS = 384,
     BOX_WIDTH = 512,
-    INPUT_BYTES = 160 * 1024,
-    WEIGHT_BYTES = 96 * 1024,
+    INPUT_SHARE = 10, // of the cache
+    WEIGHT_SHARE = 6,
     STAGED_BYTES = 16 * 1024,
     MOST_STAGED_BYTES = 640 * 1024,
 };
@@ -88,14 +88,17 @@ static void plan(pf_pass *pass) {
         pass->units = pf_size_mul(pass->units, pf_ceil_div(size, blocking->box[a]));
     }
     const int64_t panels = pf_panel_count(filter);
-    blocking->panels = pf_even_piece(panels, WEIGHT_BYTES / pf_max(panel_size(filter), 1), 1);
+    blocking->panels = pf_even_piece(
+        panels, pf_cache_share(filter, WEIGHT_SHARE) / pf_max(panel_size(filter), 1), 1);
 
     int64_t input_bytes = (int64_t)pass->input.pixel;
     for (int a = PF_Z; a < PF_AXES; a++)
         input_bytes = pf_size_mul(input_bytes, pf_min(filter->stride[a], filter->kernel[a]));
-    int64_t batch = pf_clamp(INPUT_BYTES / pf_max(input_bytes, 1), 64, BOX_PIXELS);
+    int64_t batch =
+        pf_clamp(pf_cache_share(filter, INPUT_SHARE) / pf_max(input_bytes, 1), 64, BOX_PIXELS);
     if (pf_is_integer(filter)) {
-        const int64_t cached = blocking->panels == panels ? STAGED_BYTES : INPUT_BYTES;
+        const int64_t cached =
+            blocking->panels == panels ? STAGED_BYTES : pf_cache_share(filter, INPUT_SHARE);
         batch = pf_clamp(cached / pf_max(row_size(filter), 1), 24, BOX_PIXELS);
         batch = pf_min(batch, pf_max(MOST_STAGED_BYTES / pf_max(row_size(filter), 1), 1));
     }

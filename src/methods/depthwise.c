@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-enum { STRIP_BYTES = 192 * 1024, STRIP_STEPS = 64, STAGED_PIXELS = 1024, STAGED_ROWS = 32 };
+enum { STRIP_SHARE = 12, STRIP_STEPS = 64, STAGED_PIXELS = 1024, STAGED_ROWS = 32 };
 
 static int64_t packed_channels(const pf_filter *filter) {
     return pf_round_up(filter->desc->out_channels * filter->choice.fold, filter->kernels->lanes);
@@ -88,8 +88,9 @@ static double choose_line(const pf_pass *pass, int a, const pf_slide_kernel **be
         if (k->stride != (k->width == 1 ? 1 : stride) || (k->width > 1 && k->width > axis->kernel))
             continue;
         const double fmas = (double)(pf_max(k->pixels, 8 / k->vectors) * k->width) / 2;
-        const double loads = (2.0 * ((k->pixels - 1) * k->stride + k->width) + k->width + 2) / 3;
-        const double wide = 1 + (fmas > loads ? fmas : loads);
+        const int inputs = (k->pixels - 1) * k->stride + k->width;
+        const double issue = (k->pixels * k->width + 2 * inputs + k->width + 4) / 4.0;
+        const double wide = 1 + (fmas > issue ? fmas : issue);
         const double single = 2 + 2.0 * k->pixels / 3;
         const int64_t wides = axis->kernel / k->width;
         const double line = (double)wides * wide + (double)(axis->kernel % k->width) * single;
@@ -129,8 +130,8 @@ static bool staging_pays(const pf_pass *pass) {
     const int64_t reuse = filter->taps / (axes[PF_Y].stride * axes[PF_X].stride);
     return is_crowded(pass) && pass->channels % (4 * (int64_t)PF_STAGED_CHANNELS) == 0 &&
            filter->desc->type == PADFUSE_F32 && filter->group_outputs == 1 && reuse > 25 &&
-           filter->taps <= 128 && axes[PF_Z].input == 1 && axes[PF_Y].output <= STAGED_ROWS &&
-           axes[PF_Y].input * axes[PF_X].input <= STAGED_PIXELS;
+           filter->taps <= 128 && axes[PF_Z].input == 1 && axes[PF_Z].output == 1 &&
+           axes[PF_Y].output <= STAGED_ROWS && axes[PF_Y].input * axes[PF_X].input <= STAGED_PIXELS;
 }
 
 static void plan(pf_pass *pass) {
@@ -153,7 +154,7 @@ static void plan(pf_pass *pass) {
     const int64_t border = x->output - (x->interior.end - x->interior.begin);
     const int64_t columns = along.spacing > 1 ? along.steps : border / along.pixels + 5;
     blocking->staged = blocking->axis == PF_X && along.steps <= STRIP_STEPS && staging_pays(pass);
-    int64_t limit = pf_max(STRIP_BYTES / pf_max(step_bytes, 1), 2);
+    int64_t limit = pf_max(pf_cache_share(pass->filter, STRIP_SHARE) / pf_max(step_bytes, 1), 2);
     if (columns > STRIP_STEPS)
         limit = pf_min(limit, STRIP_STEPS);
     blocking->strip = blocking->staged ? along.steps : pf_even_piece(along.steps, limit, 1);
@@ -164,6 +165,8 @@ static void plan(pf_pass *pass) {
     pass->workspace_size = pf_depthwise_workspace_size(pass);
     pass->units = pf_ceil_div(along.steps, blocking->strip) * pass->axes[PF_BATCH].output *
                   pass->axes[PF_Z].output * rows.steps;
+    if (blocking->staged) // by channels, so that no two parts gather the same ones
+        pass->units = pass->axes[PF_BATCH].output * (pass->channels / PF_STAGED_CHANNELS);
     pass->multiply_adds = pf_direct_multiply_adds(pass, true);
     pf_name_pass(pass, blocking->axis == PF_Y ? "depthwise-folded" : "depthwise");
     if (blocking->staged)

@@ -34,6 +34,7 @@ typedef struct {
     pf_address input;        // the tensor, or the stage
     size_t strides[PF_AXES]; // of that
     int64_t image;
+    pf_range channels;
     pf_slide_job job;
 } walker;
 
@@ -125,8 +126,7 @@ static void stage_channels(walker *w, int64_t channel) {
 }
 
 static void run_queue(walker *w) {
-    const int64_t channels = w->pass->channels * pf_fold_of(w->pass);
-    for (int64_t c = 0; c < channels; c += w->blocking->channels) {
+    for (int64_t c = w->channels.begin; c < w->channels.end; c += w->blocking->channels) {
         if (w->blocking->staged)
             stage_channels(w, c);
         w->job.first_channel = (size_t)c;
@@ -367,6 +367,19 @@ static void run_steps(walker *w, int64_t step[PF_X], int64_t end, int64_t column
     }
 }
 
+// An image is one strip and one band, and the units are its groups of channels.
+static void run_staged(walker *w, pf_range share) {
+    const int64_t groups = w->pass->channels / PF_STAGED_CHANNELS;
+    for (int64_t unit = share.begin; unit < share.end;) {
+        int64_t step[PF_X] = {unit / groups, 0, 0};
+        const int64_t first = unit % groups;
+        const int64_t count = pf_min(groups - first, share.end - unit);
+        w->channels = (pf_range){first * PF_STAGED_CHANNELS, (first + count) * PF_STAGED_CHANNELS};
+        run_steps(w, step, w->covers[PF_Y].steps, list_columns(w, 0));
+        unit += count;
+    }
+}
+
 void pf_depthwise_run(const pf_pass *pass, const pf_call *call) {
     walker w = {.call = call};
     lay_out(&w, pass, (uintptr_t)call->workspace);
@@ -376,6 +389,11 @@ void pf_depthwise_run(const pf_pass *pass, const pf_call *call) {
                                    {0, w.covers[PF_Z].steps},
                                    {0, w.covers[PF_Y].steps}};
     const pf_range share = pf_share(pass->units, call->part, call->parts);
+    if (w.blocking->staged) {
+        run_staged(&w, share);
+        return;
+    }
+    w.channels = (pf_range){0, pass->channels * pf_fold_of(pass)};
     for (int64_t unit = share.begin; unit < share.end;) {
         int64_t strip_and_step[PF_AXES];
         pf_position_of(unit, box, PF_AXES, strip_and_step);

@@ -2,7 +2,7 @@
 #include "methods/pool.h"
 
 enum { WHOLE_WINDOWS, SEPARABLE, BY_WINDOWS };
-enum { LINE_BYTES = 112 * 1024, STRIP_BYTES = 128 * 1024, UNIT_BYTES = 2 * PF_CACHE_LINE };
+enum { LINE_SHARE = 7, STRIP_SHARE = 8, UNIT_BYTES = 2 * PF_CACHE_LINE };
 
 static bool needs_windows(const pf_pass *pass) {
     const padfuse_desc *desc = pass->filter->desc;
@@ -47,7 +47,7 @@ static int64_t block_lines(pf_pass *pass, int64_t element) {
     const pf_axis *x = &pass->axes[PF_X];
     pf_pool_blocking *blocking = &pass->blocking.pool;
     blocking->rows = rows_together(pass);
-    const int64_t budget = LINE_BYTES / blocking->rows;
+    const int64_t budget = pf_cache_share(pass->filter, LINE_SHARE) / blocking->rows;
     const int64_t least = pf_line_length(x, pf_min(x->output, pf_max(2 * x->kernel, 16)));
     const int64_t channels =
         pf_even_piece(pass->channels, budget / least / element, UNIT_BYTES / element);
@@ -66,14 +66,16 @@ static void block_windows(pf_pass *pass, int64_t element) {
     // Few windows, as in global pooling, are shared out by channels, if they are large enough.
     if (axes[PF_BATCH].output * axes[PF_Z].output * axes[PF_Y].output < 4 &&
         axes[PF_X].output < 4) {
-        const int64_t pieces = (int64_t)pass->input.extent / (2 * (int64_t)STRIP_BYTES) + 1;
+        const int64_t pieces =
+            (int64_t)pass->input.extent / (2 * pf_cache_share(pass->filter, STRIP_SHARE)) + 1;
         blocking->channels =
             pf_round_up(pf_ceil_div(pass->channels, pieces), 2 * (UNIT_BYTES / element));
     }
     const int64_t column =
         pf_size_mul(pf_size_mul((int64_t)pass->input.pixel, axes[PF_X].stride), axes[PF_Y].kernel);
     blocking->strip =
-        pf_even_piece(axes[PF_X].output, pf_max(STRIP_BYTES / pf_max(column, 1), 1), 1);
+        pf_even_piece(axes[PF_X].output,
+                      pf_max(pf_cache_share(pass->filter, STRIP_SHARE) / pf_max(column, 1), 1), 1);
 }
 
 enum { STRIP, BATCH, PLANE, ROWS, CHANNELS, LEVELS };

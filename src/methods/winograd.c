@@ -4,7 +4,7 @@
 #include "methods/winograd_worker.h"
 
 enum { MAX_FETCHES = 128, PREFETCH_BYTES = 2 << 20 };
-enum { SLOT_BYTES = 16 * 1024, WORKSPACE_BYTES = 1920 * 1024, CACHE_BYTES = 384 * 1024 };
+enum { SLOT_BYTES = 16 * 1024, WORKSPACE_BYTES = 1920 * 1024, CACHE_SHARE = 24 };
 
 // An odd count of cache lines, so that items this far apart use every set of the cache.
 static int64_t odd_lines(int64_t bytes) {
@@ -29,13 +29,14 @@ int64_t pf_winograd_block(const pf_filter *filter, const pf_tile_shape *shape) {
     const int64_t height = filter->choice.dense->pixels;
     const int64_t tile = shape->points * (input_row_size(filter, shape) + product_row_size(filter));
     const int64_t weights = pf_winograd_size(filter, shape);
+    const int64_t cache = pf_cache_share(filter, CACHE_SHARE);
     const int64_t most = WORKSPACE_BYTES / tile;
     if (most < 4)
         return 0;
     // Weights that do not stay in the cache need enough tiles to pay for fetching them again.
-    int64_t wanted = weights > 4 * (int64_t)CACHE_BYTES ? 48 : 24;
-    if (weights + height * tile <= CACHE_BYTES)
-        wanted = pf_min((CACHE_BYTES - weights) / tile, 24);
+    int64_t wanted = weights > 4 * cache ? 48 : 24;
+    if (weights + height * tile <= cache)
+        wanted = pf_min((cache - weights) / tile, 24);
     wanted = pf_min(wanted, most);
     return wanted < height ? wanted : wanted / height * height;
 }

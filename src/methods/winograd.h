@@ -80,8 +80,8 @@ typedef struct {
 } pf_expected_size;
 
 // What a network pays for weights of this size, which other layers push out of the cache.
-static inline double pf_cold_cycles(int64_t bytes) {
-    return 0.04 * (double)bytes;
+static inline double pf_cold_cycles(const pf_filter *filter, int64_t bytes) {
+    return 0.64 * (double)bytes / filter->kernels->memory.bytes_per_cycle;
 }
 
 // Replaces `choice` with a scheme that is modelled to take clearly fewer cycles, if there is one.

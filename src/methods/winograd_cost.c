@@ -104,10 +104,13 @@ static double winograd_cycles(const pf_filter *filter, const pf_tile_shape *shap
         panels * ((double)(shape->products * pf_words_for(filter, filter->group_inputs)) * step +
                   (double)shape->points * stacks * 14);
     // From the last cache while they fit in a share of it, and ever more from memory beyond that.
-    const double bytes_per_cycle = 16 / fmax(1, fmin((double)bytes / (7 << 20), 2.75));
-    const double fetching = bytes > (256 << 10) ? blocks * (double)bytes / bytes_per_cycle : 0;
+    const pf_memory *memory = &filter->kernels->memory;
+    const double bytes_per_cycle =
+        memory->bytes_per_cycle / fmax(1, fmin((double)bytes / memory->last_cache, 2.75));
+    const double fetching =
+        bytes > pf_cache_share(filter, 16) ? blocks * (double)bytes / bytes_per_cycle : 0;
     return hypot(products, fetching) + tiles * transform_cycles(filter, shape) +
-           pf_cold_cycles(bytes);
+           pf_cold_cycles(filter, bytes);
 }
 
 void pf_winograd_improve(const pf_filter *filter, const pf_expected_size *size, int64_t budget,

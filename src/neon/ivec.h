@@ -6,9 +6,12 @@
 
 // clang-format off
 PF_INLINE ivec ivec_load(const void *from) { return (ivec)vld1q_u8(from); }
-PF_INLINE ivec ivec_broadcast(const void *from) { uint32_t x; memcpy(&x, from, sizeof x); return ivec_splat(x); }
+PF_INLINE ivec ivec_broadcast(const void *from) { return (ivec)load_word(from); }
 PF_INLINE void ivec_store(void *to, ivec x) { vst1q_u8(to, (uint8x16_t)x); }
-PF_INLINE uint32_t ivec_sum(ivec x) { return vaddvq_u32((uint32x4_t)x); }
+PF_INLINE uint32_t ivec_sum(ivec x) { return add_lanes((uint32x4_t)x); }
+
+PF_INLINE ivec ivec_load_bytes(const void *from) { return (ivec)load_widened_bytes(from); }
+PF_INLINE void ivec_store_bytes(void *to, ivec x) { store_low_bytes(to, (uint32x4_t)x); }
 
 PF_INLINE vec ivec_to_float(ivec x) { return vcvtq_f32_s32((int32x4_t)x); }
 PF_INLINE ivec ivec_truncate(vec x) { return (ivec)vcvtq_s32_f32(x); }
@@ -27,17 +30,6 @@ PF_INLINE bvec bvec_max(bvec a, bvec b) { return (bvec)vmaxq_u8((uint8x16_t)a, (
 
 PF_INLINE ivec ivec_of_bytes(uint64_t bytes) {
     return (ivec)vmovl_u16(vget_low_u16(vmovl_u8(vcreate_u8(bytes))));
-}
-
-PF_INLINE ivec ivec_load_bytes(const void *from) {
-    const uint8x16_t bytes = (uint8x16_t)ivec_broadcast(from);
-    return (ivec)vqtbl1q_u8(bytes,
-                            (uint8x16_t)(ivec){0xffffff00, 0xffffff01, 0xffffff02, 0xffffff03});
-}
-
-PF_INLINE void ivec_store_bytes(void *to, ivec x) {
-    const uint32_t bytes = ((ivec)vqtbl1q_u8((uint8x16_t)x, (uint8x16_t)ivec_splat(0x0c080400)))[0];
-    memcpy(to, &bytes, sizeof bytes);
 }
 
 PF_INLINE bvec bvec_load(const void *from, size_t size) {
@@ -87,18 +79,14 @@ PF_INLINE ivec ivec_dot_lane(ivec sum, ivec inputs, int lane, ivec weights) {
 #define WORD_ELEMENTS 2
 #define WORDS_ARE_SPLIT 1
 
-#define DOT_WORD(sum, w, x, lane)                                                                  \
-    (ivec) vmlal_high_laneq_s16(vmlal_laneq_s16((int32x4_t)(sum), vget_low_s16(w), x, 2 * (lane)), \
-                                w, x, 2 * (lane) + 1)
-
 PF_INLINE ivec ivec_dot_lane(ivec sum, ivec inputs, int lane, ivec weights) {
     const int16x8_t x = (int16x8_t)inputs;
     const int16x8_t w = (int16x8_t)weights;
     switch (lane) {
-    case 0: return DOT_WORD(sum, w, x, 0);
-    case 1: return DOT_WORD(sum, w, x, 1);
-    case 2: return DOT_WORD(sum, w, x, 2);
-    default: return DOT_WORD(sum, w, x, 3);
+    case 0: return (ivec)ADD_WORD_PRODUCTS((int32x4_t)sum, w, x, 0);
+    case 1: return (ivec)ADD_WORD_PRODUCTS((int32x4_t)sum, w, x, 1);
+    case 2: return (ivec)ADD_WORD_PRODUCTS((int32x4_t)sum, w, x, 2);
+    default: return (ivec)ADD_WORD_PRODUCTS((int32x4_t)sum, w, x, 3);
     }
 }
 
@@ -109,7 +97,8 @@ PF_INLINE ivec ivec_dot(ivec sum, ivec inputs, ivec weights) {
 PF_INLINE ivec ivec_dot_along(ivec sum, ivec inputs, ivec weights) {
     const int16x8_t x = (int16x8_t)inputs;
     const int16x8_t w = (int16x8_t)weights;
-    return (ivec)vmlal_high_s16(vmlal_s16((int32x4_t)sum, vget_low_s16(x), vget_low_s16(w)), x, w);
+    return (ivec)add_high_products(vmlal_s16((int32x4_t)sum, vget_low_s16(x), vget_low_s16(w)), x,
+                                   w);
 }
 
 #endif

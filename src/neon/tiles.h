@@ -2,6 +2,13 @@
 #ifndef PF_NEON_TILES_H
 #define PF_NEON_TILES_H
 
+// A board's cores share 512 KiB to 2 MiB, and behind that is slow memory.
+#define PF_MEMORY 192 << 10, 512 << 10, 6.0F
+
+#ifndef __aarch64__
+#include "tiles_armv7.h"
+#else
+
 #if defined(PF_INTEGER) && !defined(PF_DOT_PRODUCT) // two instructions for each word
 #define PF_DENSE_TILES(X) X(8, 1, 18.0F) X(8, 2, 32.2F) X(6, 3, 36.0F)
 #define PF_DOT_TILES(X) X(8, 1, 4.5F) X(8, 2, 8.2F) X(6, 3, 9.2F)
@@ -11,5 +18,7 @@
 #endif
 #define PF_SLIDE_LINES(X) X(4, 1) X(7, 1) X(8, 1) X(4, 2) X(7, 2)
 #define PF_SLIDE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 5) X(a, b, 7)
+
+#endif
 
 #endif

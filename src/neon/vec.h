@@ -1,17 +1,22 @@
-// Vectors on AArch64 NEON; generic/vec.h says what each operation means.
+// Vectors on NEON; generic/vec.h says what each operation means.
 #ifndef PF_NEON_VEC_H
 #define PF_NEON_VEC_H
 
 #include <arm_neon.h>
 
 #define VEC_LANES 4
-#define VEC_REGISTERS 32
 #define VEC_MAX_IS_SLOW 0
 #define VEC_HAS_LANE_FMA
 
 typedef float32x4_t vec;
 typedef uint32x4_t vec_mask;
 typedef uint8x16_t vec_order;
+
+#ifdef __aarch64__
+#include "aarch64.h"
+#else
+#include "armv7.h"
+#endif
 
 // clang-format off
 PF_INLINE vec vec_splat(float x) { return vdupq_n_f32(x); }
@@ -23,12 +28,8 @@ PF_INLINE vec vec_in_register(vec x) { return x; }
 PF_INLINE vec vec_add(vec a, vec b) { return vaddq_f32(a, b); }
 PF_INLINE vec vec_sub(vec a, vec b) { return vsubq_f32(a, b); }
 PF_INLINE vec vec_mul(vec a, vec b) { return vmulq_f32(a, b); }
-PF_INLINE vec vec_div(vec a, vec b) { return vdivq_f32(a, b); }
-PF_INLINE vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
 PF_INLINE vec vec_accumulate(vec sum, vec a, vec b) { return vec_fma(a, b, sum); }
 PF_INLINE vec vec_abs(vec x) { return vabsq_f32(x); }
-PF_INLINE vec vec_sqrt(vec x) { return vsqrtq_f32(x); }
-PF_INLINE float vec_sum(vec x) { return vaddvq_f32(x); }
 
 PF_INLINE vec vec_at_least(vec x, vec bound) { return vmaxq_f32(x, bound); }
 PF_INLINE vec vec_at_most(vec x, vec bound) { return vminq_f32(x, bound); }
@@ -37,19 +38,8 @@ PF_INLINE vec vec_max(vec a, vec b) { return vmaxq_f32(a, b); }
 PF_INLINE vec_mask vec_less(vec a, vec b) { return vcltq_f32(a, b); }
 PF_INLINE vec_mask vec_is_nan(vec x) { return vmvnq_u32(vceqq_f32(x, x)); }
 PF_INLINE vec_mask vec_either(vec_mask a, vec_mask b) { return vorrq_u32(a, b); }
-PF_INLINE bool vec_any(vec_mask mask) { return vmaxvq_u32(mask) != 0; }
 PF_INLINE vec vec_select(vec_mask mask, vec yes, vec no) { return vbslq_f32(mask, yes, no); }
 // clang-format on
-
-// sum + a * b[lane]. The switch folds once the caller's loop is unrolled.
-PF_INLINE vec vec_fma_lane(vec a, vec b, int lane, vec sum) {
-    switch (lane) {
-    case 0: return vfmaq_laneq_f32(sum, a, b, 0);
-    case 1: return vfmaq_laneq_f32(sum, a, b, 1);
-    case 2: return vfmaq_laneq_f32(sum, a, b, 2);
-    default: return vfmaq_laneq_f32(sum, a, b, 3);
-    }
-}
 
 // Without a branch: lanes past the count read an earlier element again, and are then cleared.
 PF_INLINE vec vec_load_partial(const float *from, size_t count) {
@@ -84,7 +74,7 @@ PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
 }
 
 PF_INLINE vec vec_reorder(vec x, vec_order order) {
-    return vreinterpretq_f32_u8(vqtbl1q_u8(vreinterpretq_u8_f32(x), order));
+    return vreinterpretq_f32_u8(look_up(vreinterpretq_u8_f32(x), order));
 }
 
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {
