@@ -5,7 +5,7 @@
 // Multiplying by a lane takes the inputs from the first 8 registers, or in 16 bits the first 4.
 #ifdef PF_INTEGER
 #define PF_DENSE_TILES(X) X(4, 1, 20.0F) X(4, 2, 36.0F)
-#define PF_DOT_TILES(X) X(6, 1, 7.5F) X(4, 2, 9.5F) X(3, 3, 10.5F)
+#define PF_DOT_TILES(X) X(6, 1, 7.5F) X(3, 2, 7.3F) X(2, 3, 7.3F)
 #define PF_SLIDE_LINES(X) X(7, 1) X(5, 2)
 #define PF_SLIDE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 3)
 #else
