@@ -42,7 +42,7 @@ extern const pf_slide_kernel PF_SHARED(slide)[];
 extern const pf_product_fn PF_NAME(product)[][PF_TILE];
 extern const pf_transform_kernels PF_NAME(transform);
 extern const pf_pool_kernels PF_SHARED(pool);
-void PF_NAME(stage)(const pf_stage_job *job, const pf_dense_tile *tile);
+void PF_NAME(stage)(const pf_stage_job *given, const pf_dense_tile *tile);
 void PF_SHARED(finish)(const pf_epilogue *epilogue, const pf_sums *sums);
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                         size_t rows, size_t columns);

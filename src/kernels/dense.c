@@ -61,8 +61,9 @@ PF_INLINE void dot_step(sum_vec *sums, int pixels, int width, const pf_address *
 // With too few output channels to fill a vector, the vectors lie along the depth instead.
 PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels, int width) {
     sum_vec sums[MAX_SUMS];
-    PF_UNROLLED (i, pixels * width)
-        sums[i] = sum_zero();
+    PF_UNROLLED (p, pixels)
+        PF_UNROLLED (o, width)
+            sums[p * width + o] = sum_zero();
     const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         size_t offset = enter_run(work, pixels, run);
@@ -76,8 +77,9 @@ PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels
             dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, true, tail);
     }
     word values[MAX_SUMS] = {0};
-    PF_UNROLLED (i, pixels * width)
-        values[i] = work->packed[i % width] + sum_total(sums[i]);
+    PF_UNROLLED (p, pixels)
+        PF_UNROLLED (o, width)
+            values[p * width + o] = work->packed[o] + sum_total(sums[p * width + o]);
     finish_from_memory(job->epilogue, values, (size_t)width, work->window);
 }
 

@@ -118,7 +118,7 @@ typedef struct {
     vec scale;
 } averager;
 
-#define LANE_BYTES (BVEC_LANES < 4 ? BVEC_LANES : 4)
+#define LANE_BYTES ((int)(BVEC_LANES / VEC_LANES))
 
 PF_INLINE void store_sums(const pf_reduce_job *job, const averager *with, byte_sums sums,
                           pf_address output, size_t channel, size_t size) {

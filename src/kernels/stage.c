@@ -3,7 +3,11 @@
 #include "kernels/body.h"
 
 #define STAGED_SIZE (4 / WORD_ELEMENTS)
-#define PIECE (WORD_ELEMENTS == 2 ? HVEC_LANES : BVEC_LANES)
+#if WORD_ELEMENTS == 2
+#define PIECE HVEC_LANES
+#else
+#define PIECE BVEC_LANES
+#endif
 
 // `count` is a constant.
 PF_INLINE void move_piece(pf_address to, pf_address from, bvec flip, size_t count) {

@@ -62,7 +62,9 @@ PF_INLINE void transform_input(const pf_transform_job *given, int points, bool g
         input_vec d[PF_MAX_POINTS];
         locate(from, points, &job.tensor, &job.from, line, gather);
         const pf_address to = job.to.base + line * job.to.line;
-        const size_t size = gather ? ELEMENT_SIZE : INPUT_SIZE;
+        size_t size = INPUT_SIZE;
+        if (gather)
+            size = ELEMENT_SIZE;
         PF_ROLLED
         for (size_t c = 0; c < whole * size; c = opaque(c + INPUT_LANES * size)) {
             PF_UNROLLED (i, points)

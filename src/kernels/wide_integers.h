@@ -3,8 +3,8 @@
 #ifndef PF_KERNELS_WIDE_INTEGERS_H
 #define PF_KERNELS_WIDE_INTEGERS_H
 
-#define HVEC_LANES (2 * VEC_LANES)
-#define BVEC_LANES (4 * VEC_LANES)
+#define HVEC_LANES ((size_t)2 * VEC_LANES)
+#define BVEC_LANES ((size_t)4 * VEC_LANES)
 
 typedef uint32_t ivec __attribute__((vector_size(BVEC_LANES)));
 typedef uint16_t hvec __attribute__((vector_size(BVEC_LANES)));

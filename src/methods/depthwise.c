@@ -152,7 +152,8 @@ static void plan(pf_pass *pass) {
     // Interior steps merge, unless they interleave; each that meets the padding stands alone. Five
     // more are for the interior, its folded remainder and the steps that straddle an end.
     const int64_t border = x->output - (x->interior.end - x->interior.begin);
-    const int64_t columns = along.spacing > 1 ? along.steps : border / along.pixels + 5;
+    const int64_t columns =
+        along.spacing > 1 ? along.steps : pf_floor_div(border, along.pixels) + 5;
     blocking->staged = blocking->axis == PF_X && along.steps <= STRIP_STEPS && staging_pays(pass);
     int64_t limit = pf_max(pf_cache_share(pass->filter, STRIP_SHARE) / pf_max(step_bytes, 1), 2);
     if (columns > STRIP_STEPS)
