@@ -2,6 +2,9 @@ if not add_languages('cpp', required: get_option('bench'), native: false)
   subdir_done()
 endif
 
+# On 32-bit ARM, GCC remarks at every std::vector that its ABI changed in version 7.
+quiet_abi = meson.get_compiler('cpp').get_supported_arguments('-Wno-psabi')
+
 bench_core_dep = declare_dependency(
   link_with: static_library(
     'bench_core',
@@ -11,8 +14,10 @@ bench_core_dep = declare_dependency(
     'pad_pass.cpp',
     'planned_layer.cpp',
     'probes.cpp',
+    cpp_args: quiet_abi,
     dependencies: [notation_dep, workers_dep],
   ),
+  compile_args: quiet_abi,
   include_directories: include_directories('.'),
   dependencies: [notation_dep, workers_dep],
 )

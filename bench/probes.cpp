@@ -8,6 +8,16 @@
 #define VECTOR_TARGET __attribute__((target("avx2,fma")))
 #elif defined(__aarch64__)
 #include <arm_neon.h>
+#define VECTOR_TARGET
+#elif defined(__arm__) && defined(__ARM_NEON)
+#define HAS_ARMV7_PROBE
+#define VECTOR_TARGET
+#elif defined(__arm__) && defined(__ARM_FP) && !defined(__clang__)
+// Clang cannot turn NEON on for one function, so it has this probe only with -mfpu=neon.
+#define HAS_ARMV7_PROBE
+#define VECTOR_TARGET __attribute__((target("fpu=neon")))
+#else
+#define VECTOR_TARGET
 #endif
 
 namespace bench {
@@ -48,6 +58,23 @@ void run_fma_chains() {
             sum = vfmaq_f32(sum, half, half);
             __asm__ volatile("" : "+w"(sum));
         }
+    }
+}
+
+#elif defined(HAS_ARMV7_PROBE)
+
+constexpr int fma_chains = 12;
+constexpr int fma_lanes = 4;
+
+// The kernels' own instruction, since not every ARMv7 has a fused multiply-add.
+VECTOR_TARGET void run_fma_chains() {
+    using Floats = float __attribute__((vector_size(16)));
+    const Floats half = {0.5F, 0.5F, 0.5F, 0.5F};
+    Floats sums[fma_chains] = {};
+    for (int step = 0; step < fma_steps; step++) {
+#pragma GCC unroll 12
+        for (Floats &sum : sums)
+            __asm__ volatile("vmla.f32 %q0, %q1, %q1" : "+w"(sum) : "w"(half));
     }
 }
 
@@ -93,15 +120,9 @@ __attribute__((always_inline)) inline void stream(Blocks source, Blocks destinat
     }
 }
 
-#if defined(__x86_64__)
 VECTOR_TARGET void stream_with_vectors(Blocks source, Blocks destination) {
     stream(source, destination);
 }
-#else
-void stream_with_vectors(Blocks source, Blocks destination) {
-    stream(source, destination);
-}
-#endif
 
 bool has_vectors() {
     return padfuse_isa_chosen(PADFUSE_ISA_AUTO) != PADFUSE_ISA_SCALAR;
@@ -112,9 +133,9 @@ Buffer whole_blocks(size_t bytes) {
 }
 
 Blocks share_of(const Buffer &buffer, size_t thread, size_t threads) {
-    const size_t blocks = buffer.size() / block_bytes;
-    const size_t begin = blocks * thread / threads;
-    const size_t end = blocks * (thread + 1) / threads;
+    const uint64_t blocks = buffer.size() / block_bytes; // its products may not fit 32 bits
+    const auto begin = static_cast<size_t>(blocks * thread / threads);
+    const auto end = static_cast<size_t>(blocks * (thread + 1) / threads);
     return {static_cast<Vector *>(buffer.data<void>()) + begin * block_vectors, end - begin};
 }
 
