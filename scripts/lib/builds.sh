@@ -22,6 +22,8 @@ aarch64_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cr
     libcmocka-dev:arm64 libstdc++6:arm64)
 armv7_packages=(gcc-arm-linux-gnueabihf g++-arm-linux-gnueabihf libc6-dev-armhf-cross qemu-user
     libcmocka-dev:armhf libstdc++6:armhf libbenchmark-dev:armhf)
+# shellcheck disable=SC2034 # the scripts that source this use it
+lint_packages=(git clang-format clang-tidy shellcheck python3 python3-venv)
 packages_for_every_build=("${native_packages[@]}" clang llvm)
 host_is_arm || packages_for_every_build+=("${aarch64_packages[@]}" "${armv7_packages[@]}")
 
