@@ -26,6 +26,27 @@ PF_INLINE vec vec_fma_lane(vec a, vec b, int lane, vec sum) {
     }
 }
 
+// The compiler keeps these two in the order that they are written in, and pairs no such loads.
+#define VEC_HAS_ORDERED_FMA
+
+PF_INLINE vec vec_load_ordered(const float *from) {
+    vec x = vld1q_f32(from);
+    __asm__ volatile("" : "+w"(x) : : "memory");
+    return x;
+}
+
+#define ORDERED_FMA(lane)                                                                          \
+    __asm__ volatile("fmla %0.4s, %1.4s, %2.s[" #lane "]" : "+w"(sum) : "w"(a), "w"(b))
+
+PF_INLINE vec vec_fma_lane_ordered(vec a, vec b, int lane, vec sum) {
+    switch (lane) {
+    case 0: ORDERED_FMA(0); return sum;
+    case 1: ORDERED_FMA(1); return sum;
+    case 2: ORDERED_FMA(2); return sum;
+    default: ORDERED_FMA(3); return sum;
+    }
+}
+
 // sum + the halves of w times the two elements of x's word at a constant lane
 #define ADD_WORD_PRODUCTS(sum, w, x, lane)                                                         \
     vmlal_high_laneq_s16(vmlal_laneq_s16(sum, vget_low_s16(w), x, 2 * (lane)), w, x, 2 * (lane) + 1)
