@@ -5,14 +5,9 @@ from __future__ import annotations
 import sys
 from pathlib import Path
 
-from .families import FAMILIES, Family
+from .families import FAMILIES, Family, source_of
 from .listing import disassemble
 from .rules import faults, kernels_of
-
-
-def source_of(path: Path) -> str:
-    """Meson names the object of kernels/dense.c kernels_dense.c.o."""
-    return path.stem.partition("_")[2]
 
 
 def check_directory(directory: Path, families: dict[str, list[Family]]) -> bool:

@@ -15,6 +15,8 @@ class Architecture:
     multiply_add: re.Pattern[str]  # on whole vectors, as is the next
     other_arithmetic: re.Pattern[str]
     vector_store: re.Pattern[str]  # captures the address's `base` register
+    load: re.Pattern[str]  # of any register; captures `base`, as does the next
+    store: re.Pattern[str]
     stack_pointer: str
     frame_pointer: str  # an ordinary register in a function that sets up no frame
     address_copy: re.Pattern[str]  # register `to` becomes `source`, perhaps plus an offset
@@ -31,6 +33,8 @@ X86_64 = Architecture(
         r"v(add|sub|mul|div|min|max|cmp\w*)ps|vp(add|sub|mul|(min|max).[bw])"
     ),
     vector_store=re.compile(r"v\w+ .*%[xyz]mm\d+, -?\w*\((?P<base>%\w+)[^)]*\)$"),
+    load=re.compile(r"(?!lea|nop)\w+ .*\((?P<base>%\w+)[^)]*\), "),
+    store=re.compile(r"(?!cmp|test|nop)\w+ .*, -?\w*\((?P<base>%\w+)[^)]*\)$"),
     stack_pointer="%rsp",
     frame_pointer="%rbp",
     address_copy=re.compile(r"(leaq -?\w*\(|movq )(?P<source>%\w+)([^)]*\))?, (?P<to>%\w+)$"),
@@ -47,6 +51,8 @@ AARCH64 = Architecture(
         r"(f(add|sub|mul|div|min|max|cm)|[su]?q?r?d?(add|adalp|sub|mul|min|max))\w* v"
     ),
     vector_store=re.compile(r"st\w+ ([qdshb]\d|\{).*\[(?P<base>sp|x\d+)"),
+    load=re.compile(r"ld\w+ .*\[(?P<base>sp|x\d+)"),
+    store=re.compile(r"st\w+ .*\[(?P<base>sp|x\d+)"),
     stack_pointer="sp",
     frame_pointer="x29",
     address_copy=re.compile(r"(add|sub|mov) (?P<to>x\d+), (?P<source>sp|x\d+)"),

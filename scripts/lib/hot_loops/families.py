@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
 class Family:
     functions: str  # a pattern for their whole names
     multiplies: bool  # the loop must hold a multiply-add, not just any vector arithmetic
+
+
+def source_of(path: Path) -> str:
+    """Meson names the object of kernels/dense.c kernels_dense.c.o."""
+    return path.stem.partition("_")[2]
 
 
 # By source file. A file that is missing here fails the check, so that none is overlooked.

@@ -17,6 +17,8 @@ class HotLoop:
     conditional_jumps: list[Instruction]
     jumps_and_calls: list[Instruction]
     vector_spills: list[Instruction]
+    stack_loads: list[Instruction]
+    stack_stores: list[Instruction]
 
 
 def stack_registers(function: Function, architecture: Architecture) -> set[str]:
@@ -32,21 +34,21 @@ def stack_registers(function: Function, architecture: Architecture) -> set[str]:
     return registers
 
 
-def vector_spills(
-    loop: list[Instruction], stack: set[str], architecture: Architecture
+def on_stack(
+    loop: list[Instruction], access: re.Pattern[str], stack: set[str], architecture: Architecture
 ) -> list[Instruction]:
     """Follows copies of the stack pointer too, by which far slots of a large frame are reached."""
-    spills = []
+    found = []
     copies: set[str] = set()
     for instruction in loop:
         text = str(instruction)
-        if (store := architecture.vector_store.match(text)) and store["base"] in stack | copies:
-            spills.append(instruction)
-        elif (copy := architecture.address_copy.match(text)) and copy["source"] in stack | copies:
+        if (match := access.match(text)) and match["base"] in stack | copies:
+            found.append(instruction)
+        if (copy := architecture.address_copy.match(text)) and copy["source"] in stack | copies:
             copies.add(copy["to"])
         elif write := architecture.register_write.match(text):
             copies.discard(write["to"])
-    return spills
+    return found
 
 
 def matching(loop: list[Instruction], *patterns: re.Pattern[str]) -> list[Instruction]:
@@ -61,7 +63,9 @@ def hot_loops(function: Function, architecture: Architecture) -> list[HotLoop]:
             multiply_adds=matching(loop, architecture.multiply_add),
             conditional_jumps=matching(loop, architecture.conditional_jump),
             jumps_and_calls=matching(loop, architecture.jump, architecture.call),
-            vector_spills=vector_spills(loop, stack, architecture),
+            vector_spills=on_stack(loop, architecture.vector_store, stack, architecture),
+            stack_loads=on_stack(loop, architecture.load, stack, architecture),
+            stack_stores=on_stack(loop, architecture.store, stack, architecture),
         )
         for loop in innermost_loops(function, architecture)
         if matching(loop, architecture.multiply_add, architecture.other_arithmetic)

@@ -1,0 +1,71 @@
+"""Asks llvm-mca for the cycles that one turn of each AArch64 loop takes."""
+
+from __future__ import annotations
+
+import re
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .listing import Instruction
+
+# A loop as the assembler reads it. Equal loops are modelled once.
+Assembly = tuple[str, ...]
+
+ADDRESS = re.compile(r"0x[0-9a-f]+ <.*>")
+TOTAL_CYCLES = re.compile(r"^Total Cycles:\s+(\d+)$", re.MULTILINE)
+DOT_PRODUCT = re.compile(r"[su]dot ")
+VECTOR = re.compile(r"\bv\d+")
+LANE = re.compile(r"\[\d+\]")
+
+# The difference between two runs leaves out the filling and draining of the pipeline.
+FEW_TURNS, MANY_TURNS = 6, 18
+PEAK_SUMS = range(8, 32)
+
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    cpu: str
+    has_dot_product: bool
+
+    def runs(self, loop: Assembly) -> bool:
+        return self.has_dot_product or not any(DOT_PRODUCT.match(line) for line in loop)
+
+
+CORES = (
+    Core("A53", "cortex-a53", False),
+    Core("A55", "cortex-a55", True),
+    Core("A72", "cortex-a72", False),
+)
+
+
+def assembly_of(loop: Iterable[Instruction]) -> Assembly:
+    return tuple(ADDRESS.sub(".", str(instruction)) for instruction in loop)
+
+
+def peak_loop(multiply_add: Instruction) -> Assembly:
+    """Nothing but this kind of multiply-add, on more sums than its latency needs."""
+    form = LANE.sub("[0]", VECTOR.sub("v0", str(multiply_add)))
+    return tuple(form.replace("v0", f"v{register}", 1) for register in PEAK_SUMS)
+
+
+def total_cycles(loops: list[Assembly], core: Core, turns: int) -> list[int]:
+    source = "".join("\n".join(("# LLVM-MCA-BEGIN", *loop, "# LLVM-MCA-END\n")) for loop in loops)
+    command = ["llvm-mca", "-mtriple=aarch64", f"-mcpu={core.cpu}", f"-iterations={turns}"]
+    command += ["-instruction-info=false", "-resource-pressure=false"]
+    result = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+    totals = [int(cycles) for cycles in TOTAL_CYCLES.findall(result.stdout)]
+    # It drops a line that it cannot assemble, and goes on.
+    if result.returncode != 0 or "error:" in result.stderr or len(totals) != len(loops):
+        raise RuntimeError(f"llvm-mca failed for {core.cpu}:\n{result.stderr}")
+    return totals
+
+
+def cycles_per_turn(loops: Iterable[Assembly], core: Core) -> dict[Assembly, float]:
+    """Leaves out the loops that the core cannot run."""
+    distinct = [loop for loop in dict.fromkeys(loops) if core.runs(loop)]
+    if not distinct:
+        return {}
+    few, many = (total_cycles(distinct, core, turns) for turns in (FEW_TURNS, MANY_TURNS))
+    return {loop: (b - a) / (MANY_TURNS - FEW_TURNS) for loop, a, b in zip(distinct, few, many)}
