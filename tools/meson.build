@@ -39,3 +39,12 @@ padfuse_command = executable(
   dependencies: [notation_dep, npy_dep, workers_dep],
   install: true,
 )
+
+# For scripts/count-instructions. Static, so that the loader's lazy binding is not counted.
+executable(
+  'run-once',
+  'run_once.c',
+  dependencies: notation_dep,
+  link_args: '-static',
+  build_by_default: false,
+)

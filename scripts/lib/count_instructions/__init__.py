@@ -1,0 +1,1 @@
+"""Counts what whole layers execute under QEMU; scripts/count-instructions runs it."""

@@ -1,0 +1,75 @@
+// Runs one float32 layer once and prints its kernel's name, for scripts/count-instructions.
+// Every element is zero, which on AArch64 costs as many instructions as any other value.
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "isa_option.h"
+#include "notation.h"
+
+static _Noreturn void fail(const char *message) {
+    fprintf(stderr, "run-once: %s\n", message);
+    exit(EXIT_FAILURE);
+}
+
+static void require(padfuse_status status) {
+    if (status.code != PADFUSE_OK)
+        fail(status.message);
+}
+
+// `outer` by `inner` floats for each position in `sizes`.
+static void *zeros(int64_t outer, int rank, const int64_t *sizes, int64_t inner) {
+    double count = (double)outer * (double)inner;
+    for (int axis = 0; axis < rank; axis++)
+        count *= (double)sizes[axis];
+    void *memory = count < INT32_MAX ? calloc((size_t)count + 1, sizeof(float)) : NULL;
+    if (!memory)
+        fail("out of memory");
+    return memory;
+}
+
+static padfuse_operator *create_operator(const padfuse_desc *desc) {
+    padfuse_operator *op = NULL;
+    require(padfuse_check(desc));
+    if (desc->kind != PADFUSE_CONV && desc->kind != PADFUSE_DECONV) {
+        require(padfuse_operator_create(desc, NULL, &op));
+        return op;
+    }
+    void *data =
+        zeros(desc->out_channels, desc->rank, desc->kernel, desc->in_channels / desc->groups);
+    const padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_OHWI, data, NULL);
+    require(padfuse_operator_create(desc, &weights, &op));
+    free(data);
+    return op;
+}
+
+int main(int argc, char **argv) {
+    if (argc != 3)
+        fail("usage: run-once ISA LAYER");
+    char error[256];
+    notation_layer layer;
+    if (!notation_parse(argv[2], &layer, error, sizeof error) ||
+        !isa_option_parse(argv[1], &layer.desc.max_isa, error, sizeof error))
+        fail(error);
+    if (layer.desc.type != PADFUSE_F32)
+        fail("type: must be f32");
+
+    padfuse_operator *op = create_operator(&layer.desc);
+    padfuse_plan *plan = NULL;
+    require(padfuse_plan_create(op, &layer.input, NULL, &plan));
+    const padfuse_plan_info *info = padfuse_plan_get_info(plan);
+    const padfuse_shape *in = &layer.input, *out = &info->geometry.output;
+    void *input = zeros(in->batch, layer.desc.rank, in->size, in->channels);
+    void *output = zeros(out->batch, layer.desc.rank, out->size, out->channels);
+    void *workspace = zeros((int64_t)(info->workspace_size / sizeof(float)), 0, NULL, 1);
+    const padfuse_buffers buffers =
+        padfuse_buffers_init(input, output, workspace, info->workspace_size);
+    require(padfuse_run(plan, &buffers));
+    puts(info->kernel);
+
+    free(workspace);
+    free(output);
+    free(input);
+    padfuse_plan_destroy(plan);
+    padfuse_operator_destroy(op);
+    return EXIT_SUCCESS;
+}
