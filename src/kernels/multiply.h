@@ -23,26 +23,24 @@ PF_INLINE void multiply_once(sum_vec *sums, int pixels, int vectors, const pf_ad
     }
 }
 
-#if defined(VEC_HAS_ORDERED_FMA) && !defined(PF_INTEGER)
-#define MULTIPLY_IN_BATCHES
-
+#ifdef SUMS_ARE_ORDERED
 // An in-order core stalls at each change from multiplies to loads and back, and compilers change
 // often. So the order is fixed: as many loads as have registers, and then all their multiplies.
-PF_INLINE void multiply_in_batches(vec *sums, int pixels, int vectors, const pf_address *inputs,
-                                   size_t offset, const float *weights) {
+PF_INLINE void multiply_in_batches(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
+                                   size_t offset, const word *weights) {
     const int count = DEPTH_STEP * vectors;
     const int batch = pixels * (vectors + 1) + count <= VEC_REGISTERS ? count : count / 2;
-    vec x[PF_TILE];
-    vec w[DEPTH_STEP * MAX_VECTORS];
+    sum_vec x[PF_TILE];
+    sum_vec w[DEPTH_STEP * MAX_VECTORS];
     PF_UNROLLED (p, pixels)
-        x[p] = vec_load_ordered(floats_at(inputs[p] + offset));
+        x[p] = sum_load_ordered(floats_at(inputs[p] + offset));
     PF_UNROLLED (i, count) {
         if (i % batch == 0)
             PF_UNROLLED (j, batch)
-                w[j] = vec_load_ordered(weights + (size_t)(i + j) * VEC_LANES);
+                w[j] = sum_load_ordered(weights + (size_t)(i + j) * VEC_LANES);
         PF_UNROLLED (p, pixels) {
             const int sum = p * vectors + i % vectors;
-            sums[sum] = vec_fma_lane_ordered(w[i % batch], x[p], i / vectors, sums[sum]);
+            sums[sum] = sum_multiply_ordered(sums[sum], x[p], i / vectors, w[i % batch]);
         }
     }
 }
@@ -51,7 +49,7 @@ PF_INLINE void multiply_in_batches(vec *sums, int pixels, int vectors, const pf_
 // DEPTH_STEP words of the depth. Returns the offset of the next.
 PF_INLINE size_t multiply_step(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
                                size_t offset, const word *weights) {
-#if defined(MULTIPLY_IN_BATCHES)
+#if defined(SUMS_ARE_ORDERED)
     multiply_in_batches(sums, pixels, vectors, inputs, offset, weights);
 #elif defined(VEC_HAS_LANE_FMA)
     const size_t width = (size_t)vectors * VEC_LANES;

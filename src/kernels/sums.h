@@ -22,6 +22,11 @@ PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w)
 #else
 PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return ivec_dot(sum, x, w); }
 #endif
+#ifdef IVEC_HAS_ORDERED_DOT
+#define SUMS_ARE_ORDERED
+PF_INLINE sum_vec sum_load_ordered(const void *from) { return ivec_load_ordered(from); }
+PF_INLINE sum_vec sum_multiply_ordered(sum_vec sum, sum_vec x, int lane, sum_vec w) { return ivec_dot_lane_ordered(sum, x, lane, w); }
+#endif
 
 #else
 
@@ -36,6 +41,11 @@ PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return vec_a
 PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }
 #ifdef VEC_HAS_LANE_FMA
 PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w) { return vec_fma_lane(w, x, lane, sum); }
+#endif
+#ifdef VEC_HAS_ORDERED_FMA
+#define SUMS_ARE_ORDERED
+PF_INLINE sum_vec sum_load_ordered(const void *from) { return vec_load_ordered(from); }
+PF_INLINE sum_vec sum_multiply_ordered(sum_vec sum, sum_vec x, int lane, sum_vec w) { return vec_fma_lane_ordered(w, x, lane, sum); }
 #endif
 
 #endif

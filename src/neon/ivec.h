@@ -74,6 +74,27 @@ PF_INLINE ivec ivec_dot_lane(ivec sum, ivec inputs, int lane, ivec weights) {
     }
 }
 
+// The counterparts of vec_load_ordered and vec_fma_lane_ordered.
+#define IVEC_HAS_ORDERED_DOT
+
+PF_INLINE ivec ivec_load_ordered(const void *from) {
+    ivec x = ivec_load(from);
+    __asm__ volatile("" : "+w"(x) : : "memory");
+    return x;
+}
+
+#define ORDERED_DOT(lane)                                                                          \
+    __asm__ volatile("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(sum) : "w"(weights), "w"(inputs))
+
+PF_INLINE ivec ivec_dot_lane_ordered(ivec sum, ivec inputs, int lane, ivec weights) {
+    switch (lane) {
+    case 0: ORDERED_DOT(0); return sum;
+    case 1: ORDERED_DOT(1); return sum;
+    case 2: ORDERED_DOT(2); return sum;
+    default: ORDERED_DOT(3); return sum;
+    }
+}
+
 #else
 
 #define WORD_ELEMENTS 2
