@@ -11,8 +11,16 @@ libm = cc.find_library('m', required: false)
 public_include = include_directories('include')
 
 subdir('src')
+meson.override_dependency('padfuse', padfuse_dep)
+# A subproject gives the static library alone, and installs nothing.
+if meson.is_subproject()
+  subdir_done()
+endif
+
+subdir('packaging')
 if get_option('tools')
   subdir('tools')
   subdir('bench')
   subdir('tests')
+  subdir('examples')
 endif

@@ -111,10 +111,9 @@ padfuse_libraries = both_libraries(
   dependencies: libm,
   gnu_symbol_visibility: 'hidden',
   version: meson.project_version(),
-  install: true,
+  install: not meson.is_subproject(),
 )
 padfuse_shared = padfuse_libraries.get_shared_lib()
-install_headers('../include/padfuse.h')
 
 padfuse_dep = declare_dependency(
   include_directories: public_include,

@@ -24,7 +24,8 @@ armv7_packages=(gcc-arm-linux-gnueabihf g++-arm-linux-gnueabihf libc6-dev-armhf-
     libcmocka-dev:armhf libstdc++6:armhf libbenchmark-dev:armhf)
 # shellcheck disable=SC2034 # the scripts that source this use it
 lint_packages=(git clang-format clang-tidy shellcheck python3 python3-venv)
-packages_for_every_build=("${native_packages[@]}" clang llvm)
+packages_for_every_build=("${native_packages[@]}" clang llvm cmake make git xz-utils
+    libpthreadpool-dev)
 host_is_arm || packages_for_every_build+=("${aarch64_packages[@]}" "${armv7_packages[@]}")
 
 # configure DIRECTORY MESON_OPTION...: quiet unless it fails.

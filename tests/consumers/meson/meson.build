@@ -1,0 +1,2 @@
+project('consumer', 'c')
+executable('with_subproject', 'chain.c', dependencies: dependency('padfuse'))
