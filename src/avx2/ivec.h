@@ -65,7 +65,7 @@ PF_INLINE void bvec_store(void *to, bvec x, size_t size) {
     else if (size == 16)
         _mm_storeu_si128(to, low);
     else
-        memcpy(to, &few, size);
+        memcpy(to, &few, size < sizeof few ? size : sizeof few);
 }
 
 PF_INLINE ivec ivec_mul_high(ivec a, ivec b) {

@@ -113,7 +113,9 @@ PF_INLINE void reduce_block(const pf_reduce_job *job, size_t input, size_t outpu
 
 PF_INLINE void reduce(const pf_reduce_job *given, pf_reduction reduction, int windows) {
     const pf_reduce_job job = *given;
-    const int most = windows < PF_POOL_GROUP ? BLOCK : BLOCK / 2;
+    // Each vector needs a register for each window, one for the tails, and a maximum its witness.
+    const int most =
+        windows == 1 || (windows < PF_POOL_GROUP && reduction != PF_MAX) ? BLOCK : BLOCK / 2;
     const block whole = {most, false, (most - 1) * VEC_BYTES, 0};
     const size_t bytes = job.channels * sizeof(float);
     const size_t rest = bytes % (most * VEC_BYTES);

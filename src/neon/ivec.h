@@ -36,7 +36,7 @@ PF_INLINE bvec bvec_load(const void *from, size_t size) {
     if (size == 16)
         return (bvec)ivec_load(from);
     uint64_t few = 0;
-    memcpy(&few, from, size);
+    memcpy(&few, from, size < sizeof few ? size : sizeof few);
     return (bvec)vcombine_u8(vcreate_u8(few), vcreate_u8(0));
 }
 
@@ -45,7 +45,7 @@ PF_INLINE void bvec_store(void *to, bvec x, size_t size) {
     if (size == 16)
         ivec_store(to, (ivec)x);
     else
-        memcpy(to, &few, size);
+        memcpy(to, &few, size < sizeof few ? size : sizeof few);
 }
 
 // ivec_dot_lane is ivec_dot with the word of inputs in one lane, and ivec_dot_along adds up every
