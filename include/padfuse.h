@@ -57,7 +57,9 @@ typedef enum padfuse_isa {
     PADFUSE_ISA_SCALAR = 1,
     PADFUSE_ISA_AVX2 = 2, /* with FMA */
     PADFUSE_ISA_NEON = 3,
-    PADFUSE_ISA_NEON_DOT = 4 /* NEON, and for 8 bits AArch64's dot-product instructions */
+    PADFUSE_ISA_NEON_DOT = 4,   /* NEON, and for 8 bits AArch64's dot-product instructions */
+    PADFUSE_ISA_AVX512 = 5,     /* F, BW, DQ and VL; 8 bits stay on AVX2 */
+    PADFUSE_ISA_AVX512_VNNI = 6 /* AVX-512, and for 8 bits its dot-product instructions */
 } padfuse_isa;
 
 /* The linked library's version, such as "1.0.0". */

@@ -5,22 +5,30 @@
 #if defined(__x86_64__) || defined(__i386__)
 #include <cpuid.h>
 
+static bool has_all(unsigned bits, unsigned wanted) {
+    return (bits & wanted) == wanted;
+}
+
 static unsigned detect(void) {
     unsigned eax = 0;
     unsigned ebx = 0;
     unsigned ecx = 0;
     unsigned edx = 0;
-    const unsigned needed = bit_OSXSAVE | bit_AVX | bit_FMA;
-    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || (ecx & needed) != needed)
+    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA))
         return 0;
-    // The operating system must save both halves of the vector registers.
-    const unsigned xmm_and_ymm = 6;
-    __asm__ volatile("xgetbv" : "=a"(eax), "=d"(edx) : "c"(0));
-    if ((eax & xmm_and_ymm) != xmm_and_ymm)
+    // The operating system must save the whole of the vector registers.
+    const unsigned saves_ymm = 0x06;
+    const unsigned saves_zmm = 0xe6;
+    unsigned saved = 0;
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(edx) : "c"(0));
+    if (!has_all(saved, saves_ymm) || !__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) ||
+        !has_all(ebx, bit_AVX2))
         return 0;
-    if (!__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) || (ebx & bit_AVX2) == 0)
-        return 0;
-    return 1U << PADFUSE_ISA_AVX2;
+    if (!has_all(saved, saves_zmm) ||
+        !has_all(ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL))
+        return 1U << PADFUSE_ISA_AVX2;
+    return 1U << PADFUSE_ISA_AVX2 | 1U << PADFUSE_ISA_AVX512 |
+           (unsigned)has_all(ecx, bit_AVX512VNNI) << PADFUSE_ISA_AVX512_VNNI;
 }
 
 #elif defined(__aarch64__)

@@ -13,6 +13,8 @@ static const struct {
     [PADFUSE_ISA_AVX2] = {"avx2", PADFUSE_ISA_SCALAR},
     [PADFUSE_ISA_NEON] = {"neon", PADFUSE_ISA_SCALAR},
     [PADFUSE_ISA_NEON_DOT] = {"neon-dot", PADFUSE_ISA_NEON},
+    [PADFUSE_ISA_AVX512] = {"avx512", PADFUSE_ISA_AVX2},
+    [PADFUSE_ISA_AVX512_VNNI] = {"avx512-vnni", PADFUSE_ISA_AVX512},
 };
 
 static const struct {
@@ -21,6 +23,10 @@ static const struct {
     [PADFUSE_ISA_SCALAR] = {&pf_generic_kernels, &pf_generic_8bit_kernels},
 #ifdef PF_HAVE_AVX2
     [PADFUSE_ISA_AVX2] = {&pf_avx2_kernels, &pf_avx2_8bit_kernels},
+#endif
+#ifdef PF_HAVE_AVX512
+    [PADFUSE_ISA_AVX512] = {&pf_avx512_kernels, &pf_avx2_8bit_kernels},
+    [PADFUSE_ISA_AVX512_VNNI] = {&pf_avx512_kernels, &pf_avx512_8bit_kernels},
 #endif
 #ifdef PF_HAVE_NEON
     [PADFUSE_ISA_NEON] = {&pf_neon_kernels, &pf_neon_8bit_kernels},

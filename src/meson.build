@@ -2,16 +2,13 @@
 library_args = cc.get_supported_arguments('-ffp-contract=off', '-fno-math-errno')
 library_include = [public_include, include_directories('.')]
 
-both_types = files(
-  'kernels/dense.c',
-  'kernels/product.c',
-  'kernels/slide.c',
-  'kernels/table.c',
-  'kernels/transform.c',
-)
-float_kernels = both_types + files('kernels/finish.c', 'kernels/pool.c', 'kernels/transpose.c')
-code_kernels = both_types + files('kernels/finish_codes.c', 'kernels/pool_codes.c', 'kernels/stage.c')
-dot_product_kernels = files('kernels/dense.c', 'kernels/stage.c', 'kernels/table.c')
+dense_kernels = files('kernels/dense.c', 'kernels/table.c')
+winograd_kernels = files('kernels/product.c', 'kernels/transform.c')
+float_kernels = [dense_kernels, winograd_kernels]
+float_kernels += files('kernels/finish.c', 'kernels/pool.c', 'kernels/slide.c', 'kernels/transpose.c')
+dense_code_kernels = dense_kernels + files('kernels/stage.c')
+other_code_kernels = files('kernels/finish_codes.c', 'kernels/pool_codes.c', 'kernels/slide.c')
+code_kernels = [dense_code_kernels, other_code_kernels, winograd_kernels]
 
 # Unoptimised builds leave the kernels' loops rolled, which is slow but right.
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
@@ -57,8 +54,17 @@ if host_machine.cpu_family() == 'aarch64' and cc.has_argument(dot_product_flag)
   flags = simd_args + [dot_product_flag, '-DPF_INTEGER', '-DPF_DOT_PRODUCT']
   # GCC's first scheduling pass starts more loads than the largest tiles have registers for.
   flags += cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
-  kernel_builds += [['neon_dot_8bit', 'neon_8bit', 'neon', dot_product_kernels, flags]]
+  kernel_builds += [['neon_dot_8bit', 'neon_8bit', 'neon', dense_code_kernels, flags]]
   core_args += '-DPF_HAVE_NEON_DOT'
+endif
+avx512_args = avx2_args + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
+if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-mavx512vnni')
+  flags = simd_args + avx512_args
+  kernel_builds += [['avx512', 'avx512', 'avx512', float_kernels, flags]]
+  flags += ['-mavx512vnni', '-DPF_INTEGER', '-DPF_DOT_PRODUCT']
+  sources = [dense_code_kernels, other_code_kernels]
+  kernel_builds += [['avx512_8bit', 'avx512_8bit', 'avx512', sources, flags]]
+  core_args += '-DPF_HAVE_AVX512'
 endif
 
 kernel_objects = []

@@ -84,8 +84,7 @@ static void winograd_is_exact_on_both_sides_of_its_limit(void **state) {
                 limits_met += is_winograd(under) && strcmp(under.text, over.text) != 0;
             }
         }
-        REQUIRE(limits_met > 0 || isa == PADFUSE_ISA_NEON_DOT, "%s met no limit",
-                padfuse_isa_name(isa));
+        REQUIRE(limits_met > 0 || has_dot_products(isa), "%s met no limit", padfuse_isa_name(isa));
     }
     clear_context();
 }

@@ -20,6 +20,8 @@ static void instruction_sets_have_names(void **state) {
     assert_string_equal(padfuse_isa_name(PADFUSE_ISA_AVX2), "avx2");
     assert_string_equal(padfuse_isa_name(PADFUSE_ISA_NEON), "neon");
     assert_string_equal(padfuse_isa_name(PADFUSE_ISA_NEON_DOT), "neon-dot");
+    assert_string_equal(padfuse_isa_name(PADFUSE_ISA_AVX512), "avx512");
+    assert_string_equal(padfuse_isa_name(PADFUSE_ISA_AVX512_VNNI), "avx512-vnni");
     assert_null(padfuse_isa_name(99));
     assert_false(padfuse_isa_built(99));
     assert_false(padfuse_isa_available(99));

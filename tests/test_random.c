@@ -162,8 +162,8 @@ static void every_kernel_ran(void **state) {
             const size_t *runs = kernel_runs[isa][i];
             if ((flags & NEEDS_VECTORS) && isa == PADFUSE_ISA_SCALAR)
                 continue;
-            const bool float_only = (flags & FLOAT_ONLY) || ((flags & NOT_WITH_DOT_PRODUCTS) &&
-                                                             isa == PADFUSE_ISA_NEON_DOT);
+            const bool float_only =
+                (flags & FLOAT_ONLY) || ((flags & NOT_WITH_DOT_PRODUCTS) && has_dot_products(isa));
             print_message("%8s %-20s %zu layers in float32, %zu in 8 bits\n", padfuse_isa_name(isa),
                           expected_kernels[i].name, runs[0], runs[1]);
             missed += (runs[0] == 0 && !only_8bit()) || (runs[1] == 0 && !float_only);

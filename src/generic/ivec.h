@@ -6,6 +6,8 @@
 // The dot products take 32-bit words of this many elements of the depth.
 #define WORD_ELEMENTS 2
 #define WORDS_ARE_SPLIT 0 // if 1, a vector of weights holds every lane's first element, then second
+// A set defines WORDS_ARE_UNSIGNED if its dot product takes the inputs so, and IVEC_HAS_MASKS if it
+// has its own ivec_load_few_bytes and ivec_store_few_bytes (see kernels/codes.h).
 
 typedef uint32_t ivec; // VEC_LANES 32-bit lanes
 typedef uint32_t hvec; // HVEC_LANES 16-bit lanes

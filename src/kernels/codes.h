@@ -7,6 +7,19 @@
 // Adding this to a small float rounds it to even, and leaves the integer in the low bits.
 #define ROUNDER 0x1.8p23F
 
+#ifdef IVEC_HAS_MASKS
+
+PF_INLINE ivec load_few_codes(pf_address from, size_t count, bool four) {
+    (void)four;
+    return ivec_load_few_bytes((const void *)from, count);
+}
+
+PF_INLINE void store_few_codes(pf_address to, ivec codes, size_t count) {
+    ivec_store_few_bytes((void *)to, codes, count);
+}
+
+#else
+
 // From 1 to 8 bytes in the low end of an integer, without a branch or a read past them. The rest
 // is unspecified. `four` says whether there are at least 4, and should be a constant.
 PF_INLINE uint64_t load_few_bytes(pf_address from, size_t count, bool four) {
@@ -20,6 +33,10 @@ PF_INLINE uint64_t load_few_bytes(pf_address from, size_t count, bool four) {
     return low | (uint64_t)high << 8 * (count - sizeof high);
 }
 
+PF_INLINE ivec load_few_codes(pf_address from, size_t count, bool four) {
+    return ivec_of_bytes(load_few_bytes(from, count, four));
+}
+
 // The low bytes of the first `count` lanes, which are fewer than all.
 PF_INLINE void store_few_codes(pf_address to, ivec codes, size_t count) {
     uint8_t bytes[8];
@@ -31,6 +48,8 @@ PF_INLINE void store_few_codes(pf_address to, ivec codes, size_t count) {
             memcpy((uint8_t *)to + done, bytes + done, size);
     }
 }
+
+#endif
 
 // The constants of a float requantisation.
 typedef struct {

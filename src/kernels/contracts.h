@@ -317,10 +317,11 @@ typedef struct {
 
 typedef struct {
     pf_memory memory;
-    int lanes;            // sums in a vector
-    int transform_lanes;  // transformed inputs in a vector
-    int word_elements;    // of the depth
-    bool words_are_split; // a vector of weights holds each lane's first element, then its second
+    int lanes;               // sums in a vector
+    int transform_lanes;     // transformed inputs in a vector
+    int word_elements;       // of the depth
+    bool words_are_split;    // a vector of weights holds each lane's first element, then its second
+    bool words_are_unsigned; // staged inputs are; weights are always signed
     pf_stage_fn stage;
     const pf_dense_kernel *dense; // these lists end with an entry of no pixels
     const pf_slide_kernel *slide;
@@ -331,8 +332,8 @@ typedef struct {
     pf_transpose_fn transpose;
 } pf_kernels;
 
-extern const pf_kernels pf_generic_kernels, pf_avx2_kernels, pf_neon_kernels;
-extern const pf_kernels pf_generic_8bit_kernels, pf_avx2_8bit_kernels, pf_neon_8bit_kernels,
-    pf_neon_dot_8bit_kernels;
+extern const pf_kernels pf_generic_kernels, pf_avx2_kernels, pf_avx512_kernels, pf_neon_kernels;
+extern const pf_kernels pf_generic_8bit_kernels, pf_avx2_8bit_kernels, pf_avx512_8bit_kernels,
+    pf_neon_8bit_kernels, pf_neon_dot_8bit_kernels;
 
 #endif

@@ -104,6 +104,7 @@ PF_INLINE void max_codes(const pf_reduce_job *given, int windows) {
     max_if_widest(&job, windows, 3);
     max_if_widest(&job, windows, 4);
     max_if_widest(&job, windows, 5);
+    max_if_widest(&job, windows, 6);
 }
 
 // Sums are of unsigned bytes too, where they lie: two to a 32-bit lane, in 16 bits each.
@@ -186,6 +187,7 @@ static void sum_codes(const pf_reduce_job *given) {
     sum_if_widest(&job, &with, 3);
     sum_if_widest(&job, &with, 4);
     sum_if_widest(&job, &with, 5);
+    sum_if_widest(&job, &with, 6);
 }
 
 #define DEFINE_MAX(windows)                                                                        \

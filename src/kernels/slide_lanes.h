@@ -39,9 +39,8 @@ typedef struct {
 #ifdef PF_INTEGER
 
 PF_INLINE vec load_lanes(pf_address input, lane_mode mode, const lane_source *source) {
-    const ivec bytes = mode == WHOLE
-                           ? ivec_load_bytes((const void *)input)
-                           : ivec_of_bytes(load_few_bytes(input, source->count, source->four));
+    const ivec bytes = mode == WHOLE ? ivec_load_bytes((const void *)input)
+                                     : load_few_codes(input, source->count, source->four);
     return vec_sub(vec_of_bits(bytes ^ source->reader->to_float), source->reader->zero);
 }
 

@@ -1,5 +1,4 @@
-// Gathers the windows of an 8-bit tile as rows of signed elements, as wide as the dot products
-// take.
+// Gathers the windows of an 8-bit tile as rows of the elements that the dot products take.
 #include "kernels/body.h"
 
 #define STAGED_SIZE (4 / WORD_ELEMENTS)
@@ -58,7 +57,7 @@ void PF_NAME(stage)(const pf_stage_job *given, const pf_dense_tile *tile) {
     for (size_t i = 0; i < size; i += sizeof zeros)
         ivec_store((void *)(job.rows + i), zeros);
     for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++)
-        PF_UNROLLED (halvings, 5) {
+        PF_UNROLLED (halvings, 7) {
             const size_t piece = (size_t)PIECE >> halvings;
             if (piece != 0 && run->length >= piece && (halvings == 0 || run->length < 2 * piece))
                 stage_run(&job, tile, run, piece);

@@ -3,7 +3,6 @@
 #include "kernels/body.h"
 
 const pf_kernels PF_NAME(kernels) = {
-
     .lanes = VEC_LANES,
     .memory = {PF_MEMORY},
     .dense = PF_NAME(dense),
@@ -17,6 +16,9 @@ const pf_kernels PF_NAME(kernels) = {
 #ifdef PF_INTEGER
     .word_elements = WORD_ELEMENTS,
     .words_are_split = WORDS_ARE_SPLIT,
+#ifdef WORDS_ARE_UNSIGNED
+    .words_are_unsigned = true,
+#endif
     .transform_lanes = HVEC_LANES,
     .stage = PF_NAME(stage),
 #else

@@ -125,6 +125,7 @@ static void stage_tiles(const panel_work *work, pf_dense_tile *tiles, size_t cou
                         const pf_run *whole_row, pf_steps *step) {
     const pf_filter *filter = work->pass->filter;
     const pf_quant *quant = &work->call->epilogue.quant;
+    const int32_t zero = pf_staged_zero(filter);
     const bool widened = filter->kernels->word_elements == 2;
     pf_stage_job job = {.rows = (pf_address)work->call->workspace,
                         .row_size = (size_t)row_size(filter),
@@ -133,9 +134,9 @@ static void stage_tiles(const panel_work *work, pf_dense_tile *tiles, size_t cou
                         .groups = (size_t)filter->desc->groups,
                         .group_inputs = (size_t)filter->group_inputs,
                         .depth = (size_t)(filter->taps * filter->group_inputs),
-                        .zero_word = widened ? (uint16_t)quant->input_zero * 0x00010001U
-                                             : (uint8_t)quant->input_zero * 0x01010101U,
-                        .flip = quant->flip};
+                        .zero_word =
+                            widened ? (uint16_t)zero * 0x00010001U : (uint8_t)zero * 0x01010101U,
+                        .flip = quant->flip ^ (filter->kernels->words_are_unsigned ? 0x80 : 0)};
     for (pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
         filter->kernels->stage(&job, tile);
         for (size_t p = 0; p < PF_TILE; p++)

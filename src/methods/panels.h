@@ -47,14 +47,18 @@ static inline void pf_store_weight(const pf_filter *filter, char *words, int64_t
         ((int8_t *)words)[element] = (int8_t)value;
 }
 
+// The input's zero point as the dense kernels see it.
+static inline int32_t pf_staged_zero(const pf_filter *filter) {
+    return pf_signed_zero(filter->desc) + (filter->kernels->words_are_unsigned ? 128 : 0);
+}
+
 // The kernels multiply codes, not their distance from the zero point; the bias makes up for that.
 static inline void pf_store_dense_bias(const pf_filter *filter, const pf_weights *weights,
                                        int64_t output, void *to) {
     pf_weight_sums sums = {0, 0};
     if (weights->integer)
         sums = pf_weights_add_up(weights, filter->kernel, filter->group_inputs, output);
-    pf_store_bias(weights, output, (sums.negative - sums.positive) * pf_signed_zero(filter->desc),
-                  to);
+    pf_store_bias(weights, output, (sums.negative - sums.positive) * pf_staged_zero(filter), to);
 }
 
 #endif

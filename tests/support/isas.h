@@ -2,6 +2,8 @@
 #ifndef PADFUSE_TESTS_ISAS_H
 #define PADFUSE_TESTS_ISAS_H
 
+#include <stdbool.h>
+
 #include "padfuse.h"
 
 enum { ISA_LIMIT = 16 };
@@ -18,5 +20,10 @@ void note_isa_ran(padfuse_isa isa);
 // A test to put last: the sets that ran are those in PADFUSE_EXPECT_ISAS, a comma list, or
 // without it all that are available.
 void expected_instruction_sets_ran(void **state);
+
+// Such a set has no 8-bit Winograd kernels.
+static inline bool has_dot_products(padfuse_isa isa) {
+    return isa == PADFUSE_ISA_NEON_DOT || isa == PADFUSE_ISA_AVX512_VNNI;
+}
 
 #endif

@@ -1,0 +1,12 @@
+// Tile sizes for 32 registers of 16 floats; generic/tiles.h says what each list means.
+#ifndef PF_AVX512_TILES_H
+#define PF_AVX512_TILES_H
+
+#define PF_MEMORY 1 << 20, 12 << 20, 20.0F
+
+#define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(8, 2, 8.2F) X(8, 3, 12.1F) X(6, 4, 12.0F)
+#define PF_DOT_TILES(X) X(8, 1, 0.35F) X(8, 2, 0.55F) X(8, 3, 0.8F) X(6, 4, 0.8F)
+#define PF_SLIDE_LINES(X) X(4, 1) X(7, 1) X(8, 1) X(4, 2) X(7, 2)
+#define PF_SLIDE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 5) X(a, b, 7)
+
+#endif
