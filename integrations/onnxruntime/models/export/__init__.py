@@ -1,0 +1,1 @@
+"""Writes the built-in models as ONNX files. Only this package needs PyTorch."""
