@@ -6,6 +6,7 @@
 #if defined(__x86_64__)
 #include <immintrin.h>
 #define VECTOR_TARGET __attribute__((target("avx2,fma")))
+#define WIDE_TARGET __attribute__((target("avx512f")))
 #elif defined(__aarch64__)
 #include <arm_neon.h>
 #define VECTOR_TARGET
@@ -40,6 +41,18 @@ VECTOR_TARGET void run_fma_chains() {
         for (__m256 &sum : sums) {
             sum = _mm256_fmadd_ps(half, half, sum);
             __asm__ volatile("" : "+x"(sum));
+        }
+    }
+}
+
+WIDE_TARGET void run_wide_fma_chains() {
+    const __m512 half = _mm512_set1_ps(0.5F);
+    __m512 sums[fma_chains] = {};
+    for (int step = 0; step < fma_steps; step++) {
+#pragma GCC unroll 12
+        for (__m512 &sum : sums) {
+            sum = _mm512_fmadd_ps(half, half, sum);
+            __asm__ volatile("" : "+v"(sum));
         }
     }
 }
@@ -87,20 +100,31 @@ void run_fma_chains() {}
 
 #endif
 
-using Vector = uint32_t __attribute__((vector_size(32), may_alias));
 constexpr size_t block_vectors = 4;
-constexpr size_t block_bytes = block_vectors * sizeof(Vector);
+constexpr size_t block_bytes = 256; // of the widest vectors
 
 struct Blocks {
-    Vector *first;
+    char *first;
     size_t count;
 };
 
+struct Narrow {
+    using Vector = uint32_t __attribute__((vector_size(32), may_alias));
+};
+struct Wide {
+    using Vector = uint32_t __attribute__((vector_size(64), may_alias));
+};
+
 // Reads and writes are interleaved evenly, as a kernel's are, so that they can overlap.
+template <class Width>
 __attribute__((always_inline)) inline void stream(Blocks source, Blocks destination) {
+    using Vector = typename Width::Vector;
+    constexpr size_t turns = block_bytes / sizeof(Vector) / block_vectors;
+    source.count *= turns;
+    destination.count *= turns;
     Vector sum = {};
-    const Vector *from = source.first;
-    Vector *to = destination.first;
+    const auto *from = reinterpret_cast<const Vector *>(source.first);
+    auto *to = reinterpret_cast<Vector *>(destination.first);
     const size_t steps = std::max(source.count, destination.count);
     size_t read_credit = 0;
     size_t write_credit = 0;
@@ -120,12 +144,35 @@ __attribute__((always_inline)) inline void stream(Blocks source, Blocks destinat
     }
 }
 
-VECTOR_TARGET void stream_with_vectors(Blocks source, Blocks destination) {
-    stream(source, destination);
+void stream_plainly(Blocks source, Blocks destination) {
+    stream<Narrow>(source, destination);
 }
 
-bool has_vectors() {
-    return padfuse_isa_chosen(PADFUSE_ISA_AUTO) != PADFUSE_ISA_SCALAR;
+VECTOR_TARGET void stream_with_vectors(Blocks source, Blocks destination) {
+    stream<Narrow>(source, destination);
+}
+
+#ifdef WIDE_TARGET
+WIDE_TARGET void stream_with_wide_vectors(Blocks source, Blocks destination) {
+    stream<Wide>(source, destination);
+}
+#endif
+
+struct Probes {
+    void (*run_chains)();
+    int lanes;
+    void (*stream)(Blocks source, Blocks destination);
+};
+
+// With the widest vectors that padfuse uses on this CPU.
+Probes best_probes() {
+#ifdef WIDE_TARGET
+    if (padfuse_isa_available(PADFUSE_ISA_AVX512) != 0)
+        return {run_wide_fma_chains, 2 * fma_lanes, stream_with_wide_vectors};
+#endif
+    if (padfuse_isa_chosen(PADFUSE_ISA_AUTO) == PADFUSE_ISA_SCALAR)
+        return {[] {}, 0, stream_plainly};
+    return {run_fma_chains, fma_lanes, stream_with_vectors};
 }
 
 Buffer whole_blocks(size_t bytes) {
@@ -136,16 +183,15 @@ Blocks share_of(const Buffer &buffer, size_t thread, size_t threads) {
     const uint64_t blocks = buffer.size() / block_bytes; // its products may not fit 32 bits
     const auto begin = static_cast<size_t>(blocks * thread / threads);
     const auto end = static_cast<size_t>(blocks * (thread + 1) / threads);
-    return {static_cast<Vector *>(buffer.data<void>()) + begin * block_vectors, end - begin};
+    return {buffer.data<char>() + begin * block_bytes, end - begin};
 }
 
 } // namespace
 
 double run_fma_probe(const ThreadPool &pool) {
-    if (!has_vectors())
-        return 0;
-    pool.on_each_thread([](size_t) { run_fma_chains(); });
-    return static_cast<double>(pool.size()) * fma_steps * fma_chains * fma_lanes;
+    const Probes probes = best_probes();
+    pool.on_each_thread([&](size_t) { probes.run_chains(); });
+    return static_cast<double>(pool.size()) * fma_steps * fma_chains * probes.lanes;
 }
 
 BandwidthProbe::BandwidthProbe(size_t read_bytes, size_t written_bytes)
@@ -155,10 +201,7 @@ void BandwidthProbe::run(const ThreadPool &pool) {
     pool.on_each_thread([&](size_t thread) {
         const Blocks source = share_of(source_, thread, pool.size());
         const Blocks destination = share_of(destination_, thread, pool.size());
-        if (has_vectors())
-            stream_with_vectors(source, destination);
-        else
-            stream(source, destination);
+        best_probes().stream(source, destination);
     });
 }
 

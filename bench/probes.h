@@ -7,8 +7,8 @@
 
 namespace bench {
 
-// Runs about 50 microseconds of independent float32 FMAs on each thread, with the vectors that
-// padfuse uses. Returns how many multiply-adds that was: 0 with neither AVX2 nor NEON.
+// Runs about 50 microseconds of independent float32 FMAs on each thread, with the widest vectors
+// that padfuse uses. Returns how many multiply-adds that was: 0 if it uses none.
 double run_fma_probe(const ThreadPool &pool);
 
 // Reads and writes as many bytes as a layer must, and so from the same level of cache.

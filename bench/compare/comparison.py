@@ -56,14 +56,16 @@ class Comparison:
         self.options, self.shim_path, self.log = options, shim_path, log
         self.layers = chosen_layers(shim, options)
         uncapped = [peer for peer in options.peers if not PEERS[peer].can_be_capped]
+        isa = shim.chosen_isa(options.isa)
+        self.cap_to_avx2 = machine.outgrows(isa)
         self.results = Results(
             format=FORMAT,
             command=command,
             date=datetime.date.today().isoformat(),
             cpu=machine.cpu_name(),
-            isa=shim.chosen_isa(options.isa),
+            isa=isa,
             versions={},
-            uncapped_peers=uncapped if machine.is_wider_than_avx2() else [],
+            uncapped_peers=uncapped if self.cap_to_avx2 else [],
             runs=[],
         )
         self.onednn_prefix = options.work_directory / "onednn"
@@ -81,7 +83,12 @@ class Comparison:
     @contextmanager
     def _workers(self, threads: int) -> Iterator[dict[str, Worker]]:
         settings = WorkerSettings(
-            self.shim_path, self.onednn_shim, self.onednn_prefix / "lib", self.log, threads
+            self.shim_path,
+            self.onednn_shim,
+            self.onednn_prefix / "lib",
+            self.log,
+            threads,
+            self.cap_to_avx2,
         )
         names = [PADFUSE, *(peer for peer in PEERS if peer in self.options.peers)]
         with ExitStack() as stack:

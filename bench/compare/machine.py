@@ -32,8 +32,9 @@ def cpu_flags() -> frozenset[str]:
     return frozenset(_cpu_field("flags", "Features").split())
 
 
-def is_wider_than_avx2() -> bool:
-    return bool(cpu_flags() & WIDER_THAN_AVX2)
+def outgrows(isa: str) -> bool:
+    """Whether padfuse, on this instruction set, is held to less than the CPU offers the peers."""
+    return isa == "avx2" and bool(cpu_flags() & WIDER_THAN_AVX2)
 
 
 def last_level_cache_bytes() -> int:

@@ -26,6 +26,7 @@ class WorkerSettings:
     onednn_libraries: Path | None
     log: Path
     threads: int
+    cap_to_avx2: bool
 
 
 def environment(name: str, settings: WorkerSettings) -> dict[str, str]:
@@ -40,7 +41,7 @@ def environment(name: str, settings: WorkerSettings) -> dict[str, str]:
         variables["PADFUSE_ONEDNN_SHIM"] = str(settings.onednn_shim)
         # Its C++ and OpenMP runtimes are newer than the system's, and must be the ones loaded.
         variables["LD_LIBRARY_PATH"] = str(settings.onednn_libraries or "")
-        if machine.is_wider_than_avx2():
+        if settings.cap_to_avx2:
             variables["ONEDNN_MAX_CPU_ISA"] = "AVX2"
     return variables
 
