@@ -51,9 +51,19 @@ PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
     return _mm256_loadu_si256((const __m256i *)lanes);
 }
 
-PF_INLINE vec vec_load_partial(const float *from, size_t count) {
+PF_INLINE __m256i first_lanes(size_t count) {
     const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
-    return _mm256_maskload_ps(from, _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), lanes));
+    return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), lanes);
+}
+
+PF_INLINE vec vec_load_partial(const float *from, size_t count) {
+    return _mm256_maskload_ps(from, first_lanes(count));
+}
+
+#define VEC_HAS_MASKED_LOAD
+PF_INLINE vec vec_fill_lanes(vec x, pf_address from, size_t first, size_t count) {
+    const __m256i mask = _mm256_andnot_si256(first_lanes(first), first_lanes(first + count));
+    return _mm256_or_ps(x, _mm256_maskload_ps((const float *)(from - first * sizeof(float)), mask));
 }
 
 // Masked stores are slow on Zen.

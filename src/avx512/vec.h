@@ -6,7 +6,7 @@
 
 #define VEC_LANES 16
 #define VEC_REGISTERS 32
-#define VEC_MAX_IS_SLOW 0
+#define VEC_MAX_IS_SLOW 1 // keeping a NaN takes a comparison, which the maximum waits for
 
 typedef __m512 vec;
 typedef __mmask16 vec_mask;
@@ -51,6 +51,12 @@ PF_INLINE vec vec_reorder(vec x, vec_order order) { return _mm512_permutexvar_ps
 PF_INLINE vec vec_accumulate(vec sum, vec a, vec b) {
     __asm__ volatile("vfmadd231ps %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
+}
+
+#define VEC_HAS_MASKED_LOAD
+PF_INLINE vec vec_fill_lanes(vec x, pf_address from, size_t first, size_t count) {
+    return _mm512_mask_loadu_ps(x, (vec_mask)(first_lanes(count) << first),
+                                (const float *)(from - first * sizeof(float)));
 }
 
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {

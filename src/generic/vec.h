@@ -51,6 +51,9 @@ PF_INLINE vec vec_reorder(vec x, vec_order order) { (void)order; return x; }
 PF_INLINE void vec_transpose(const vec *square) { (void)square; }
 // clang-format on
 
+// A set that defines VEC_HAS_MASKED_LOAD also has vec_fill_lanes(x, from, first, count), which
+// loads `count` floats into the lanes of x from `first` on. Those lanes must hold zeros.
+
 // The power of two whose biased exponent is in the low bits of x.
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {
     uint32_t bits = 0;

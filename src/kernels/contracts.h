@@ -235,6 +235,13 @@ typedef struct {
     const pf_place *lines, *items;
 } pf_grid;
 
+static inline pf_address pf_grid_address(const pf_grid *grid, size_t line, size_t item) {
+    return grid->base + ((grid->lines[line].offset + grid->items[item].offset) &
+                         grid->lines[line].mask & grid->items[item].mask);
+}
+
+#define PF_MAX_MERGED 6 // grids in one vector
+
 // Item i of line l is at base + l * line + i * item.
 typedef struct {
     pf_address base;
@@ -244,8 +251,9 @@ typedef struct {
 // Transforms lines of items. Arrays are padded to whole vectors of channels.
 typedef struct {
     pf_array from, to;
-    pf_grid tensor; // takes the place of `from` when gathering, and of `to` when scattering
-    size_t lines, channels;
+    pf_grid tensor;        // takes the place of `from` when gathering, and of `to` when scattering
+    const pf_grid *pieces; // take it when merging: each has `channels` lanes of a single vector
+    size_t piece_count, lines, channels;
     // Settling and scattering add the bias, and take whole vectors of channels.
     const void *bias;
     const pf_epilogue *epilogue;
@@ -259,6 +267,7 @@ typedef void (*pf_transform_fn)(const pf_transform_job *job);
 
 typedef struct {
     pf_transform_fn gather[PF_MAX_POINTS + 1], input[PF_MAX_POINTS + 1]; // by points
+    pf_transform_fn merge[PF_MAX_POINTS + 1]; // NULL without masked loads
     // And by outputs. The last axis is settled into an array, for `finish`, or else clamped or
     // requantised and scattered to the tensor.
     pf_transform_fn output[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];

@@ -43,13 +43,9 @@ PF_INLINE void input_vector(const input_vec *d, pf_address to, size_t step, int 
 
 PF_INLINE void locate(pf_address *items, int count, const pf_grid *grid, const pf_array *array,
                       size_t line, bool in_tensor) {
-    PF_UNROLLED (i, count) {
-        if (in_tensor)
-            items[i] = grid->base + ((grid->lines[line].offset + grid->items[i].offset) &
-                                     grid->lines[line].mask & grid->items[i].mask);
-        else
-            items[i] = array->base + line * array->line + i * array->item;
-    }
+    PF_UNROLLED (i, count)
+        items[i] = in_tensor ? pf_grid_address(grid, line, (size_t)i)
+                             : array->base + line * array->line + i * array->item;
 }
 
 PF_INLINE void transform_input(const pf_transform_job *given, int points, bool gather) {
@@ -78,6 +74,33 @@ PF_INLINE void transform_input(const pf_transform_job *given, int points, bool g
         }
     }
 }
+
+#if defined(VEC_HAS_MASKED_LOAD) && !defined(PF_INTEGER)
+PF_INLINE void merge_input(const pf_transform_job *given, int points) {
+    const pf_transform_job job = *given;
+    for (size_t line = 0; line < job.lines; line++) {
+        vec d[PF_MAX_POINTS];
+        PF_UNROLLED (i, points)
+            d[i] = vec_zero();
+        PF_ROLLED
+        for (size_t piece = 0; piece < job.piece_count; piece++)
+            PF_UNROLLED (i, points) {
+                const pf_address from = pf_grid_address(&job.pieces[piece], line, (size_t)i);
+                d[i] = vec_fill_lanes(d[i], from, piece * job.channels, job.channels);
+            }
+        input_vector(d, job.to.base + line * job.to.line, job.to.item, points);
+    }
+}
+
+#define DEFINE_MERGE(points)                                                                       \
+    static void merge_##points(const pf_transform_job *job) {                                      \
+        merge_input(job, points);                                                                  \
+    }
+#define NAME_MERGE(points) merge_##points
+#else
+#define DEFINE_MERGE(points)
+#define NAME_MERGE(points) NULL
+#endif
 
 PF_INLINE float power_of(float base, int exponent) {
     double power = 1;
@@ -158,6 +181,7 @@ PF_INLINE void transform_output(const pf_transform_job *given, int points, int o
             transform_input(job, points, gather);                                                  \
     }
 #define DEFINE_POINTS(points)                                                                      \
+    DEFINE_MERGE(points)                                                                           \
     DEFINE_INPUT(gather, true, points)                                                             \
     DEFINE_INPUT(input, false, points) EACH_OUTPUTS(DEFINE_OUTPUTS, points)
 EACH_POINTS(DEFINE_POINTS)
@@ -167,6 +191,6 @@ EACH_POINTS(DEFINE_POINTS)
     .settle[points][outputs] = settle_##points##to##outputs,                                       \
     .scatter[points][outputs] = scatter_##points##to##outputs,
 #define LIST_POINTS(points)                                                                        \
-    .gather[points] = gather_##points, .input[points] = input_##points,                            \
-    EACH_OUTPUTS(LIST_OUTPUTS, points)
+    .gather[points] = gather_##points, .merge[points] = NAME_MERGE(points),                        \
+    .input[points] = input_##points, EACH_OUTPUTS(LIST_OUTPUTS, points)
 const pf_transform_kernels PF_NAME(transform) = {EACH_POINTS(LIST_POINTS)};

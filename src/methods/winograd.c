@@ -60,6 +60,7 @@ static int64_t lay_out(pf_winograd_worker *w, const pf_pass *pass, pf_address me
     w->slot = (size_t)slot;
     w->element_size = (size_t)pf_element_size(filter->desc->type);
     w->transformed_size = (size_t)pf_transformed_size(filter);
+    w->merged = (size_t)pf_merged_pieces(filter);
     for (int i = 0; i < 2; i++)
         w->spare[i] = memory + pf_reserve(&size, shape->points * slot);
     w->fetch = (void *)(memory + pf_reserve(&size, MAX_FETCHES * sizeof *w->fetch));
@@ -110,9 +111,9 @@ static void plan(pf_pass *pass) {
     const int64_t fitting = SLOT_BYTES / shape->points / (int64_t)sizeof(uint32_t);
     pass->blocking.winograd.channels = pf_even_piece(most, pf_max(fitting, 2 * line), line);
     pass->blocking.winograd.tiles = pf_winograd_block(filter, shape);
-    // Interleaved tiles do not read or write whole rows.
+    // Tiles whose rows interleave do not read or write a box.
     pass->blocking.winograd.prefetch = pass->input.extent + pass->output.extent > PREFETCH_BYTES;
-    for (int a = 0; a < PF_AXES; a++)
+    for (int a = 0; a < PF_X; a++)
         pass->blocking.winograd.prefetch &= shape->axes[a].spacing == 1;
     pf_winograd_worker w;
     lay_out(&w, pass, 0);
@@ -157,8 +158,10 @@ static void fetch_tiles(pf_winograd_worker *w, pf_range tiles, bool inputs) {
         pf_range box[PF_AXES];
         for (int a = 0; a < PF_AXES; a++) {
             const pf_axis *axis = &pass->axes[a];
-            const int64_t outputs = w->form.shape->axes[a].outputs;
-            box[a] = (pf_range){tile[a] * outputs, (tile[a] + (a == PF_X ? across : 1)) * outputs};
+            const pf_tile_axis *along = &w->form.shape->axes[a];
+            const int64_t end = tile[a] + (a == PF_X ? across : 1);
+            box[a] = (pf_range){pf_round_up(tile[a], along->spacing) * along->outputs,
+                                pf_round_up(end, along->spacing) * along->outputs};
             if (inputs)
                 box[a] = (pf_range){pf_axis_position(axis, box[a].begin, 0),
                                     pf_axis_position(axis, box[a].end - 1, axis->kernel - 1) + 1};

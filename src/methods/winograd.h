@@ -59,6 +59,13 @@ static inline int64_t pf_transformed_size(const pf_filter *filter) {
     return 4 / filter->kernels->word_elements;
 }
 
+// How many pieces of an input with few channels are transformed in one vector.
+static inline int64_t pf_merged_pieces(const pf_filter *filter) {
+    if (filter->kernels->transform->merge[PF_MIN_POINTS] == NULL)
+        return 1;
+    return pf_clamp(filter->kernels->lanes / filter->desc->in_channels, 1, PF_MAX_MERGED);
+}
+
 // The words of one panel's weights, at all points.
 static inline int64_t pf_winograd_panel_words(const pf_filter *filter, const pf_tile_shape *shape) {
     return shape->products * pf_words_for(filter, filter->group_inputs) *

@@ -86,7 +86,9 @@ static double transform_cycles(const pf_filter *filter, const pf_tile_shape *sha
                      : 0;
         output += 3 * count * out_vectors;
     }
-    return (double)shape->pieces * input + output;
+    const int64_t merges = pf_ceil_div(shape->pieces, pf_merged_pieces(filter));
+    const double merging = (double)(shape->pieces - merges) * (80 + 1.5 * (double)shape->points);
+    return (double)merges * input + merging + output;
 }
 
 static double winograd_cycles(const pf_filter *filter, const pf_tile_shape *shape, double tiles) {

@@ -48,13 +48,16 @@ static void place_inputs(pf_winograd_worker *w, int a, int64_t tile) {
 }
 
 // Each axis turns [line][item] into [point][line], from the innermost, which restores their order.
-static void transform_piece(const pf_winograd_worker *w, pf_grid grid, pf_address row) {
+static void transform_pieces(const pf_winograd_worker *w, const pf_grid *grids, size_t count,
+                             pf_address row) {
     const pf_tile_shape *shape = w->form.shape;
     const pf_transform_kernels *kernels = w->pass->filter->kernels->transform;
     const size_t channels = (size_t)w->pass->filter->desc->in_channels;
     const size_t most = (size_t)w->pass->blocking.winograd.channels;
     pf_transform_job job;
-    job.tensor = grid;
+    job.tensor = grids[0];
+    job.pieces = grids;
+    job.piece_count = count;
     job.epilogue = &w->call->epilogue;
     for (size_t c = 0; c < channels; c += most, job.tensor.base += most * w->element_size) {
         job.channels = channels - c < most ? channels - c : most;
@@ -65,7 +68,8 @@ static void transform_piece(const pf_winograd_worker *w, pf_grid grid, pf_addres
             job.to = i == 0 ? (pf_array){row + c * w->transformed_size, w->inputs.item,
                                          job.lines * w->inputs.item}
                             : (pf_array){w->spare[(i - 1) % 2], w->slot, job.lines * w->slot};
-            (i == shape->transformed_count - 1 ? kernels->gather : kernels->input)[points](&job);
+            const pf_transform_fn *first = count > 1 ? kernels->merge : kernels->gather;
+            (i == shape->transformed_count - 1 ? first : kernels->input)[points](&job);
         }
     }
 }
@@ -81,16 +85,24 @@ void pf_winograd_transform_input(pf_winograd_worker *w, const int64_t tile[PF_AX
         pieces[a] = (pf_range){0, shape->axes[a].pieces};
         counts[a] = shape->axes[a].points;
     }
+    const size_t piece_size = (size_t)w->pass->filter->desc->in_channels * w->transformed_size;
+    pf_place lines[PF_MAX_MERGED][PF_MAX_POINTS * PF_MAX_POINTS];
+    pf_grid grids[PF_MAX_MERGED];
+    size_t count = 0;
     int64_t piece[PF_AXES] = {0};
-    do {
+    for (bool more = true; more;) {
         const pf_place *along[PF_AXES];
         for (int a = 0; a < PF_AXES; a++)
             along[a] = w->places[a] + piece[a] * counts[a];
-        pf_place lines[PF_MAX_POINTS * PF_MAX_POINTS];
         const pf_address fill = (pf_address)w->pass->filter->fill;
-        transform_piece(w, make_grid(shape, fill, w->call->input, along, counts, lines), row);
-        row += (size_t)w->pass->filter->desc->in_channels * w->transformed_size;
-    } while (pf_next_position(piece, pieces, PF_AXES));
+        grids[count] = make_grid(shape, fill, w->call->input, along, counts, lines[count]);
+        more = pf_next_position(piece, pieces, PF_AXES);
+        if (++count == w->merged || !more) {
+            transform_pieces(w, grids, count, row);
+            row += count * piece_size;
+            count = 0;
+        }
+    }
 }
 
 // A tile's outputs in one tensor.
@@ -117,38 +129,35 @@ static void place_outputs(const pf_winograd_worker *w, const int64_t tile[PF_AXE
     places->grid = make_grid(shape, w->sink, tensor, along, counts, places->lines);
 }
 
+static void list_pixels(const pf_grid *grid, size_t lines, size_t items, pf_address *pixels) {
+    for (size_t line = 0; line < lines; line++)
+        for (size_t item = 0; item < items; item++)
+            *pixels++ = pf_grid_address(grid, line, item);
+}
+
 // The last axis of the output transform by way of memory, for the epilogues and channel tails that
 // its kernel does not do. The grids' bases are at the tensors' first channel.
-static void finish_slowly(const pf_winograd_worker *w, pf_transform_job job, pf_transform_fn settle,
-                          size_t items, const pf_grid *output, const pf_grid *residual,
-                          size_t shift) {
+static void finish_slowly(const pf_winograd_worker *w, pf_transform_job *job,
+                          pf_transform_fn settle, size_t items, const pf_grid *output,
+                          const pf_grid *residual, size_t shift) {
     const pf_address values = w->spare[w->form.shape->transformed_count % 2 == 0];
-    const size_t lines = job.lines;
-    job.to = (pf_array){values, 0, w->slot};
-    job.lines = 1;
-    pf_address outputs[PF_MAX_OUTPUTS];
-    pf_address residuals[PF_MAX_OUTPUTS];
-    pf_sums sums = {.values = (const void *)values,
-                    .pitch = w->slot / sizeof(uint32_t),
-                    .channels = job.channels,
-                    .channel = job.channel,
-                    .output = outputs,
-                    .residual = residuals,
-                    .output_shift = shift,
-                    .residual_shift = shift};
-    for (size_t line = 0; line < lines; line++, job.from.base += job.from.line) {
-        if (output->lines[line].mask == 0)
-            continue;
-        size_t i = 0;
-        for (; i < items && output->items[i].mask != 0; i++) {
-            outputs[i] = output->base + output->lines[line].offset + output->items[i].offset;
-            residuals[i] =
-                residual->base + residual->lines[line].offset + residual->items[i].offset;
-        }
-        sums.pixels = i;
-        settle(&job);
-        w->pass->filter->kernels->finish(&w->call->epilogue, &sums);
-    }
+    job->to = (pf_array){values, items * w->slot, w->slot};
+    settle(job);
+    pf_address outputs[PF_MAX_TILE_POINTS];
+    pf_address residuals[PF_MAX_TILE_POINTS];
+    list_pixels(output, job->lines, items, outputs);
+    if (residual != NULL)
+        list_pixels(residual, job->lines, items, residuals);
+    const pf_sums sums = {.values = (const void *)values,
+                          .pitch = w->slot / sizeof(uint32_t),
+                          .pixels = job->lines * items,
+                          .channels = job->channels,
+                          .channel = job->channel,
+                          .output = outputs,
+                          .residual = residuals,
+                          .output_shift = shift,
+                          .residual_shift = shift};
+    w->pass->filter->kernels->finish(&w->call->epilogue, &sums);
 }
 
 // Each axis turns [point][line] into [line][output], from the outermost.
@@ -198,16 +207,15 @@ void pf_winograd_transform_output(const pf_winograd_worker *w, const int64_t til
         }
         if (direct != all) {
             output_places residual;
-            residual.grid = output.grid;
             if (epilogue->residual)
                 place_outputs(w, tile, &pass->residual, w->call->residual + shift, &residual);
             job.channels = all - direct;
             job.channel += direct;
             job.bias = w->form.bias + job.channel;
             job.from.base += direct * sizeof(uint32_t);
-            finish_slowly(w, job, kernels->transform->settle[axis->points][axis->outputs],
-                          (size_t)axis->outputs, &output.grid, &residual.grid,
-                          direct * w->element_size);
+            finish_slowly(w, &job, kernels->transform->settle[axis->points][axis->outputs],
+                          (size_t)axis->outputs, &output.grid,
+                          epilogue->residual ? &residual.grid : NULL, direct * w->element_size);
         }
     }
 }

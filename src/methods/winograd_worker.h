@@ -13,6 +13,7 @@ typedef struct {
     pf_address spare[2];       // between the axes of a transform
     size_t slot;               // bytes of channels that are transformed together
     size_t element_size, transformed_size;
+    size_t merged; // pieces that share a vector
     pf_address sink;
     // For each axis, piece and point of the tile at `placed`.
     pf_place (*places)[PF_MAX_PIECES * PF_MAX_POINTS];
