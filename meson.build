@@ -24,3 +24,6 @@ if get_option('tools')
   subdir('tests')
   subdir('examples')
 endif
+if get_option('onnxruntime_headers') != ''
+  subdir('integrations/onnxruntime')
+endif

@@ -42,12 +42,15 @@ configure_plain() {
     configure "$build" -Dtools=true -Dtests=enabled -Dbench=enabled
 }
 
+# These two include the ONNX Runtime plugin once need_onnxruntime_headers has run.
 configure_gcc() {
-    CC=gcc CXX=g++ configure "$build-gcc" --werror -Dtests=enabled -Dbench=enabled
+    CC=gcc CXX=g++ configure "$build-gcc" --werror -Dtests=enabled -Dbench=enabled \
+        -Donnxruntime_headers="${PADFUSE_ONNXRUNTIME_HEADERS-}"
 }
 
 configure_clang() {
-    CC=clang CXX=clang++ configure "$build-clang" --werror -Dtests=enabled -Dbench=enabled
+    CC=clang CXX=clang++ configure "$build-clang" --werror -Dtests=enabled -Dbench=enabled \
+        -Donnxruntime_headers="${PADFUSE_ONNXRUNTIME_HEADERS-}"
 }
 
 configure_aarch64() {

@@ -1,0 +1,39 @@
+# Meson refuses an absolute include directory under the source tree, where the scripts put them.
+onnxruntime_args = ['-isystem', meson.project_source_root() / get_option('onnxruntime_headers')]
+if not cc.has_header('onnxruntime_ep_c_api.h', args: onnxruntime_args)
+  error('onnxruntime_headers must hold onnxruntime_c_api.h and onnxruntime_ep_c_api.h, of 1.24 or later')
+endif
+
+plugin_exports = meson.current_source_dir() / 'exports.map'
+shared_module(
+  'padfuse_onnxruntime',
+  'src/api.c',
+  'src/attributes.c',
+  'src/extents.c',
+  'src/factory.c',
+  'src/fusion.c',
+  'src/graph.c',
+  'src/grouping.c',
+  'src/layers.c',
+  'src/operators.c',
+  'src/options.c',
+  'src/placement.c',
+  'src/profit.c',
+  'src/program.c',
+  'src/provider.c',
+  'src/read_activations.c',
+  'src/read_pad.c',
+  'src/read_windows.c',
+  'src/run.c',
+  'src/schedule.c',
+  'src/schedule_cache.c',
+  'src/scratch.c',
+  'src/threads.c',
+  c_args: onnxruntime_args,
+  dependencies: [padfuse_dep, dependency('threads')],
+  gnu_symbol_visibility: 'hidden',
+  # The map also hides the static library's public functions.
+  link_args: '-Wl,--version-script=' + plugin_exports,
+  link_depends: plugin_exports,
+  install: true,
+)

@@ -1,0 +1,41 @@
+// ONNX Runtime's function table, and failures as its statuses.
+#ifndef API_H
+#define API_H
+
+#include <onnxruntime_c_api.h>
+#include <padfuse.h>
+#include <stdbool.h>
+
+#define PROVIDER_NAME "PadfuseExecutionProvider"
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        OrtStatus *const failed = (call);                                                          \
+        if (failed != NULL)                                                                        \
+            return failed;                                                                         \
+    } while (0)
+
+// An absent index.
+enum { NONE = -1 };
+// An ONNX tensor's dimensions are the batch, the channels and the spatial axes.
+enum { BATCH_DIM, CHANNEL_DIM, FIRST_AXIS_DIM, MAX_DIMS = FIRST_AXIS_DIM + PADFUSE_MAX_RANK };
+
+// Set when the library is registered.
+extern const OrtApi *ort;
+
+__attribute__((format(printf, 2, 3), returns_nonnull)) OrtStatus *failure(OrtErrorCode code,
+                                                                          const char *format, ...);
+__attribute__((returns_nonnull)) OrtStatus *out_of_memory(void);
+// NULL if the library's call succeeded. `node` names where it was made.
+OrtStatus *library_status(padfuse_status status, const char *node);
+// Releases the status.
+bool succeeded(OrtStatus *status);
+
+__attribute__((format(printf, 2, 3))) void log_info(const OrtLogger *logger, const char *format,
+                                                    ...);
+
+// Zeroed. NULL only for lack of memory, even when the count is 0.
+void *new_array(size_t count, size_t size);
+
+#endif

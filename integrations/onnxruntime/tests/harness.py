@@ -1,0 +1,137 @@
+"""Builds small models, and runs them with the plugin and without."""
+
+import numpy as np
+import onnxruntime as ort
+from onnx import TensorProto, helper, numpy_helper
+
+PROVIDER = "PadfuseExecutionProvider"
+UNOPTIMISED = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+OPTIMISED = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+INFO, FATAL = 1, 4
+# Of the largest magnitude, as for the library's recorded cases.
+TOLERANCE = 1e-4
+
+
+class Graph:
+    """Each node has the name of its output."""
+
+    def __init__(self, opset=22, seed=0, prefix=""):
+        self.opset, self.prefix = opset, prefix
+        self.random = np.random.default_rng(seed)
+        self.nodes, self.inputs, self.initializers = [], [], []
+
+    def input(self, shape, element=TensorProto.FLOAT):
+        name = f"{self.prefix}x{len(self.inputs)}"
+        self.inputs.append(helper.make_tensor_value_info(name, element, shape))
+        return name
+
+    def constant(self, array, dtype=np.float32):
+        name = f"{self.prefix}c{len(self.initializers)}"
+        self.initializers.append(numpy_helper.from_array(np.asarray(array, dtype), name))
+        return name
+
+    def node(self, operator, *inputs, **attributes):
+        name = f"{self.prefix}{operator}{len(self.nodes)}"
+        self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
+        return name
+
+    def weights(self, *shape):
+        return self.constant(self.random.standard_normal(shape) / np.sqrt(np.prod(shape[1:])))
+
+    def conv(self, x, inputs, outputs, kernel=(3, 3), **attributes):
+        weights = self.weights(outputs, inputs // attributes.get("group", 1), *kernel)
+        return self.node("Conv", x, weights, self.weights(outputs), **attributes)
+
+    def same_conv(self, x, inputs, outputs, **attributes):
+        return self.conv(x, inputs, outputs, pads=[1] * 4, **attributes)
+
+    def deconv(self, x, inputs, outputs, kernel=(3, 3), **attributes):
+        weights = self.weights(inputs, outputs // attributes.get("group", 1), *kernel)
+        return self.node("ConvTranspose", x, weights, self.weights(outputs), **attributes)
+
+    def pad(self, x, before, after, mode="constant", value=None):
+        pads = self.constant([0, 0, *before, 0, 0, *after], np.int64)
+        fill = [] if value is None else [self.constant(value)]
+        return self.node("Pad", x, pads, *fill, mode=mode)
+
+    def proto(self, *outputs):
+        outputs = [helper.make_empty_tensor_value_info(name) for name in outputs]
+        return helper.make_graph(self.nodes, "test", self.inputs, outputs, self.initializers)
+
+    def model(self, *outputs):
+        opsets = [helper.make_opsetid("", self.opset)]
+        return helper.make_model(self.proto(*outputs), opset_imports=opsets, ir_version=10)
+
+    def feeds(self, **sizes):
+        """Random inputs, given the sizes of the named dimensions."""
+        return {
+            value.name: self.normal(
+                *(sizes[d.dim_param] if d.dim_param else d.dim_value for d in dims)
+            )
+            for value in self.inputs
+            for dims in [value.type.tensor_type.shape.dim]
+        }
+
+    def normal(self, *shape):
+        return self.random.standard_normal(shape).astype(np.float32)
+
+
+def session_options(level, threads=1, log=FATAL):
+    options = ort.SessionOptions()
+    options.graph_optimization_level = level
+    options.intra_op_num_threads = threads
+    options.log_severity_level = log
+    return options
+
+
+def cpu_session(model, level=UNOPTIMISED):
+    return ort.InferenceSession(
+        model.SerializeToString(), session_options(level), ["CPUExecutionProvider"]
+    )
+
+
+def plugin_session(model, level=UNOPTIMISED, threads=1, log=FATAL, claim_all="1", **others):
+    options = session_options(level, threads, log)
+    options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
+    devices = [device for device in ort.get_ep_devices() if device.ep_name == PROVIDER]
+    options.add_provider_for_devices(devices, {"claim_all": claim_all, **others})
+    # With the fallback, a failure in the plugin would pass for a result of the CPU provider.
+    return ort.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
+
+
+def regions(session):
+    """The names of the nodes in each of the plugin's regions."""
+    return [
+        {node.name for node in part.get_nodes()}
+        for part in session.get_provider_graph_assignment_info()
+        if part.ep_name == PROVIDER
+    ]
+
+
+def left_to_cpu(session):
+    """The operators of the other nodes, sorted."""
+    return sorted(
+        node.op_type
+        for part in session.get_provider_graph_assignment_info()
+        if part.ep_name != PROVIDER
+        for node in part.get_nodes()
+    )
+
+
+def assert_close(results, expected):
+    for result, wanted in zip(results, expected, strict=True):
+        assert result.shape == wanted.shape
+        largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=1)
+        np.testing.assert_allclose(result, wanted, rtol=0, atol=TOLERANCE * largest)
+
+
+def check(graph, *outputs, left=(), region_count=1, feeds=None, **options):
+    """Asserts where the nodes run, and that the results are the CPU provider's."""
+    model = graph.model(*outputs)
+    session = plugin_session(model, **options)
+    assert left_to_cpu(session) == sorted(left)
+    assert len(regions(session)) == region_count
+    oracle = cpu_session(model)
+    for feed in feeds or [graph.feeds()]:
+        assert_close(session.run(None, feed), oracle.run(None, feed))
+    return session
