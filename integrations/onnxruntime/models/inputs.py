@@ -29,6 +29,10 @@ def _shape(value: Any, sizes: Mapping[str, int]) -> list[int]:
     for axis, dimension in enumerate(value.type.tensor_type.shape.dim):
         position = f"{value.name}:{axis}"
         if dimension.HasField("dim_value") and dimension.dim_value >= 0:
+            if sizes.get(position, dimension.dim_value) != dimension.dim_value:
+                raise BadInputError(
+                    f"--dim {position}: the model fixes it at {dimension.dim_value}"
+                )
             shape.append(dimension.dim_value)
         elif size := sizes.get(position, sizes.get(dimension.dim_param)):
             shape.append(size)

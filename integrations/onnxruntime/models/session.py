@@ -15,6 +15,7 @@ from .inputs import Tensors
 from .shares import PROVIDER, Node, Profile, node_times
 
 PROFILED_RUNS = 10
+ERRORS_ONLY = 3
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,8 @@ class Session:
         return time.perf_counter() - start
 
     def _open(self, options: Any) -> Any:
+        # Every session that leaves a node with the CPU provider would warn of it.
+        options.log_severity_level = ERRORS_ONLY
         options.intra_op_num_threads = self._setup.threads
         if not self._setup.is_optimised:
             options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL

@@ -1,5 +1,6 @@
 """The measuring part of scripts/onnx-models, on small models made here."""
 
+import json
 import math
 import sys
 from pathlib import Path
@@ -11,11 +12,10 @@ import pytest
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "bench"))
 
+from models.__main__ import main
 from models.agreement import relative_difference, top_five
-from models.catalogue import Model
 from models.errors import BadInputError, RunError
 from models.inputs import made_up_inputs
-from models.measurement import measure
 from models.session import Setup
 from models.shares import PROVIDER, Node, Profile, shares_of
 from models.timing import Round, summarise
@@ -39,7 +39,7 @@ def save_model(directory, body):
 
 @pytest.fixture
 def model_file(tmp_path):
-    return save_model(tmp_path, "c = Conv(x, w) r = Relu(c) y = Sin(r)")
+    return save_model(tmp_path, "c = Conv(x, w) r = Relu(c) y = Softsign(r)")
 
 
 @pytest.mark.parametrize(
@@ -91,6 +91,8 @@ def test_dynamic_dimensions_need_sizes(model_file):
         made_up_inputs(model_file, {})
     with pytest.raises(BadInputError, match="--dim x:3=SIZE"):
         made_up_inputs(model_file, {"batch": 1})
+    with pytest.raises(BadInputError, match="fixes it at 16"):
+        made_up_inputs(model_file, SIZES | {"x:2": 8})
 
 
 def test_a_worker_is_stopped_between_calls(model_file):
@@ -107,8 +109,25 @@ def test_a_plugin_that_cannot_load_is_an_error(model_file):
         worker.call("outputs")
 
 
-def test_a_run_without_claims_is_a_fault(model_file):
-    setup = Setup(model_file, made_up_inputs(model_file, SIZES), threads=1)
-    result = measure(Model("small", "random"), setup, seconds=0)
-    assert result.faults(tolerance=1e-4) == ["the plugin claimed nothing"]
-    assert result.shares.unclaimed_nodes == {"Conv": 1, "Relu": 1, "Sin": 1}
+def run_command(model_file, plugin):
+    directory = model_file.parent
+    options = [f"--work-directory={directory}", f"--plugin={plugin}", "--threads=1", "--seconds=0"]
+    sizes = [f"--dim={name}={size}" for name, size in SIZES.items()]
+    status = main([str(model_file), *options, *sizes])
+    return status, json.loads((directory / "results.json").read_text())
+
+
+def test_the_command_reports_what_the_plugin_ran(model_file, plugin_path, capsys):
+    status, record = run_command(model_file, plugin_path)
+    assert (status, record["failures"]) == (0, [])
+    assert "| 2/3 (67%) | 1 |" in capsys.readouterr().out
+    assert list(record["results"][0]["shares"]["time_left_with_cpu"]) == ["Softsign"]
+
+
+def test_the_command_fails_on_disagreement_and_without_claims(tmp_path, plugin_path):
+    model_file = save_model(tmp_path, "y = RandomNormalLike(x)")
+    status, record = run_command(model_file, plugin_path)
+    assert status == 1
+    disagreement, no_claims = record["failures"]
+    assert "the outputs differ" in disagreement
+    assert "the plugin claimed nothing" in no_claims
