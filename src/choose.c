@@ -15,8 +15,9 @@ static double dense_cycles(const pf_filter *filter, const pf_dense_kernel *kerne
     const double depth = (double)filter->taps * (double)filter->group_inputs;
     int64_t run = filter->group_inputs * (rows_merge ? filter->kernel[PF_X] : 1);
     double runs = depth / (double)run;
+    const double total = filter->kernels->lanes > 8 ? 5 : 3; // of one vector's lanes
     double store =
-        kernel->dot ? 40 + 3.0 * kernel->pixels * kernel->width : 8 + 2.0 * kernel->pixels;
+        kernel->dot ? 40 + total * kernel->pixels * kernel->width : 8 + 2.0 * kernel->pixels;
     double staging = 0;
     if (pf_is_integer(filter)) {
         staging = 4 * runs + 1.5 * depth / filter->kernels->transform_lanes;

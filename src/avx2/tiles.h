@@ -3,6 +3,7 @@
 #define PF_AVX2_TILES_H
 
 #define PF_MEMORY 512 << 10, 7 << 20, 16.0F
+#define PF_DENSE_PREFETCH_LINES 1
 
 #ifdef PF_INTEGER // each product needs a register before it is added
 #define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(6, 2, 6.6F) X(3, 3, 5.2F)

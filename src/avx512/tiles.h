@@ -3,6 +3,7 @@
 #define PF_AVX512_TILES_H
 
 #define PF_MEMORY 1 << 20, 12 << 20, 20.0F
+#define PF_DENSE_PREFETCH_LINES 2
 
 #define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(8, 2, 8.2F) X(8, 3, 12.1F) X(6, 4, 12.0F)
 #define PF_DOT_TILES(X) X(8, 1, 0.35F) X(8, 2, 0.55F) X(8, 3, 0.8F) X(6, 4, 0.8F)

@@ -4,6 +4,8 @@
 
 // The fields of pf_memory, for the machines that this set usually runs on.
 #define PF_MEMORY 512 << 10, 7 << 20, 16.0F
+// Cache lines of the next weights that a direct tile asks for in each turn of its main loop.
+#define PF_DENSE_PREFETCH_LINES 0
 
 // X(pixels, vectors of output channels, modelled cycles for one word of the depth)
 #ifdef PF_INTEGER

@@ -63,6 +63,8 @@ typedef void (*pf_finish_fn)(const pf_epilogue *epilogue, const pf_sums *sums);
 //
 // The depth goes in 32-bit words: a float, or a few 8-bit elements that may have been widened.
 
+#define PF_DEPTH_STEP 4 // words in a turn of the main loop
+
 // Adjacent input elements, and the adjacent weights that they meet.
 typedef struct {
     size_t first_weight, length; // in words, or before staging in elements
@@ -93,6 +95,8 @@ typedef struct {
     size_t depth;        // words for each output channel
     pf_steps step;
     const pf_epilogue *epilogue;
+    pf_address fetch; // weights to prefetch meanwhile, moving on for each PF_DEPTH_STEP words
+    size_t fetch_step;
 } pf_dense_job;
 
 typedef void (*pf_dense_fn)(const pf_dense_job *job, const pf_dense_tile *tile);

@@ -9,6 +9,7 @@ typedef struct {
     size_t shift;
     const word *packed;
     store_window window;
+    lookahead ahead;
 } panel_work;
 
 // Returns what to add to the inputs.
@@ -29,7 +30,8 @@ PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixel
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         const size_t offset = enter_run(work, pixels, run);
         multiply(sums, pixels, vectors, work->inputs, offset,
-                 work->packed + (1 + run->first_weight) * width, run->length, NULL);
+                 work->packed + (1 + run->first_weight) * width, run->length, &work->ahead,
+                 PF_DENSE_PREFETCH_LINES);
     }
     store_tile(job->epilogue, sums, pixels, vectors, work->window);
 }
@@ -86,7 +88,7 @@ PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels
 // `size` is the vectors across a panel, or with `dot` its channels.
 PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, int pixels, int size,
                      bool dot) {
-    panel_work work = {.tile = tile};
+    panel_work work = {.tile = tile, .ahead = {job->fetch, job->fetch_step}};
     PF_UNROLLED (p, pixels)
         work.inputs[p] = tile->input[p];
     const pf_panel *const end = job->panels + job->panel_count;

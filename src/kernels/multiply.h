@@ -5,7 +5,6 @@
 #include "kernels/sums.h"
 
 #define MAX_VECTORS 4
-#define DEPTH_STEP 4
 
 // A kernel exists for each count of pixels, so that a short tile wastes nothing.
 #define PF_EACH_TILE_SIZE(X, a, b)                                                                 \
@@ -28,10 +27,10 @@ PF_INLINE void multiply_once(sum_vec *sums, int pixels, int vectors, const pf_ad
 // often. So the order is fixed: as many loads as have registers, and then all their multiplies.
 PF_INLINE void multiply_in_batches(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
                                    size_t offset, const word *weights) {
-    const int count = DEPTH_STEP * vectors;
+    const int count = PF_DEPTH_STEP * vectors;
     const int batch = pixels * (vectors + 1) + count <= VEC_REGISTERS ? count : count / 2;
     sum_vec x[PF_TILE];
-    sum_vec w[DEPTH_STEP * MAX_VECTORS];
+    sum_vec w[PF_DEPTH_STEP * MAX_VECTORS];
     PF_UNROLLED (p, pixels)
         x[p] = sum_load_ordered(floats_at(inputs[p] + offset));
     PF_UNROLLED (i, count) {
@@ -46,7 +45,7 @@ PF_INLINE void multiply_in_batches(sum_vec *sums, int pixels, int vectors, const
 }
 #endif
 
-// DEPTH_STEP words of the depth. Returns the offset of the next.
+// PF_DEPTH_STEP words of the depth. Returns the offset of the next.
 PF_INLINE size_t multiply_step(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
                                size_t offset, const word *weights) {
 #if defined(SUMS_ARE_ORDERED)
@@ -56,7 +55,7 @@ PF_INLINE size_t multiply_step(sum_vec *sums, int pixels, int vectors, const pf_
     sum_vec x[PF_TILE];
     PF_UNROLLED (p, pixels)
         x[p] = sum_load((const void *)(inputs[p] + offset));
-    PF_UNROLLED (lane, DEPTH_STEP)
+    PF_UNROLLED (lane, PF_DEPTH_STEP)
         PF_UNROLLED (v, vectors) {
             const sum_vec w = sum_load(weights + lane * width + (size_t)v * VEC_LANES);
             PF_UNROLLED (p, pixels)
@@ -65,35 +64,33 @@ PF_INLINE size_t multiply_step(sum_vec *sums, int pixels, int vectors, const pf_
 #else
     const size_t width = (size_t)vectors * VEC_LANES;
     // A fresh offset for each word keeps the sums of addresses out of registers.
-    PF_UNROLLED (k, DEPTH_STEP) {
+    PF_UNROLLED (k, PF_DEPTH_STEP) {
         offset = opaque(offset);
         multiply_once(sums, pixels, vectors, inputs, offset, k, weights + k * width);
     }
 #endif
-    return opaque(offset + DEPTH_STEP * sizeof(word));
+    return opaque(offset + PF_DEPTH_STEP * sizeof(word));
 }
 
-// Memory to draw into the cache, two lines for each step of the depth.
+// Memory to draw into the cache, some lines for each step of the depth.
 typedef struct {
     pf_address next;
     size_t step;
 } lookahead;
 
 // For each k below `length`: sums[p][v] += weights[k][v] * (the k-th word at inputs[p] + offset).
-// Returns the end of the weights. `ahead` may be NULL.
+// Returns the end of the weights. `lines` is a constant, and may be 0.
 PF_INLINE const word *multiply(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
-                               size_t offset, const word *weights, size_t length,
-                               lookahead *ahead) {
+                               size_t offset, const word *weights, size_t length, lookahead *ahead,
+                               int lines) {
     const size_t width = (size_t)vectors * VEC_LANES;
-    const word *const stepped = weights + (length - length % DEPTH_STEP) * width;
+    const word *const stepped = weights + (length - length % PF_DEPTH_STEP) * width;
     const word *const end = weights + length * width;
     PF_ROLLED
-    for (; weights != stepped; weights += DEPTH_STEP * width) {
-        if (ahead != NULL) {
-            __builtin_prefetch(floats_at(ahead->next), 0, 2);
-            __builtin_prefetch(floats_at(ahead->next + 64), 0, 2);
-            ahead->next += ahead->step;
-        }
+    for (; weights != stepped; weights += PF_DEPTH_STEP * width) {
+        PF_UNROLLED (line, lines)
+            __builtin_prefetch((const char *)floats_at(ahead->next) + (size_t)line * 64, 0, 2);
+        ahead->next += lines != 0 ? ahead->step : 0;
         offset = multiply_step(sums, pixels, vectors, inputs, offset, weights);
     }
     PF_ROLLED

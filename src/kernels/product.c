@@ -27,6 +27,8 @@ PF_INLINE void fetch_some(const pf_product_job *job, cursor *at) {
 // Moves the cursor down a tile, and returns the end of the panel's weights.
 PF_INLINE const word *product_tile(const pf_product_job *job, const pf_point *point, cursor *at,
                                    int rows, int vectors) {
+    // Enough for two tiles to fetch the next panel between them.
+    const int lines = VEC_LANES == 16 ? 2 * vectors : 2;
     fetch_some(job, at);
     sum_vec sums[MAX_SUMS];
     PF_UNROLLED (i, rows * vectors)
@@ -35,7 +37,7 @@ PF_INLINE const word *product_tile(const pf_product_job *job, const pf_point *po
     const pf_stretch *stretch = point->stretches;
     do {
         weights = multiply(sums, rows, vectors, at->rows, at->inputs + stretch->offset, weights,
-                           stretch->length, &at->ahead);
+                           stretch->length, &at->ahead, lines);
     } while (++stretch != point->stretches + point->count);
     PF_UNROLLED (row, rows) {
         PF_UNROLLED (v, vectors)
@@ -55,7 +57,7 @@ PF_INLINE void product(const pf_product_job *given, int rows, int vectors) {
     cursor at = {.weights = job.weights};
     PF_UNROLLED (row, rows)
         at.rows[row] = row == 0 ? 0 : opaque(row * job.input_row);
-    at.ahead.step = ((size_t)vectors * VEC_BYTES * DEPTH_STEP + tiles - 1) / tiles;
+    at.ahead.step = ((size_t)vectors * VEC_BYTES * PF_DEPTH_STEP + tiles - 1) / tiles;
     for (size_t p = 0; p < job.point_count; p++)
         for (const pf_panel *panel = job.panels; panel != job.panels + job.panel_count; panel++) {
             at.inputs = job.inputs + p * job.input_point + panel->input_offset;

@@ -161,12 +161,22 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const pf_run whole_row = {.length = job.depth};
     if (pf_is_integer(filter))
         stage_tiles(work, tiles, count, &whole_row, &job.step);
-    for (int64_t i = work->panels.begin; i < work->panels.end; i += pass->blocking.dense.panels) {
+    size_t turns = 0;
+    for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++)
+        turns += tile->repeat;
+    const int64_t block = pass->blocking.dense.panels;
+    for (int64_t i = work->panels.begin; i < work->panels.end; i += block) {
         job.panels = pf_panels(filter) + i;
-        job.panel_count = (size_t)pf_min(pass->blocking.dense.panels, work->panels.end - i);
+        job.panel_count = (size_t)pf_min(block, work->panels.end - i);
         job.weights = panel_weights(filter, i);
-        for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++)
+        // The tiles share the fetching of the next block, or the first would wait for all of it.
+        const bool last = i + block >= work->panels.end;
+        job.fetch = (pf_address)panel_weights(filter, last ? i : i + block);
+        job.fetch_step = last ? 0 : (size_t)kernel->width * WORD_SIZE * PF_DEPTH_STEP / turns + 1;
+        for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
             kernel->run[tile->pixels - 1](&job, tile);
+            job.fetch += last ? 0 : job.panel_count * job.panel_size * tile->repeat / turns;
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 
 // A board's cores share 512 KiB to 2 MiB, and behind that is slow memory.
 #define PF_MEMORY 192 << 10, 512 << 10, 6.0F
+#define PF_DENSE_PREFETCH_LINES 0
 
 #ifndef __aarch64__
 #include "tiles_armv7.h"
