@@ -4,6 +4,7 @@
 #include <float.h>
 
 enum { STRIP_SHARE = 12, STRIP_STEPS = 64, STAGED_PIXELS = 1024, STAGED_ROWS = 32 };
+enum { LONG_PIXEL = 1024, BAND_ROWS = 8, BAND_CHANNELS = 128 };
 
 static int64_t packed_channels(const pf_filter *filter) {
     return pf_round_up(filter->desc->out_channels * filter->choice.fold, filter->kernels->lanes);
@@ -160,8 +161,16 @@ static void plan(pf_pass *pass) {
         limit = pf_min(limit, STRIP_STEPS);
     blocking->strip = blocking->staged ? along.steps : pf_even_piece(along.steps, limit, 1);
     blocking->columns = pf_min(blocking->strip, columns);
-    blocking->band = blocking->staged ? rows.steps : 1;
-    blocking->channels = blocking->staged ? PF_STAGED_CHANNELS : packed_channels(pass->filter);
+    blocking->band = 1;
+    blocking->channels = packed_channels(pass->filter);
+    if (blocking->staged) {
+        blocking->band = rows.steps;
+        blocking->channels = PF_STAGED_CHANNELS;
+    } else if (pass->input.pixel >= LONG_PIXEL && blocking->axis == PF_X && rows.lines > 1) {
+        // A row of long pixels would push the rows above, and the weights, out of the first cache.
+        blocking->band = pf_even_piece(rows.steps, BAND_ROWS, 1);
+        blocking->channels = BAND_CHANNELS;
+    }
 
     pass->workspace_size = pf_depthwise_workspace_size(pass);
     pass->units = pf_ceil_div(along.steps, blocking->strip) * pass->axes[PF_BATCH].output *
