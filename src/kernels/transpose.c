@@ -15,9 +15,24 @@ PF_INLINE void move_square(const char *source, size_t source_pitch, char *target
                            partial && rows < VEC_LANES, rows);
 }
 
+// Storing a few lanes of a vector is slower than moving them one by one. `rows` is a constant.
+PF_INLINE void interleave(const char *source, size_t source_pitch, char *target,
+                          size_t target_pitch, int rows, size_t columns) {
+    for (size_t column = 0; column < columns; column++, target += target_pitch)
+        PF_UNROLLED (row, rows)
+            memcpy(target + row * sizeof(float),
+                   source + row * source_pitch + column * sizeof(float), sizeof(float));
+}
+
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                         size_t rows, size_t columns) {
-    // Two squares down before moving across, so that whole cache lines are written at once.
+    switch (rows) {
+    case 1: interleave(source, source_pitch, target, target_pitch, 1, columns); return;
+    case 2: interleave(source, source_pitch, target, target_pitch, 2, columns); return;
+    case 3: interleave(source, source_pitch, target, target_pitch, 3, columns); return;
+    default: break;
+    }
+    // Enough squares down before moving across, so that whole cache lines are written at once.
     const size_t band = 16;
     for (size_t top = 0; top < rows; top += band)
         for (size_t column = 0; column < columns; column += VEC_LANES)

@@ -4,9 +4,11 @@
 
 enum {
     BOX_PIXELS = 384,
+    LEAST_BOX_PIXELS = 96,
     BOX_WIDTH = 512,
     INPUT_SHARE = 10, // of the cache
     WEIGHT_SHARE = 6,
+    CACHED_WEIGHT_SHARE = 8,
     STAGED_BYTES = 16 * 1024,
     MOST_STAGED_BYTES = 640 * 1024,
 };
@@ -72,17 +74,29 @@ static int64_t staging_size(const pf_pass *pass) {
                        PF_CACHE_LINE);
 }
 
+// Each box goes through all the weights. While those stay in the cache, a small image is cut into
+// several boxes, so that parts divide its pixels and need not each read all of them.
+static int64_t box_pixels(const pf_pass *pass) {
+    if (packed_size(pass->filter) > pf_cache_share(pass->filter, CACHED_WEIGHT_SHARE))
+        return BOX_PIXELS;
+    int64_t pixels = 1;
+    for (int a = 0; a < PF_AXES; a++)
+        pixels = pf_size_mul(pixels, pass->axes[a].output);
+    return pf_clamp(pixels / 4, LEAST_BOX_PIXELS, BOX_PIXELS);
+}
+
 static void plan(pf_pass *pass) {
     const pf_filter *filter = pass->filter;
     const pf_dense_kernel *kernel = filter->choice.dense;
     pf_dense_blocking *blocking = &pass->blocking.dense;
-    // Boxes are whole tiles wide and high, so that columns of border fill tiles too.
+    const int64_t most = box_pixels(pass);
     int64_t pixels = 1;
     pass->units = pf_panel_count(filter);
     for (int a = PF_X; a >= 0; a--) {
         const int64_t size = pf_max(pass->axes[a].output, 1);
-        const int64_t limit = a == PF_X ? BOX_WIDTH : pf_ceil_div(BOX_PIXELS, pixels);
-        const int64_t unit = a >= PF_Y ? kernel->pixels : 1;
+        const int64_t limit = a == PF_X ? most * BOX_WIDTH / BOX_PIXELS : pf_ceil_div(most, pixels);
+        // Boxes are whole tiles wide and high, so that columns of border fill tiles too.
+        const int64_t unit = a == PF_X || (a == PF_Y && filter->taps > 1) ? kernel->pixels : 1;
         blocking->box[a] = pf_min(pf_even_piece(size, pf_round_up(limit, unit), unit), size);
         pixels *= blocking->box[a];
         pass->units = pf_size_mul(pass->units, pf_ceil_div(size, blocking->box[a]));
