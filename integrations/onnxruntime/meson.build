@@ -37,3 +37,6 @@ shared_module(
   link_depends: plugin_exports,
   install: true,
 )
+
+# Only compiled here: the tests link it to the ONNX Runtime that they run against.
+static_library('padfuse_onnxruntime_example', 'example.c', c_args: onnxruntime_args)

@@ -7,6 +7,7 @@
 enum { MESSAGE_SIZE = 512 };
 
 const OrtApi *ort;
+const char *ort_version;
 
 OrtStatus *failure(OrtErrorCode code, const char *format, ...) {
     char message[MESSAGE_SIZE] = "padfuse: ";

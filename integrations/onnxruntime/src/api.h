@@ -21,8 +21,9 @@ enum { NONE = -1 };
 // An ONNX tensor's dimensions are the batch, the channels and the spatial axes.
 enum { BATCH_DIM, CHANNEL_DIM, FIRST_AXIS_DIM, MAX_DIMS = FIRST_AXIS_DIM + PADFUSE_MAX_RANK };
 
-// Set when the library is registered.
+// Both are set when the library is registered.
 extern const OrtApi *ort;
+extern const char *ort_version;
 
 __attribute__((format(printf, 2, 3), returns_nonnull)) OrtStatus *failure(OrtErrorCode code,
                                                                           const char *format, ...);

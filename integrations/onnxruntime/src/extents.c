@@ -73,7 +73,7 @@ static bool apply_window(const padfuse_desc *desc, int axis, extent *e) {
     const int64_t pads = desc->pad_before[axis] + desc->pad_after[axis];
     const int64_t overlap = dilated_kernel(desc, axis) - stride;
     if (desc->kind == PADFUSE_DECONV)
-        return multiply_extent(e, stride, desc->extra[axis] + (same ? 0 : overlap - pads));
+        return multiply_extent(e, stride, desc->extra[axis] + overlap - pads);
     if (desc->round == PADFUSE_ROUND_FLOOR)
         return divide_extent(e, same ? stride - 1 : pads - overlap, stride);
     return !same && !may_start_past_input(desc) &&

@@ -84,8 +84,10 @@ EXPORTED OrtStatus *CreateEpFactories(const char *registered_name, const OrtApiB
         return base->GetApi(1)->CreateStatus(
             ORT_FAIL, "padfuse: this ONNX Runtime is older than the plugin's headers");
     // A second registration must not write what running sessions read.
-    if (ort != api)
+    if (ort != api) {
         ort = api;
+        ort_version = base->GetVersionString();
+    }
     if (capacity == 0)
         return failure(ORT_INVALID_ARGUMENT, "there is no room for a factory");
 

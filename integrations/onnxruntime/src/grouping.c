@@ -65,6 +65,12 @@ static void refuse_region(network *net, int region, const char *reason) {
             refuse(l, reason);
 }
 
+static void refuse_disputed(network *net) {
+    for (layer *l = net->layers; l != net->layers + net->graph.node_count; l++)
+        if (is_claimed(l) && l->dispute != NULL)
+            refuse(l, l->dispute);
+}
+
 static void group(network *net, bool claim_all, extents *shapes, int *waves, int *for_values) {
     infer_extents(net, shapes);
     find_waves(net, waves);
@@ -82,13 +88,15 @@ static void group(network *net, bool claim_all, extents *shapes, int *waves, int
     }
 }
 
-OrtStatus *group_into_regions(network *net, bool claim_all) {
+OrtStatus *group_into_regions(network *net, const provider_options *options) {
+    if (!options->follow_onnx)
+        refuse_disputed(net);
     extents *shapes = new_array(net->graph.value_count, sizeof *shapes);
     int *waves = new_array(net->graph.node_count, sizeof *waves);
     int *for_values = new_array(net->graph.value_count, sizeof *for_values);
     const bool allocated = shapes != NULL && waves != NULL && for_values != NULL;
     if (allocated)
-        group(net, claim_all, shapes, waves, for_values);
+        group(net, options->claim_all, shapes, waves, for_values);
     free(shapes);
     free(waves);
     free(for_values);

@@ -98,7 +98,7 @@ static const char *check_geometry(const graph *g, const layer *l) {
     declared_shape(&g->values[l->output], l->desc.rank, &output);
     for (int axis = 0; axis < l->desc.rank; axis++)
         if (output.size[axis] != 0 && output.size[axis] != geometry.output.size[axis])
-            return "its declared output size is not the one that ONNX defines";
+            return "its declared output size is not the one that it would compute";
     return NULL;
 }
 

@@ -17,6 +17,7 @@ typedef enum {
 typedef struct {
     layer_kind kind;
     const char *refusal; // why it stays with another provider
+    const char *dispute; // how the CPU provider's result is not the one that ONNX defines
     int whole;           // the last node of a part's activation; otherwise its own
     int region;          // named after one of its nodes; NONE if it is in none
     const int *inputs;   // the tensors, without parameters; a refused node's operands

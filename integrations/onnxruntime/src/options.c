@@ -27,12 +27,16 @@ static OrtStatus *read_isa(const char *text, padfuse_isa *isa) {
 static OrtStatus *read_option(const char *name, const char *text, provider_options *options) {
     if (strcmp(name, "claim_all") == 0)
         return read_flag(name, text, &options->claim_all);
+    if (strcmp(name, "follow_onnx") == 0)
+        return read_flag(name, text, &options->follow_onnx);
     if (strcmp(name, "direct_only") == 0)
         return read_flag(name, text, &options->direct_only);
     if (strcmp(name, "max_isa") == 0)
         return read_isa(text, &options->max_isa);
-    return failure(ORT_INVALID_ARGUMENT,
-                   "unknown option '%s': the options are claim_all, direct_only and max_isa", name);
+    return failure(
+        ORT_INVALID_ARGUMENT,
+        "unknown option '%s': the options are claim_all, follow_onnx, direct_only and max_isa",
+        name);
 }
 
 OrtStatus *options_read(const OrtSessionOptions *session_options, provider_options *options) {

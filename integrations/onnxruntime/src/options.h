@@ -6,6 +6,7 @@
 
 typedef struct {
     bool claim_all;
+    bool follow_onnx;
     bool direct_only;
     padfuse_isa max_isa;
 } provider_options;

@@ -3,7 +3,7 @@
 #include "fusion.h"
 
 // Work is counted in multiply-adds of a dense convolution.
-static const double work_to_repay_a_conversion = 24; // for each element converted
+static const double work_to_repay_a_conversion = 64; // for each element converted
 static const double work_of_a_pass = 24;             // for each element that a layer writes
 
 // Counts how often the region's layers read each value.
@@ -116,12 +116,14 @@ const char *judge_region(const network *net, const extents *shapes, int region, 
     count_reads(net, region, reads);
     bool has_window = false;
     bool has_output = false;
+    bool has_dispute = false;
     double work = 0;
     double converted = 0;
     for (const layer *l = net->layers; l != net->layers + net->graph.node_count; l++) {
         if (l->region != region)
             continue;
         has_window = has_window || l->kind == LAYER_WINDOW;
+        has_dispute = has_dispute || l->dispute != NULL;
         work += count_work(l, shapes);
         if (is_needed_outside(net, reads, l->output)) {
             has_output = true;
@@ -136,7 +138,7 @@ const char *judge_region(const network *net, const extents *shapes, int region, 
         return "it has no convolution or pool beside it";
     if (!has_output)
         return "nothing uses its result";
-    if (!claim_all && work < converted * work_to_repay_a_conversion)
+    if (!claim_all && !has_dispute && work < converted * work_to_repay_a_conversion)
         return "its region has too little work to repay the conversions";
     return NULL;
 }

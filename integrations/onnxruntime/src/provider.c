@@ -59,10 +59,16 @@ static OrtStatus *claim_regions(const network *net, OrtEpGraphSupportInfo *suppo
 static OrtStatus *get_capability(OrtEp *base, const OrtGraph *source,
                                  OrtEpGraphSupportInfo *support) {
     const provider *self = (provider *)base;
+    // This release gives regions of different graphs one name, and then fails to load the model.
+    const OrtNode *parent = NULL;
+    TRY(ort->Graph_GetParentNode(source, &parent));
+    if (parent != NULL && strncmp(ort_version, "1.24.", strlen("1.24.")) == 0)
+        return NULL;
+
     network net;
     OrtStatus *status = network_read(source, &net);
     if (status == NULL)
-        status = group_into_regions(&net, self->options.claim_all);
+        status = group_into_regions(&net, &self->options);
     if (status == NULL) {
         log_refusals(self->logger, &net);
         status = claim_regions(&net, support);

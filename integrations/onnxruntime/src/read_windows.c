@@ -1,8 +1,10 @@
-// Reads convolutions and pools. Where the CPU provider departs from ONNX's definition, the node is
-// refused, so that registering the plugin changes no result.
+// Reads convolutions and pools. It notes or refuses those on which the CPU provider departs from
+// ONNX's definition, so that registering the plugin need change no result.
 #include "layers.h"
 
 static const char malformed[] = "its attributes do not suit its rank";
+static const char same_with_gaps[] =
+    "the CPU provider does not follow ONNX for SAME padding with gaps";
 
 // Leaves `list` as it is if the attribute is absent.
 static bool read_axes(const graph_node *node, const char *name, int rank, int64_t *list) {
@@ -45,14 +47,31 @@ static const char *read_window(const graph_node *node, padfuse_desc *desc) {
         return refusal;
     // From here on, arithmetic on the window cannot overflow.
     const padfuse_status status = padfuse_check(desc);
-    if (status.code != PADFUSE_OK)
-        return status.message;
+    return status.code == PADFUSE_OK ? NULL : status.message;
+}
 
+// Where windows leave gaps, the CPU provider's total pad can be negative. It then shifts the
+// windows by half of that, rounded towards zero, and for MaxPool it fails.
+static const char *dispute_same_padding(const padfuse_desc *desc) {
+    const int64_t harmless_gap = desc->kind == PADFUSE_MAXPOOL ? 0 : 1;
     for (int axis = 0; axis < desc->rank && is_same_rule(desc->pad_rule[0]); axis++) {
-        if (desc->kind != PADFUSE_DECONV && desc->dilation[axis] > 1)
+        if (desc->dilation[axis] > 1)
             return "the CPU provider does not follow ONNX for SAME padding with dilation";
-        if (desc->stride[axis] > dilated_kernel(desc, axis))
-            return "the CPU provider does not follow ONNX for SAME padding with gaps";
+        if (desc->stride[axis] > desc->kernel[axis] + harmless_gap)
+            return same_with_gaps;
+    }
+    return NULL;
+}
+
+// ONNX's SAME gives n * stride outputs even with output_padding, which the library's rule adds on.
+static const char *crop_to_same(padfuse_desc *desc) {
+    for (int axis = 0; axis < desc->rank; axis++) {
+        const int64_t total = dilated_kernel(desc, axis) + desc->extra[axis] - desc->stride[axis];
+        if (total < 0)
+            return same_with_gaps;
+        desc->pad_before[axis] = (total + (desc->pad_rule[axis] == PADFUSE_PAD_SAME_LOWER)) / 2;
+        desc->pad_after[axis] = total - desc->pad_before[axis];
+        desc->pad_rule[axis] = PADFUSE_PAD_EXPLICIT;
     }
     return NULL;
 }
@@ -67,12 +86,8 @@ static const char *read_transposed_size(const graph *g, const graph_node *node, 
 
     int64_t size[PADFUSE_MAX_RANK];
     const int count = ints_attribute(node, "output_shape", size, desc->rank);
-    if (count == 0) {
-        for (int axis = 0; axis < desc->rank && is_same_rule(desc->pad_rule[0]); axis++)
-            if (desc->extra[axis] != 0)
-                return "the CPU provider's size for SAME padding with output_padding is disputed";
-        return NULL;
-    }
+    if (count == 0)
+        return is_same_rule(desc->pad_rule[0]) ? crop_to_same(desc) : NULL;
     if (count != desc->rank)
         return malformed;
     padfuse_shape input;
@@ -115,7 +130,12 @@ const char *read_convolution(network *net, int n) {
         memcmp(desc->kernel, dims + FIRST_AXIS_DIM, kernel_size) != 0)
         return "its kernel_shape does not suit its weights";
     const char *refusal = read_window(node, desc);
-    return refusal == NULL && transposed ? read_transposed_size(g, node, l) : refusal;
+    if (refusal != NULL)
+        return refusal;
+    if (transposed)
+        return read_transposed_size(g, node, l);
+    l->dispute = dispute_same_padding(desc);
+    return NULL;
 }
 
 bool may_start_past_input(const padfuse_desc *pool) {
@@ -125,15 +145,39 @@ bool may_start_past_input(const padfuse_desc *pool) {
     return false;
 }
 
-static const char *check_pool(const graph_node *node, const padfuse_desc *desc) {
+static bool may_overhang(const padfuse_desc *pool, const padfuse_shape *input) {
+    for (int axis = 0; axis < pool->rank && pool->round == PADFUSE_ROUND_CEIL; axis++) {
+        const int64_t travel = input->size[axis] + pool->pad_before[axis] + pool->pad_after[axis] -
+                               dilated_kernel(pool, axis);
+        const bool fits = input->size[axis] > 0 && travel % pool->stride[axis] == 0;
+        if (pool->stride[axis] > 1 && !fits && !is_same_rule(pool->pad_rule[axis]))
+            return true;
+    }
+    return false;
+}
+
+// With count_include_pad, ONNX's reference also counts the taps that ceil_mode adds past the pads.
+static void count_whole_windows(layer *l) {
+    l->dispute = "the CPU provider does not follow ONNX for count_include_pad with ceil_mode";
+    l->desc.divisor = 1;
+    for (int axis = 0; axis < l->desc.rank; axis++)
+        l->desc.divisor *= l->desc.kernel[axis];
+}
+
+static const char *check_pool(const graph_node *node, const padfuse_shape *input,
+                              const padfuse_desc *desc) {
     enum { DROPS_WINDOWS_PAST_INPUT_SINCE = 22 };
-    for (int axis = 0; axis < desc->rank; axis++)
+    for (int axis = 0; axis < desc->rank; axis++) {
         if (desc->pad_before[axis] >= desc->kernel[axis] ||
             desc->pad_after[axis] >= desc->kernel[axis])
             return "its pads are not smaller than its kernel";
-    if (desc->round == PADFUSE_ROUND_FLOOR)
-        return NULL;
-    if (node->version < DROPS_WINDOWS_PAST_INPUT_SINCE && may_start_past_input(desc))
+        // The maximum of nothing is minus infinity here, and the lowest finite number there.
+        if (desc->kind == PADFUSE_MAXPOOL && desc->pad_before[axis] > 0 &&
+            desc->dilation[axis] > 1 && input->size[axis] < desc->dilation[axis])
+            return "its dilated window might step over the whole input";
+    }
+    if (desc->round == PADFUSE_ROUND_CEIL && node->version < DROPS_WINDOWS_PAST_INPUT_SINCE &&
+        may_start_past_input(desc))
         return "the CPU provider does not follow this operator set for ceil_mode";
     return NULL;
 }
@@ -178,5 +222,12 @@ const char *read_pool(network *net, int n) {
     if (int_attribute(node, "ceil_mode", 0) != 0)
         desc->round = PADFUSE_ROUND_CEIL;
     const char *refusal = read_window(node, desc);
-    return refusal != NULL ? refusal : check_pool(node, desc);
+    if (refusal != NULL)
+        return refusal;
+    l->dispute = dispute_same_padding(desc);
+    padfuse_shape input;
+    declared_shape(&net->graph.values[l->inputs[0]], rank, &input);
+    if (desc->kind == PADFUSE_AVGPOOL && zeros && may_overhang(desc, &input))
+        count_whole_windows(l);
+    return check_pool(node, &input, desc);
 }

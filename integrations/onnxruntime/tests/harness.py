@@ -1,5 +1,7 @@
 """Builds small models, and runs them with the plugin and without."""
 
+import re
+
 import numpy as np
 import onnxruntime as ort
 from onnx import TensorProto, helper, numpy_helper
@@ -135,3 +137,13 @@ def check(graph, *outputs, left=(), region_count=1, feeds=None, **options):
     for feed in feeds or [graph.feeds()]:
         assert_close(session.run(None, feed), oracle.run(None, feed))
     return session
+
+
+def refusals(log):
+    """Why each node was left, by its name, from a log at level INFO."""
+    return dict(re.findall(r"leaves \w+ '([^']*)': ([^\n\x1b]*)", log))
+
+
+def layer_count(log):
+    """The library's layers in all regions, from a log at level INFO."""
+    return sum(map(int, re.findall(r"runs \d+ nodes as (\d+) layers", log)))
