@@ -3,6 +3,7 @@
 #include <float.h>
 #include <math.h>
 
+#include "dispatch.h"
 #include "geometry.h"
 #include "methods/winograd.h"
 #include "phases.h"
@@ -75,7 +76,7 @@ static pf_expected_size expect_size(const pf_filter *filter, double *live) {
     return size;
 }
 
-static pf_choice choose_dense(const pf_filter *filter, int64_t budget) {
+static pf_choice choose_dense(const pf_filter *filter, int64_t budget, double *cycles) {
     double live = 1;
     const pf_expected_size expected = expect_size(filter, &live);
     double pixels = live * (double)filter->desc->groups;
@@ -100,8 +101,23 @@ static pf_choice choose_dense(const pf_filter *filter, int64_t budget) {
     // A transform would spread a fill that is not finite to outputs that never meet it.
     if (!filter->desc->direct_only && filter->kernels->transform != NULL &&
         isfinite(filter->desc->border_value))
-        pf_winograd_improve(filter, &expected, budget, best_cost, &best);
+        best_cost = pf_winograd_improve(filter, &expected, budget, best_cost, &best);
+    *cycles = best_cost;
     return best;
+}
+
+// A group that fills only half a vector may be better served by an older set's kernels.
+static pf_choice choose_width(const pf_filter *filter, int64_t budget) {
+    double cycles = 0;
+    const pf_choice wide = choose_dense(filter, budget, &cycles);
+    pf_filter trial = *filter;
+    trial.kernels = pf_narrower_kernels(filter->kernels);
+    if (trial.kernels == NULL || filter->group_outputs > trial.kernels->lanes)
+        return wide;
+    double narrow_cycles = 0;
+    pf_choice narrow = choose_dense(&trial, budget, &narrow_cycles);
+    narrow.narrow = true;
+    return narrow_cycles < cycles ? narrow : wide;
 }
 
 static pf_choice choose_depthwise(const pf_filter *filter, int64_t budget) {
@@ -130,5 +146,5 @@ pf_choice pf_choose(const pf_filter *filter, int64_t budget) {
     const bool exact = !pf_is_integer(filter) || filter->taps <= 512;
     if (filter->group_inputs == 1 && narrow && exact)
         return choose_depthwise(filter, budget);
-    return choose_dense(filter, budget);
+    return choose_width(filter, budget);
 }

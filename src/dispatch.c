@@ -67,3 +67,9 @@ const pf_kernels *pf_kernels_for(padfuse_isa max_isa, padfuse_type type) {
     const padfuse_isa isa = padfuse_isa_chosen(max_isa);
     return type == PADFUSE_F32 ? built[isa].floats : built[isa].codes;
 }
+
+const pf_kernels *pf_narrower_kernels(const pf_kernels *kernels) {
+    if (kernels == built[PADFUSE_ISA_AVX512_VNNI].floats)
+        return built[PADFUSE_ISA_AVX2].floats;
+    return kernels == built[PADFUSE_ISA_AVX512_VNNI].codes ? built[PADFUSE_ISA_AVX2].codes : NULL;
+}

@@ -18,6 +18,7 @@ typedef struct {
 // What create decides.
 typedef struct {
     const pf_method *method;
+    bool narrow; // takes the kernels that pf_narrower_kernels gives
     const pf_dense_kernel *dense;
     int64_t fold; // depthwise: adjacent pixels whose channels may share vectors
     pf_scheme scheme[PF_AXES];

@@ -5,6 +5,7 @@
 
 #include "choice_hooks.h"
 #include "choose.h"
+#include "dispatch.h"
 #include "filters.h"
 #include "quant.h"
 #include "status.h"
@@ -45,6 +46,15 @@ typedef struct {
     pf_filter last;                // most phases can take the choice of the one before
 } chooser;
 
+static pf_choice choose(chooser *c, const pf_filter *filter) {
+    if (c->last.desc == NULL || filter->weight_sum > c->last.weight_sum ||
+        memcmp(filter->kernel, c->last.kernel, sizeof filter->kernel) != 0) {
+        c->last = *filter;
+        c->last.choice = pf_choose(filter, pf_size_mul(filter->taps, c->budget));
+    }
+    return c->last.choice;
+}
+
 static padfuse_status next_filter(chooser *c, int64_t index, pf_filter *filter) {
     *filter = pf_filter_outline(c->desc, index);
     if (c->weights != NULL && c->weights->integer) {
@@ -53,15 +63,10 @@ static padfuse_status next_filter(chooser *c, int64_t index, pf_filter *filter) 
     }
     if (c->model != NULL)
         filter->choice = c->model->filters[index].choice;
-    if (filter->choice.method != NULL)
-        return pf_ok();
-    if (c->last.desc == NULL || filter->weight_sum > c->last.weight_sum ||
-        memcmp(filter->kernel, c->last.kernel, sizeof filter->kernel) != 0) {
-        c->last = *filter;
-        c->last.choice = pf_choose(
-            filter, (int64_t)fmin((double)filter->taps * (double)c->budget, (double)PF_HUGE));
-    }
-    filter->choice = c->last.choice;
+    if (filter->choice.method == NULL)
+        filter->choice = choose(c, filter);
+    if (filter->choice.narrow)
+        filter->kernels = pf_narrower_kernels(filter->kernels);
     return pf_ok();
 }
 

@@ -32,3 +32,9 @@ as_nehalem() { emulating_scalar Nehalem "$@"; }
 
 # It has AVX, but neither AVX2 nor FMA.
 as_sandy_bridge() { emulating_scalar SandyBridge "$@"; }
+
+# It has AVX2 and FMA, but no AVX-512. The features taken away are those that QEMU warns of.
+as_haswell() {
+    PADFUSE_LAYERS=${PADFUSE_LAYERS:-10} \
+        emulating Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid scalar,avx2 "$@"
+}

@@ -21,29 +21,38 @@ PF_INLINE void move_piece(pf_address to, pf_address from, bvec flip, size_t coun
 }
 
 // In pieces of `piece`, a constant that is at most the run's length; the last one overlaps.
+PF_INLINE void move_run(pf_address to, pf_address from, bvec flip, size_t length, size_t piece) {
+    const size_t last = length - piece;
+    const size_t before_last = piece == PIECE ? last : 0;
+    PF_ROLLED
+    for (size_t i = 0; i < before_last; i += piece)
+        move_piece(to + i * STAGED_SIZE, from + i, flip, piece);
+    if (piece != PIECE)
+        move_piece(to, from, flip, piece);
+    move_piece(to + last * STAGED_SIZE, from + last, flip, piece);
+}
+
+// The inner loop goes through the groups, or if there is only one, through the tile's turns.
 PF_INLINE void stage_run(const pf_stage_job *job, const pf_dense_tile *tile, const pf_run *run,
                          size_t piece) {
+    typedef struct {
+        size_t count, from, to;
+    } loop;
+    const loop turns = {tile->repeat, job->input_step, tile->pixels * job->row_size};
+    const loop groups = {job->groups, job->group_inputs, job->group_size};
+    const loop outer = job->groups == 1 ? groups : turns;
+    const loop inner = job->groups == 1 ? turns : groups;
     const bvec flip = bvec_splat(job->flip);
-    const size_t last = run->length - piece;
-    for (size_t p = 0; p < tile->pixels; p++) {
-        pf_address from = tile->mixed ? run->offset[p] : tile->input[p] + run->offset[0];
-        pf_address to = job->rows + p * job->row_size + run->first_weight * STAGED_SIZE;
-        for (size_t turn = 0; turn < tile->repeat; turn++) {
-            for (size_t group = 0; group < job->groups; group++) {
-                const pf_address source = from + group * job->group_inputs;
-                const pf_address target = to + group * job->group_size;
-                const size_t before_last = piece == PIECE ? last : 0;
-                PF_ROLLED
-                for (size_t i = 0; i < before_last; i += piece)
-                    move_piece(target + i * STAGED_SIZE, source + i, flip, piece);
-                if (piece != PIECE)
-                    move_piece(target, source, flip, piece);
-                move_piece(target + last * STAGED_SIZE, source + last, flip, piece);
-            }
-            from += job->input_step;
-            to += tile->pixels * job->row_size;
+    const size_t length = run->length;
+    for (size_t i = 0; i < outer.count; i++)
+        for (size_t p = 0; p < tile->pixels; p++) {
+            pf_address from = tile->mixed ? run->offset[p] : tile->input[p] + run->offset[0];
+            pf_address to = job->rows + p * job->row_size + run->first_weight * STAGED_SIZE;
+            from += i * outer.from;
+            to += i * outer.to;
+            for (size_t j = 0; j < inner.count; j++, from += inner.from, to += inner.to)
+                move_run(to, from, flip, length, piece);
         }
-    }
 }
 
 void PF_NAME(stage)(const pf_stage_job *given, const pf_dense_tile *tile) {

@@ -92,7 +92,8 @@ static inline double pf_cold_cycles(const pf_filter *filter, int64_t bytes) {
 }
 
 // Replaces `choice` with a scheme that is modelled to take clearly fewer cycles, if there is one.
-void pf_winograd_improve(const pf_filter *filter, const pf_expected_size *size, int64_t budget,
-                         double cycles, pf_choice *choice);
+// Returns the cycles of the choice that it leaves.
+double pf_winograd_improve(const pf_filter *filter, const pf_expected_size *size, int64_t budget,
+                           double cycles, pf_choice *choice);
 
 #endif

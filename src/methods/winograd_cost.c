@@ -80,6 +80,8 @@ static double transform_cycles(const pf_filter *filter, const pf_tile_shape *sha
         output += count * (out_vectors * (0.6 + 0.1 * axis->outputs) + chunks);
         count = count / axis->points * axis->outputs;
     }
+    // A channel tail goes through memory, a pixel at a time.
+    output += filter->desc->out_channels % lanes != 0 ? 6 * count : 0;
     if (pf_is_integer(filter)) {
         input += filter->desc->in_channels % filter->kernels->transform_lanes != 0
                      ? 4.0 * (double)shape->points
@@ -115,14 +117,14 @@ static double winograd_cycles(const pf_filter *filter, const pf_tile_shape *shap
            pf_cold_cycles(filter, bytes);
 }
 
-void pf_winograd_improve(const pf_filter *filter, const pf_expected_size *size, int64_t budget,
-                         double cycles, pf_choice *choice) {
+double pf_winograd_improve(const pf_filter *filter, const pf_expected_size *size, int64_t budget,
+                           double cycles, pf_choice *choice) {
     option options[PF_AXES][MAX_OPTIONS];
     pf_range box[PF_AXES];
     for (int a = 0; a < PF_AXES; a++) {
         box[a] = (pf_range){0, list_options(filter, size, a, options[a])};
         if (box[a].end == 0)
-            return;
+            return cycles;
     }
     // A near tie goes to the direct sum, which is smaller and more accurate.
     double best = 0.93 * cycles;
@@ -148,9 +150,10 @@ void pf_winograd_improve(const pf_filter *filter, const pf_expected_size *size, 
             trial.choice.dense = k;
             const double cost = winograd_cycles(&trial, &shape, tiles);
             if (cost < best && pf_winograd_size(&trial, &shape) <= budget) {
-                best = cost;
+                best = cycles = cost;
                 *choice = trial.choice;
             }
         }
     } while (pf_next_position(picked, box, PF_AXES));
+    return cycles;
 }
