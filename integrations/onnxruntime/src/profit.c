@@ -2,9 +2,12 @@
 
 #include "fusion.h"
 
-// Work is counted in multiply-adds of a dense convolution.
+// Work is counted in multiply-adds. Timed alone beside the CPU provider, layers break even at
+// about this much.
 static const double work_to_repay_a_conversion = 64; // for each element converted
 static const double work_of_a_pass = 24;             // for each element that a layer writes
+// A 1x1 convolution is a plain matrix product, at which the CPU provider is nearly as fast.
+static const double worth_of_pointwise_work = 0.125;
 
 // Counts how often the region's layers read each value.
 static void count_reads(const network *net, int region, int *reads) {
@@ -101,14 +104,14 @@ static double count_work(const layer *l, const extents *shapes) {
     const double inputs = count_elements(&shapes[l->inputs[0]]);
     if (is_global_pool(desc))
         return inputs;
-    if (desc->kind == PADFUSE_DECONV)
-        return inputs * (double)l->weights.count / (double)desc->in_channels;
-    if (desc->kind == PADFUSE_CONV)
-        return outputs * (double)l->weights.count / (double)desc->out_channels;
     double taps = 1;
     for (int axis = 0; axis < desc->rank; axis++)
         taps *= (double)desc->kernel[axis];
-    return outputs * taps;
+    if (!is_convolution(desc))
+        return outputs * taps;
+    const double positions = desc->kind == PADFUSE_DECONV ? inputs / (double)desc->in_channels
+                                                          : outputs / (double)desc->out_channels;
+    return positions * (double)l->weights.count * (taps == 1 ? worth_of_pointwise_work : 1);
 }
 
 const char *judge_region(const network *net, const extents *shapes, int region, bool claim_all,

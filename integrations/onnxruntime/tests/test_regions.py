@@ -76,6 +76,7 @@ def test_two_regions_do_not_feed_each_other():
         ("GlobalAveragePool", lambda g, x: g.node("GlobalAveragePool", x)),
         ("MaxPool", lambda g, x: g.node("MaxPool", x, kernel_shape=[2, 2])),
         ("Conv", lambda g, x: g.same_conv(x, 32, 32, group=32)),
+        ("Conv", lambda g, x: g.conv(x, 32, 32, (1, 1))),
     ],
 )
 def test_a_lone_cheap_layer_is_left_unless_all_is_claimed(operator, build):
