@@ -13,7 +13,7 @@ typedef struct {
 
 // The channels of a group never fill their last vector, so its lanes border on the next group's.
 static const example examples[] = {
-    {"conv in=2,50,34 out=44 groups=2 kernel=3 pad=1", true},
+    {"conv in=2,50,70 out=60 groups=2 kernel=3 pad=1", true},
     {"conv in=2,50,34 out=44 groups=2 kernel=5 dilation=3 pad=same border=circular", true},
     {"conv in=2,90,34 out=44 groups=2 kernel=7 stride=2 pad=3 border=reflect", true},
     {"conv in=2,50,34 out=44 groups=2 kernel=11 pad=causal border=replicate", true},

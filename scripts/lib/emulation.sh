@@ -35,6 +35,5 @@ as_sandy_bridge() { emulating_scalar SandyBridge "$@"; }
 
 # It has AVX2 and FMA, but no AVX-512. The features taken away are those that QEMU warns of.
 as_haswell() {
-    PADFUSE_LAYERS=${PADFUSE_LAYERS:-10} \
-        emulating Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid scalar,avx2 "$@"
+    emulating Haswell-noTSX,-pcid,-x2apic,-tsc-deadline,-invpcid scalar,avx2 "$@"
 }
