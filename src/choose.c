@@ -9,6 +9,7 @@
 #include "phases.h"
 
 #define TILING_CYCLES 4000 // for the regions round an image
+#define LEAST_FAST_PRODUCTS 4096
 
 // Modelled cycles for one output pixel of one group.
 static double dense_cycles(const pf_filter *filter, const pf_dense_kernel *kernel) {
@@ -98,9 +99,12 @@ static pf_choice choose_dense(const pf_filter *filter, int64_t budget, double *c
             best_cost = cost;
         }
     }
+    // A layer of a few outputs has too little to gain from a less exact sum.
+    double products = pixels * (double)filter->taps * (double)filter->group_inputs;
+    products *= (double)filter->group_outputs;
     // A transform would spread a fill that is not finite to outputs that never meet it.
     if (!filter->desc->direct_only && filter->kernels->transform != NULL &&
-        isfinite(filter->desc->border_value))
+        isfinite(filter->desc->border_value) && products >= LEAST_FAST_PRODUCTS)
         best_cost = pf_winograd_improve(filter, &expected, budget, best_cost, &best);
     *cycles = best_cost;
     return best;

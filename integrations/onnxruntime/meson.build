@@ -17,6 +17,7 @@ shared_module(
   'src/layers.c',
   'src/operators.c',
   'src/options.c',
+  'src/pages.c',
   'src/placement.c',
   'src/profit.c',
   'src/program.c',
@@ -29,7 +30,7 @@ shared_module(
   'src/schedule_cache.c',
   'src/scratch.c',
   'src/threads.c',
-  c_args: onnxruntime_args,
+  c_args: [onnxruntime_args, '-D_DEFAULT_SOURCE'],
   dependencies: [padfuse_dep, dependency('threads')],
   gnu_symbol_visibility: 'hidden',
   # The map also hides the static library's public functions.

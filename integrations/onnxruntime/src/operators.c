@@ -1,5 +1,7 @@
 #include "operators.h"
 
+#include "pages.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -10,6 +12,8 @@ static OrtStatus *create(layer_operator *op, const void *data, const void *bias,
     // With strides of 0, one number is every weight of a copy.
     if (data == NULL)
         weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &one, NULL);
+    op->desc.allocate = pages_allocate;
+    op->desc.release = pages_release;
     const padfuse_weights *given = is_convolution(&op->desc) ? &weights : NULL;
     return library_status(padfuse_operator_create(&op->desc, given, &op->created), name);
 }

@@ -8,9 +8,9 @@ OrtStatus *block_reserve(block *b, size_t count, size_t item_size) {
         return out_of_memory();
     if (b->data != NULL && size <= b->size)
         return NULL;
-    free(b->data);
+    pages_release(NULL, b->data);
     b->size = round_to_lines(size > 0 ? size : 1);
-    b->data = aligned_alloc(CACHE_LINE, b->size);
+    b->data = pages_allocate(NULL, b->size);
     return b->data != NULL ? NULL : out_of_memory();
 }
 
@@ -34,10 +34,10 @@ void scratch_pool_free(scratch_pool *pool) {
     while (pool->idle != NULL) {
         scratch *memory = pool->idle;
         pool->idle = memory->next;
-        free(memory->input_shapes.data);
-        free(memory->port_data.data);
-        free(memory->arena.data);
-        free(memory->workspaces.data);
+        pages_release(NULL, memory->input_shapes.data);
+        pages_release(NULL, memory->port_data.data);
+        pages_release(NULL, memory->arena.data);
+        pages_release(NULL, memory->workspaces.data);
         free(memory);
     }
     pthread_mutex_destroy(&pool->lock);

@@ -3,14 +3,9 @@
 #define SCRATCH_H
 
 #include "api.h"
+#include "pages.h"
 
 #include <pthread.h>
-
-enum { CACHE_LINE = 64 };
-
-static inline size_t round_to_lines(size_t size) {
-    return (size + CACHE_LINE - 1) / CACHE_LINE * CACHE_LINE;
-}
 
 typedef struct {
     void *data; // aligned to a cache line

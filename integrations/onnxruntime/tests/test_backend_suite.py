@@ -44,8 +44,8 @@ def test_backend_suite(constant_weights, least_claimed, capfd, summary):
     cases = load_cases()
     for case in cases:
         model, feeds = prepare(case, constant_weights)
-        # The CPU provider fails some cases, and the suite allows an exact zero no rounding error.
-        session = plugin_session(model, log=INFO, follow_onnx="1", direct_only="1")
+        # The CPU provider fails some cases and has no kernel for others.
+        session = plugin_session(model, log=INFO, follow_onnx="1")
         [(_, expected)] = case.data_sets
         for result, wanted in zip(session.run(None, feeds), expected, strict=True):
             assert (result.shape, result.dtype) == (wanted.shape, wanted.dtype), case.name
