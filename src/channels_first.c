@@ -1,9 +1,9 @@
 // Conversion between channels-last views and dense channels-first tensors.
-#include "descriptor.h"
+#include "base/status.h"
 #include "dispatch.h"
-#include "geometry.h"
-#include "status.h"
-#include "view.h"
+#include "layer/descriptor.h"
+#include "layer/geometry.h"
+#include "layer/view.h"
 
 static void transpose_bytes(const char *source, size_t source_pitch, char *target,
                             size_t target_pitch, size_t rows, size_t columns) {

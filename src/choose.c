@@ -4,9 +4,9 @@
 #include <math.h>
 
 #include "dispatch.h"
-#include "geometry.h"
+#include "layer/geometry.h"
+#include "layer/phases.h"
 #include "methods/winograd.h"
-#include "phases.h"
 
 #define TILING_CYCLES 4000 // for the regions round an image
 #define LEAST_FAST_PRODUCTS 4096

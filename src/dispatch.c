@@ -1,6 +1,6 @@
 #include "dispatch.h"
 
-#include "arithmetic.h"
+#include "base/arithmetic.h"
 #include "cpu.h"
 
 // A later set is better than an earlier one that the same CPU runs.

@@ -1,7 +1,7 @@
 #include "filters.h"
 
 #include "dispatch.h"
-#include "phases.h"
+#include "layer/phases.h"
 
 int64_t pf_filters_with_taps(const padfuse_desc *desc) {
     int64_t count = 1;

@@ -3,7 +3,7 @@
 #ifndef PF_FILTERS_H
 #define PF_FILTERS_H
 
-#include "method.h"
+#include "methods/method.h"
 
 int64_t pf_filter_count(const padfuse_desc *desc);
 int64_t pf_filters_with_taps(const padfuse_desc *desc);

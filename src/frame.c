@@ -1,8 +1,8 @@
 // Fills the padding around a tensor that lies inside a larger buffer.
-#include "descriptor.h"
-#include "geometry.h"
-#include "status.h"
-#include "view.h"
+#include "base/status.h"
+#include "layer/descriptor.h"
+#include "layer/geometry.h"
+#include "layer/view.h"
 
 typedef struct {
     const padfuse_desc *desc;

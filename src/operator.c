@@ -3,12 +3,12 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/status.h"
 #include "choice_hooks.h"
 #include "choose.h"
 #include "dispatch.h"
 #include "filters.h"
 #include "quant.h"
-#include "status.h"
 
 enum { MAX_LANES = 16 };
 enum { MAX_PHASES = 65536 };

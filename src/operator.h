@@ -2,7 +2,7 @@
 #ifndef PF_OPERATOR_H
 #define PF_OPERATOR_H
 
-#include "method.h"
+#include "methods/method.h"
 
 struct padfuse_operator {
     padfuse_desc desc;

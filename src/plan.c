@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "geometry.h"
-#include "phases.h"
-#include "status.h"
+#include "base/status.h"
+#include "layer/geometry.h"
+#include "layer/phases.h"
 
 // Fills in everything but the passes.
 static padfuse_status outline(const padfuse_operator *op, const padfuse_shape *input,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "status.h"
+#include "base/status.h"
 
 static float scale_of(const pf_weights *weights, int64_t channel) {
     return weights->scales[weights->scale_count == 1 ? 0 : channel];

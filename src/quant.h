@@ -2,7 +2,7 @@
 #ifndef PF_QUANT_H
 #define PF_QUANT_H
 
-#include "method.h"
+#include "methods/method.h"
 
 padfuse_status pf_check_scales(const padfuse_desc *desc, const pf_weights *weights);
 

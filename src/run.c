@@ -1,6 +1,6 @@
 // Checks the buffers and runs a plan's passes, whole or in parts.
+#include "base/status.h"
 #include "plan.h"
-#include "status.h"
 
 static bool usable(const void *pointer, size_t alignment) {
     return pointer != NULL && (uintptr_t)pointer % alignment == 0;

@@ -39,13 +39,12 @@ PF_INLINE void sum_store(void *to, sum_vec x) { vec_store(to, x); }
 PF_INLINE word sum_total(sum_vec x) { return vec_sum(x); }
 PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }
 PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }
-#ifdef VEC_HAS_LANE_FMA
-PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w) { return vec_fma_lane(w, x, lane, sum); }
-#endif
 #ifdef VEC_HAS_ORDERED_FMA
 #define SUMS_ARE_ORDERED
 PF_INLINE sum_vec sum_load_ordered(const void *from) { return vec_load_ordered(from); }
 PF_INLINE sum_vec sum_multiply_ordered(sum_vec sum, sum_vec x, int lane, sum_vec w) { return vec_fma_lane_ordered(w, x, lane, sum); }
+#elif defined(VEC_HAS_LANE_FMA)
+PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w) { return vec_fma_lane(w, x, lane, sum); }
 #endif
 
 #endif

@@ -6,7 +6,7 @@
 #ifndef PF_METHODS_DEPTHWISE_H
 #define PF_METHODS_DEPTHWISE_H
 
-#include "method.h"
+#include "methods/method.h"
 
 // How a tile's table covers one axis: `lines` lists of `entries` inputs each.
 typedef struct {

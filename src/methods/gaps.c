@@ -1,6 +1,6 @@
 // The outputs of a transposed convolution that no tap reaches: the bias goes through the epilogue.
-#include "method.h"
-#include "phases.h"
+#include "layer/phases.h"
+#include "methods/method.h"
 
 static int64_t packed_size(const pf_filter *filter) {
     return (filter->desc->out_channels + filter->kernels->lanes) * (int64_t)sizeof(uint32_t);

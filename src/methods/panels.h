@@ -2,7 +2,7 @@
 #ifndef PF_METHODS_PANELS_H
 #define PF_METHODS_PANELS_H
 
-#include "method.h"
+#include "methods/method.h"
 
 static inline int64_t pf_panel_count(const pf_filter *filter) {
     return filter->desc->groups * pf_ceil_div(filter->group_outputs, filter->choice.dense->width);

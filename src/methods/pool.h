@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "method.h"
+#include "methods/method.h"
 
 enum { PF_POOL_TAPS = 256 }; // the most in one call of a kernel
 

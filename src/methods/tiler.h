@@ -2,7 +2,7 @@
 #ifndef PF_METHODS_TILER_H
 #define PF_METHODS_TILER_H
 
-#include "method.h"
+#include "methods/method.h"
 
 // Takes a batch of tiles, which are valid only during the call.
 typedef void (*pf_tile_consumer)(void *context, pf_dense_tile *tiles, size_t count);

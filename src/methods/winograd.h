@@ -6,7 +6,7 @@
 #ifndef PF_METHODS_WINOGRAD_H
 #define PF_METHODS_WINOGRAD_H
 
-#include "method.h"
+#include "methods/method.h"
 
 enum { PF_MAX_PIECES = 16, PF_MAX_TILE_PIECES = 64, PF_MAX_TILE_POINTS = 256 };
 

@@ -16,16 +16,6 @@ PF_INLINE uint8x16_t look_up(uint8x16_t bytes, uint8x16_t indices) { return vqtb
 PF_INLINE int32x4_t add_high_products(int32x4_t sum, int16x8_t a, int16x8_t b) { return vmlal_high_s16(sum, a, b); }
 // clang-format on
 
-// sum + a * b[lane]
-PF_INLINE vec vec_fma_lane(vec a, vec b, int lane, vec sum) {
-    switch (lane) {
-    case 0: return vfmaq_laneq_f32(sum, a, b, 0);
-    case 1: return vfmaq_laneq_f32(sum, a, b, 1);
-    case 2: return vfmaq_laneq_f32(sum, a, b, 2);
-    default: return vfmaq_laneq_f32(sum, a, b, 3);
-    }
-}
-
 // The compiler keeps these two in the order that they are written in, and pairs no such loads.
 #define VEC_HAS_ORDERED_FMA
 
@@ -38,6 +28,7 @@ PF_INLINE vec vec_load_ordered(const float *from) {
 #define ORDERED_FMA(lane)                                                                          \
     __asm__ volatile("fmla %0.4s, %1.4s, %2.s[" #lane "]" : "+w"(sum) : "w"(a), "w"(b))
 
+// sum + a * b[lane]
 PF_INLINE vec vec_fma_lane_ordered(vec a, vec b, int lane, vec sum) {
     switch (lane) {
     case 0: ORDERED_FMA(0); return sum;

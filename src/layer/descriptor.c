@@ -1,9 +1,9 @@
 // Defaults of a descriptor, and the helpers that fill one in or read it.
-#include "descriptor.h"
+#include "layer/descriptor.h"
 
 #include <math.h>
 
-#include "status.h"
+#include "base/status.h"
 
 bool pf_read_sized(void *copy, size_t size, const void *given, size_t least) {
     size_t given_size = 0;

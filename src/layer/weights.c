@@ -1,7 +1,7 @@
-#include "weights.h"
+#include "layer/weights.h"
 
-#include "descriptor.h"
-#include "status.h"
+#include "base/status.h"
+#include "layer/descriptor.h"
 
 // Each preset from its outermost axis in: group, output, taps, input.
 static const char *const presets[] = {

@@ -1,6 +1,6 @@
 // Building and passing on statuses.
-#ifndef PF_STATUS_H
-#define PF_STATUS_H
+#ifndef PF_BASE_STATUS_H
+#define PF_BASE_STATUS_H
 
 #include "padfuse.h"
 

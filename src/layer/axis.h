@@ -1,11 +1,11 @@
 // One axis of a sliding window: where each tap of each output lands, and the spans of outputs
 // that land alike.
-#ifndef PF_AXIS_H
-#define PF_AXIS_H
+#ifndef PF_LAYER_AXIS_H
+#define PF_LAYER_AXIS_H
 
 #include <stdbool.h>
 
-#include "arithmetic.h"
+#include "base/arithmetic.h"
 #include "padfuse.h"
 
 // Inside the library every tensor has these axes; those that a layer lacks have size 1.

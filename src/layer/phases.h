@@ -1,9 +1,9 @@
 // Transposed convolution by phases. Along an axis, the taps that reach every stride-th output are
 // evenly spaced, and reversed they are an ordinary convolution of stride 1 over the input.
-#ifndef PF_PHASES_H
-#define PF_PHASES_H
+#ifndef PF_LAYER_PHASES_H
+#define PF_LAYER_PHASES_H
 
-#include "axis.h"
+#include "layer/axis.h"
 
 // Between the taps of one phase.
 static inline int64_t pf_phase_tap_step(const padfuse_desc *desc, int axis) {

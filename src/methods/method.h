@@ -1,12 +1,12 @@
 // A method is one algorithm for one kind of layer: it packs weights, blocks the work and drives
 // the kernels. It knows no instruction set.
-#ifndef PF_METHOD_H
-#define PF_METHOD_H
+#ifndef PF_METHODS_METHOD_H
+#define PF_METHODS_METHOD_H
 
-#include "descriptor.h"
 #include "kernels/contracts.h"
-#include "view.h"
-#include "weights.h"
+#include "layer/descriptor.h"
+#include "layer/view.h"
+#include "layer/weights.h"
 
 typedef struct pf_method pf_method;
 

@@ -1,8 +1,8 @@
-#include "view.h"
+#include "layer/view.h"
 
-#include "descriptor.h"
-#include "geometry.h"
-#include "status.h"
+#include "base/status.h"
+#include "layer/descriptor.h"
+#include "layer/geometry.h"
 
 #define TOO_SMALL ": too small, so that pixels would overlap"
 #define TOO_LARGE "the tensor is too large for the address space"

@@ -1,6 +1,6 @@
 // Integer helpers, and sizes that saturate instead of overflowing.
-#ifndef PF_ARITHMETIC_H
-#define PF_ARITHMETIC_H
+#ifndef PF_BASE_ARITHMETIC_H
+#define PF_BASE_ARITHMETIC_H
 
 #include <stddef.h>
 #include <stdint.h>

@@ -1,7 +1,7 @@
-#include "geometry.h"
+#include "layer/geometry.h"
 
-#include "descriptor.h"
-#include "status.h"
+#include "base/status.h"
+#include "layer/descriptor.h"
 
 padfuse_status pf_check_shape(int rank, const padfuse_shape *shape) {
     if (shape == NULL)

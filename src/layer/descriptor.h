@@ -1,6 +1,6 @@
 // Reading and judging the caller's descriptor.
-#ifndef PF_DESCRIPTOR_H
-#define PF_DESCRIPTOR_H
+#ifndef PF_LAYER_DESCRIPTOR_H
+#define PF_LAYER_DESCRIPTOR_H
 
 #include <stdbool.h>
 

@@ -1,8 +1,8 @@
 // Output sizes and pads: every framework's rules, resolved for one input shape.
-#ifndef PF_GEOMETRY_H
-#define PF_GEOMETRY_H
+#ifndef PF_LAYER_GEOMETRY_H
+#define PF_LAYER_GEOMETRY_H
 
-#include "axis.h"
+#include "layer/axis.h"
 
 padfuse_status pf_check_shape(int rank, const padfuse_shape *shape);
 

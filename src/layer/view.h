@@ -1,8 +1,8 @@
 // Strided channels-last tensors: their checks, and whether two of them share memory.
-#ifndef PF_VIEW_H
-#define PF_VIEW_H
+#ifndef PF_LAYER_VIEW_H
+#define PF_LAYER_VIEW_H
 
-#include "axis.h"
+#include "layer/axis.h"
 
 typedef struct {
     int64_t size[PF_AXES];

@@ -1,4 +1,4 @@
-#include "phases.h"
+#include "layer/phases.h"
 
 pf_axis pf_phase_window(const padfuse_desc *desc, int axis, int64_t first_tap) {
     return (pf_axis){

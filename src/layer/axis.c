@@ -1,4 +1,4 @@
-#include "axis.h"
+#include "layer/axis.h"
 
 // A division only for pads wider than the input.
 static int64_t wrap(int64_t position, int64_t period) {

@@ -1,8 +1,8 @@
 // The caller's weights, read through strides whatever their layout.
-#ifndef PF_WEIGHTS_H
-#define PF_WEIGHTS_H
+#ifndef PF_LAYER_WEIGHTS_H
+#define PF_LAYER_WEIGHTS_H
 
-#include "axis.h"
+#include "layer/axis.h"
 
 typedef struct {
     const void *data, *bias;

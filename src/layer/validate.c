@@ -2,9 +2,9 @@
 // it where that differs.
 #include <math.h>
 
-#include "arithmetic.h"
-#include "descriptor.h"
-#include "status.h"
+#include "base/arithmetic.h"
+#include "base/status.h"
+#include "layer/descriptor.h"
 
 static padfuse_status check_channels(const padfuse_desc *desc) {
     if (pf_is_pool(desc)) {
