@@ -1,12 +1,25 @@
 /* padfuse: convolution and pooling with the padding fused into the loops.
  *
- * Create an operator once for each layer, plan it for each input shape, and run the plan.
+ * Create an operator once for each layer, plan it for each input shape, and run the plan:
+ *
+ *     padfuse_desc desc = padfuse_desc_init(PADFUSE_CONV, 2);    then set its channels and kernel
+ *     padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_OIHW, filters, bias);
+ *     padfuse_operator_create(&desc, &weights, &op);
+ *     padfuse_plan_create(op, &input_shape, NULL, &plan);
+ *     size_t size = padfuse_plan_get_info(plan)->workspace_size;
+ *     padfuse_buffers buffers = padfuse_buffers_init(input, output, malloc(size), size);
+ *     padfuse_run(plan, &buffers);                               each of the three gives a status
+ *
  * Operators and plans are immutable, so any number of threads may share them. The library starts
  * no thread and never prints or aborts; running a plan makes no allocation, lock or system call.
  *
  * Tensors are channels-last. Arrays with an entry for each spatial axis list the outermost axis
- * first and use `rank` entries. A struct that begins with `struct_size` may grow at its end in a
- * later release: always start it from its initialiser. The other structs never change. */
+ * first, and entries past `rank` are ignored. "Convolution" includes the transposed kind.
+ *
+ * Later releases may add values to enums, and fields at the end of a struct that begins with
+ * `struct_size`: always start such a struct from its initialiser. A new field's default is zero,
+ * and an older library accepts a longer struct whose unknown fields are. A binding that cannot
+ * call an inline function does what it does. */
 #ifndef PADFUSE_H
 #define PADFUSE_H
 
@@ -24,14 +37,14 @@ extern "C" {
 #define PADFUSE_API
 #endif
 
-#define PADFUSE_VERSION_MAJOR 0
-#define PADFUSE_VERSION_MINOR 1
+#define PADFUSE_VERSION_MAJOR 1
+#define PADFUSE_VERSION_MINOR 0
 #define PADFUSE_VERSION_PATCH 0
 
 #define PADFUSE_MAX_RANK 3
 /* The largest batch, size, channel count, stride, pad, dilated kernel and window volume. */
 #define PADFUSE_MAX_SIZE INT64_C(2147483647)
-/* A descriptor field that has not been given. Zero is never taken for "default". */
+/* A descriptor field that has not been given. A size, count or stride of 0 is refused. */
 #define PADFUSE_UNSET INT64_MIN
 
 /* ---- Status ---- */
@@ -40,11 +53,17 @@ typedef enum padfuse_code {
     PADFUSE_OK = 0,
     PADFUSE_INVALID = 1,   /* an argument breaks a rule */
     PADFUSE_TOO_LARGE = 2, /* past a stated limit, the address space or max_packed_size */
-    PADFUSE_NO_MEMORY = 3
+    PADFUSE_NO_MEMORY = 3,
+    PADFUSE_UNSUPPORTED = 4 /* meaningful, but this release does not offer it */
 } padfuse_code;
 
-/* A call that fails changes nothing. `message` is static and never NULL; after a failure it
- * begins with the field at fault, as in "stride: must be at least 1". */
+/* The structs are laid out for enums of 32 bits: this fails under -fshort-enums. */
+typedef char padfuse_enums_have_32_bits[sizeof(padfuse_code) == 4 ? 1 : -1];
+
+/* Any code but PADFUSE_OK is a failure, and a call that fails changes nothing, its results
+ * included. `message` is static and never NULL. After a failure it begins with the field at fault,
+ * as in "stride: must be at least 1"; where the layer notation has another name for the field,
+ * that follows in parentheses. The rest of its wording may change. */
 typedef struct padfuse_status {
     padfuse_code code;
     const char *message;
@@ -69,7 +88,8 @@ PADFUSE_API const char *padfuse_isa_name(padfuse_isa isa);
 /* Whether this build has kernels for the set; whether this CPU can also run them. */
 PADFUSE_API int padfuse_isa_built(padfuse_isa isa);
 PADFUSE_API int padfuse_isa_available(padfuse_isa isa);
-/* What an operator with this max_isa runs on: the best available set that `max_isa` includes. */
+/* What an operator with this max_isa runs on: the best available of that set and the older ones
+ * of its architecture. So another architecture's set gives scalar. */
 PADFUSE_API padfuse_isa padfuse_isa_chosen(padfuse_isa max_isa);
 
 /* ---- Tensors ---- */
@@ -89,7 +109,8 @@ typedef struct padfuse_strides {
     int64_t axis[PADFUSE_MAX_RANK];
 } padfuse_strides;
 
-/* The strides of a tensor with no gaps. A view into a larger buffer takes that buffer's. */
+/* The strides of a tensor with no gaps. A view into a larger buffer takes that buffer's: to write
+ * the channels from c on of a concatenation, plan with its strides and pass its address plus c. */
 PADFUSE_API padfuse_status padfuse_dense_strides(int rank, const padfuse_shape *shape,
                                                  padfuse_strides *strides);
 
@@ -108,13 +129,14 @@ PADFUSE_API padfuse_status padfuse_to_channels_first(padfuse_type type, int rank
 
 typedef enum padfuse_kind {
     PADFUSE_CONV = 0,
-    PADFUSE_DECONV = 1, /* transposed convolution: pads crop its output */
+    PADFUSE_DECONV = 1, /* transposed: (n - 1) stride + e + extra outputs, which the pads crop */
     PADFUSE_MAXPOOL = 2,
     PADFUSE_AVGPOOL = 3,
     PADFUSE_LPPOOL = 4
 } padfuse_kind;
 
-/* Named rules are resolved for each input size. e is the dilated kernel, (k - 1) d + 1. */
+/* Named rules are resolved for each input size n. e is the dilated kernel, (k - 1) d + 1. A
+ * transposed convolution takes the first four, and its SAME rules give n stride + extra outputs. */
 typedef enum padfuse_pad_rule {
     PADFUSE_PAD_EXPLICIT = 0,   /* pad_before and pad_after, which are 0 under any other rule */
     PADFUSE_PAD_VALID = 1,      /* none */
@@ -125,7 +147,9 @@ typedef enum padfuse_pad_rule {
     PADFUSE_PAD_HALF = 6        /* e / 2 on both sides */
 } padfuse_pad_rule;
 
-/* What the padding holds, shown on `a b c` padded by 2. */
+/* What the padding holds, shown on `a b c` padded by 2. An average counts every tap that is not
+ * skipped, so ZERO is count_include_pad. A window of skipped taps gives 0, or as a maximum the
+ * type's lowest value. */
 typedef enum padfuse_border {
     PADFUSE_BORDER_ZERO = 0,      /* 0 0 a b c 0 0; in 8 bits, the input's zero point */
     PADFUSE_BORDER_CONSTANT = 1,  /* v v a b c v v */
@@ -136,18 +160,19 @@ typedef enum padfuse_border {
     PADFUSE_BORDER_CIRCULAR = 6   /* b c a b c a b */
 } padfuse_border;
 
-/* What a pool does with a ragged last window. */
+/* What a pool does with a ragged last window, whose taps beyond the padding are skipped. */
 typedef enum padfuse_round {
     PADFUSE_ROUND_FLOOR = 0,    /* drops it */
-    PADFUSE_ROUND_CEIL = 1,     /* keeps it unless it starts past the input */
+    PADFUSE_ROUND_CEIL = 1,     /* keeps it, but drops any last window that starts past the input */
     PADFUSE_ROUND_CEIL_KEEP = 2 /* keeps it */
 } padfuse_round;
 
+/* For pools too. 8 bits offer the first four. */
 typedef enum padfuse_activation {
     PADFUSE_ACT_NONE = 0,
     PADFUSE_ACT_RELU = 1,
     PADFUSE_ACT_RELU6 = 2,
-    PADFUSE_ACT_CLAMP = 3, /* to [clamp_min, clamp_max] */
+    PADFUSE_ACT_CLAMP = 3, /* to [clamp_min, clamp_max], which in 8 bits too are real values */
     PADFUSE_ACT_LEAKY = 4, /* negative values times leaky_slope */
     PADFUSE_ACT_HARDSWISH = 5,
     PADFUSE_ACT_SILU = 6,
@@ -158,7 +183,7 @@ typedef enum padfuse_activation {
 
 typedef enum padfuse_requant {
     PADFUSE_REQUANT_FLOAT = 0, /* one float32 multiply: ONNX Runtime, XNNPACK */
-    PADFUSE_REQUANT_DOUBLE = 1 /* double rounding: LiteRT's reference kernels, TFLite Micro */
+    PADFUSE_REQUANT_DOUBLE = 1 /* fixed point, rounded twice: LiteRT's reference, TFLite Micro */
 } padfuse_requant;
 
 /* real value = scale * (code - zero_point) */
@@ -167,7 +192,7 @@ typedef struct padfuse_quant {
     int32_t zero_point;
 } padfuse_quant;
 
-/* A field that does not apply to the kind or type must keep its default. */
+/* A field that does not apply to the kind, type or activation must keep its default. */
 typedef struct padfuse_desc {
     size_t struct_size;
     padfuse_kind kind;
@@ -207,13 +232,14 @@ typedef struct padfuse_desc {
     padfuse_shape input_hint; /* the usual input, 0 where unknown; any size stays correct */
     size_t max_packed_size;   /* cap on padfuse_packed_size; default SIZE_MAX */
 
-    /* For the operator and its plans: both or neither (malloc and free). Any alignment will do. */
+    /* For the operator and its plans: both or neither (malloc and free). Any alignment will do,
+     * and the context must outlive them. */
     void *(*allocate)(void *context, size_t size);
     void (*release)(void *context, void *memory);
     void *allocator_context;
 } padfuse_desc;
 
-/* What padfuse_desc_init calls; for bindings that cannot use an inline function. */
+/* Use padfuse_desc_init, which gives this the size that the caller was compiled with. */
 PADFUSE_API void padfuse_desc_defaults(padfuse_desc *desc, size_t struct_size, padfuse_kind kind,
                                        int rank);
 
@@ -229,9 +255,9 @@ typedef enum padfuse_pad_order {
     PADFUSE_ORDER_PYTORCH = 2 /* left, right, top, bottom, as F.pad takes them */
 } padfuse_pad_order;
 
-/* Sets explicit pads from a framework's list: one value for every side, or two for each axis.
- * ONNX and Keras order also take one for each axis. In PyTorch order a shorter list of pairs pads
- * only the innermost axes, as F.pad does. */
+/* Sets explicit pads, in place of any rule, from a framework's list for the spatial axes: one value
+ * for every side, or two for each axis. ONNX and Keras order also take one for each axis. In
+ * PyTorch order a shorter list of pairs pads only the innermost axes, as F.pad does. */
 PADFUSE_API padfuse_status padfuse_set_pads(padfuse_desc *desc, padfuse_pad_order order,
                                             const int64_t *pads, size_t count);
 
@@ -281,12 +307,13 @@ typedef enum padfuse_weight_layout {
 typedef struct padfuse_weights {
     size_t struct_size;
     padfuse_weight_layout layout;
-    const void *data;    /* float; int8_t in 8 bits */
-    const void *bias;    /* optional, one for each output channel: float; int32_t in 8 bits */
+    const void *data;    /* float; in 8 bits, u8 too, int8_t with no zero point */
+    const void *bias;    /* optional, one for each output channel: float; in 8 bits int32_t, in
+                            units of in_quant.scale times the channel's scale */
     const float *scales; /* 8 bits: one for each output channel, or one for all */
     size_t scale_count;
-    /* The strided layout, in elements of any sign: between groups, between a group's output and
-     * input channels, and between taps. */
+    /* Only for the strided layout, in elements of any sign, or 0 to repeat one: between groups,
+     * between a group's output and input channels, and between taps. */
     int64_t group_stride, out_stride, in_stride, tap_stride[PADFUSE_MAX_RANK];
 } padfuse_weights;
 
@@ -307,7 +334,7 @@ typedef struct padfuse_operator padfuse_operator;
 PADFUSE_API padfuse_status padfuse_operator_create(const padfuse_desc *desc,
                                                    const padfuse_weights *weights,
                                                    padfuse_operator **op);
-/* Call after the last run of its plans. NULL does nothing. */
+/* Call after the last run of its plans, which may still be destroyed later. NULL does nothing. */
 PADFUSE_API void padfuse_operator_destroy(padfuse_operator *op);
 
 /* ---- Step 2: plan it for an input shape ---- */
@@ -317,8 +344,8 @@ typedef struct padfuse_plan_options {
     const padfuse_strides *input_strides; /* each is optional, and copied */
     const padfuse_strides *output_strides;
     const padfuse_strides *residual_strides;
-    void *memory; /* optional: the plan lives here, at any alignment, and nothing is allocated */
-    size_t memory_size; /* at least padfuse_plan_size */
+    void *memory;       /* optional: the plan lives here, at any alignment, and must not move */
+    size_t memory_size; /* at least padfuse_plan_size; nothing is then allocated */
 } padfuse_plan_options;
 
 static inline padfuse_plan_options padfuse_plan_options_init(void) {
@@ -332,7 +359,7 @@ typedef struct padfuse_plan padfuse_plan;
 
 PADFUSE_API padfuse_status padfuse_plan_size(const padfuse_operator *op, const padfuse_shape *input,
                                              size_t *size);
-/* `options` may be NULL. */
+/* The plan borrows the operator. `options` may be NULL. */
 PADFUSE_API padfuse_status padfuse_plan_create(const padfuse_operator *op,
                                                const padfuse_shape *input,
                                                const padfuse_plan_options *options,
@@ -342,7 +369,7 @@ PADFUSE_API void padfuse_plan_destroy(padfuse_plan *plan);
 
 typedef struct padfuse_plan_info {
     padfuse_geometry geometry;
-    size_t workspace_size; /* for each concurrent worker */
+    size_t workspace_size; /* for each concurrent worker; never 0 */
     size_t useful_parts;   /* at least 1; more parts than this leave some with nothing to do */
     padfuse_isa isa;
     const char *kernel;   /* for people: names may change between releases */
@@ -372,10 +399,14 @@ typedef struct padfuse_buffers {
     size_t struct_size;
     const void *input;
     void *output;
-    void *workspace; /* any alignment and contents */
+    void *workspace; /* any alignment and contents, so plans that take turns may share it */
     size_t workspace_size;
-    const void *residual; /* optional, f32 convolutions: shaped like the output */
-    int64_t *indices;     /* optional, max pool: dense, shaped like the output */
+    /* Optional, for f32 convolutions: shaped like the output, and added before the activation. */
+    const void *residual;
+    /* Optional, for max pools: dense and shaped like the output. Each is the row-major position of
+     * the maximum's pixel within its image, as in PyTorch, or -1 if a fill or nothing was read.
+     * The first of equal values wins, and a NaN beats any number. */
+    int64_t *indices;
 } padfuse_buffers;
 
 static inline padfuse_buffers padfuse_buffers_init(const void *input, void *output, void *workspace,
@@ -403,7 +434,8 @@ PADFUSE_API padfuse_status padfuse_run_part(const padfuse_plan *plan,
 typedef void (*padfuse_parallel_for)(void *pool, void (*task)(void *context, size_t i),
                                      void *context, size_t count);
 
-/* padfuse_run on the caller's pool. The workspace holds `workers` times the plan's size. */
+/* padfuse_run on the caller's pool, as at most `workers` tasks that never wait for each other. A
+ * single task runs on the calling thread. The workspace holds `workers` times the plan's size. */
 PADFUSE_API padfuse_status padfuse_run_parallel(const padfuse_plan *plan,
                                                 const padfuse_buffers *buffers, size_t workers,
                                                 padfuse_parallel_for parallel_for, void *pool);

@@ -128,10 +128,9 @@ padfuse_status padfuse_plan_size(const padfuse_operator *op, const padfuse_shape
 padfuse_status padfuse_plan_create(const padfuse_operator *op, const padfuse_shape *input,
                                    const padfuse_plan_options *options, padfuse_plan **plan) {
     padfuse_plan_options copy = padfuse_plan_options_init();
-    if (options != NULL &&
-        !pf_read_sized(&copy, sizeof copy, options, offsetof(padfuse_plan_options, memory)))
-        return pf_invalid("struct_size: the options must come from padfuse_plan_options_init, and "
-                          "set no field of a later release");
+    if (options != NULL)
+        PF_TRY(pf_read_sized(&copy, sizeof copy, options, offsetof(padfuse_plan_options, memory),
+                             "struct_size: the options must come from padfuse_plan_options_init"));
     padfuse_plan draft;
     plan_layout layout;
     PF_TRY(outline(op, input, &copy, &draft));

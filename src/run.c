@@ -64,12 +64,13 @@ static padfuse_status read_buffers(const padfuse_plan *plan, const padfuse_buffe
     if (given == NULL)
         return pf_invalid("buffers: must not be NULL");
     *buffers = padfuse_buffers_init(NULL, NULL, NULL, 0);
-    if (!pf_read_sized(buffers, sizeof *buffers, given, offsetof(padfuse_buffers, residual)))
-        return pf_invalid("struct_size: the buffers must come from padfuse_buffers_init, and set "
-                          "no field of a later release");
+    PF_TRY(pf_read_sized(buffers, sizeof *buffers, given, offsetof(padfuse_buffers, residual),
+                         "struct_size: the buffers must come from padfuse_buffers_init"));
     const padfuse_desc *desc = &plan->op->desc;
-    if (buffers->residual != NULL && (pf_is_pool(desc) || desc->type != PADFUSE_F32))
-        return pf_invalid("residual: applies only to float32 convolutions");
+    if (buffers->residual != NULL && pf_is_pool(desc))
+        return pf_invalid("residual: applies only to convolutions");
+    if (buffers->residual != NULL && desc->type != PADFUSE_F32)
+        return pf_unsupported("residual: is offered only in float32");
     if (buffers->indices != NULL && desc->kind != PADFUSE_MAXPOOL)
         return pf_invalid("indices: apply only to max pools");
     if (plan->info.geometry.output.batch == 0)

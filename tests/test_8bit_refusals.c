@@ -98,7 +98,7 @@ static void activation_must_be_a_clamp(void **state) {
         for (; desc.activation <= PADFUSE_ACT_CLAMP; desc.activation++)
             REQUIRE_OK(padfuse_check(&desc));
         for (; desc.activation <= PADFUSE_ACT_GELU; desc.activation++)
-            REQUIRE_REFUSED(padfuse_check(&desc), PADFUSE_INVALID, "activation");
+            REQUIRE_REFUSED(padfuse_check(&desc), PADFUSE_UNSUPPORTED, "activation");
     }
 }
 
@@ -122,7 +122,7 @@ static void residual_is_refused(void **state) {
     padfuse_buffers buffers = padfuse_buffers_init(input, output, workspace.at, size);
     REQUIRE_OK(padfuse_run(plan, &buffers));
     buffers.residual = residual;
-    REQUIRE_REFUSED(padfuse_run(plan, &buffers), PADFUSE_INVALID, "residual");
+    REQUIRE_REFUSED(padfuse_run(plan, &buffers), PADFUSE_UNSUPPORTED, "residual");
     array_free(&workspace);
     padfuse_plan_destroy(plan);
     padfuse_operator_destroy(op);

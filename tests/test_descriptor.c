@@ -63,6 +63,9 @@ static void fields_that_do_not_apply_are_refused(void **state) {
     REQUIRE_FIELD_REFUSED(p, 3, PADFUSE_INVALID, "p");
     REQUIRE_FIELD_REFUSED(adaptive_size[0], 1, PADFUSE_INVALID, "adaptive_size");
     REQUIRE_FIELD_REFUSED(extra[0], 1, PADFUSE_INVALID, "extra");
+    REQUIRE_FIELD_REFUSED(clamp_min, 0, PADFUSE_INVALID, "clamp_min");
+    REQUIRE_FIELD_REFUSED(clamp_max, 6, PADFUSE_INVALID, "clamp_max");
+    REQUIRE_FIELD_REFUSED(leaky_slope, 0.2F, PADFUSE_INVALID, "leaky_slope");
     REQUIRE_FIELD_REFUSED(in_quant.scale, 1, PADFUSE_INVALID, "in_quant");
 }
 

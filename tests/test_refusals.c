@@ -24,7 +24,7 @@ static padfuse_status create_and_plan(const notation_layer *layer) {
 }
 
 static void require_refusal(padfuse_status status, const char *key) {
-    REQUIRE(status.code == PADFUSE_INVALID || status.code == PADFUSE_TOO_LARGE, "not refused");
+    REQUIRE(status.code != PADFUSE_OK && status.code != PADFUSE_NO_MEMORY, "not refused");
     REQUIRE(has_word(status.message, key), "\"%s\" does not name %s", status.message, key);
 }
 

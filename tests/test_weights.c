@@ -50,10 +50,12 @@ static void unknown_layout_is_refused(void **state) {
     (void)state;
     const padfuse_desc desc = layer_parse("conv in=1,4,1 out=1 kernel=1").desc;
     const float weight = 1;
-    const padfuse_weights weights =
-        padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED + 1, &weight, NULL);
+    padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED + 1, &weight, NULL);
     padfuse_operator *op = NULL;
     REQUIRE_REFUSED(padfuse_operator_create(&desc, &weights, &op), PADFUSE_INVALID, "layout");
+    weights.layout = PADFUSE_WEIGHTS_OIHW;
+    weights.out_stride = 1;
+    REQUIRE_REFUSED(padfuse_operator_create(&desc, &weights, &op), PADFUSE_INVALID, "strides");
     assert_null(op);
 }
 

@@ -16,6 +16,10 @@ static inline padfuse_status pf_too_large(const char *message) {
     return (padfuse_status){PADFUSE_TOO_LARGE, message};
 }
 
+static inline padfuse_status pf_unsupported(const char *message) {
+    return (padfuse_status){PADFUSE_UNSUPPORTED, message};
+}
+
 #define PF_TRY(call)                                                                               \
     do {                                                                                           \
         const padfuse_status tried = (call);                                                       \
@@ -27,6 +31,10 @@ static inline padfuse_status pf_too_large(const char *message) {
 #define PF_TRY_COUNT(value, field)                                                                 \
     PF_TRY(pf_check_count(value, field ": must be set", field ": must be at least 1",              \
                           field ": must be at most 2147483647"))
+
+#define PF_TRY_AXIS_COUNT(value, field)                                                            \
+    PF_TRY(pf_check_count(value, field ": must be set for each axis",                              \
+                          field ": must be at least 1", field ": must be at most 2147483647"))
 
 static inline padfuse_status pf_check_count(int64_t value, const char *unset, const char *low,
                                             const char *high) {

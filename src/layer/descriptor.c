@@ -5,18 +5,20 @@
 
 #include "base/status.h"
 
-bool pf_read_sized(void *copy, size_t size, const void *given, size_t least) {
+padfuse_status pf_read_sized(void *copy, size_t size, const void *given, size_t least,
+                             const char *malformed) {
     size_t given_size = 0;
     memcpy(&given_size, given, sizeof given_size);
     const size_t largest_plausible = 4096;
     if (given_size < least || given_size > largest_plausible || given_size % sizeof(size_t) != 0)
-        return false;
+        return pf_invalid(malformed);
     for (size_t i = size; i < given_size; i++)
         if (((const char *)given)[i] != 0)
-            return false;
+            return pf_unsupported(
+                "struct_size: a field of a later release than this library is set");
     memcpy(copy, given, given_size < size ? given_size : size);
     memcpy(copy, &size, sizeof size);
-    return true;
+    return pf_ok();
 }
 
 void padfuse_desc_defaults(padfuse_desc *desc, size_t struct_size, padfuse_kind kind, int rank) {
@@ -39,7 +41,7 @@ void padfuse_desc_defaults(padfuse_desc *desc, size_t struct_size, padfuse_kind 
     defaults.p = 2;
     defaults.clamp_min = -INFINITY;
     defaults.clamp_max = INFINITY;
-    defaults.leaky_slope = 0.01F;
+    defaults.leaky_slope = pf_default_slope;
     defaults.max_packed_size = SIZE_MAX;
 
     memset(desc, 0, struct_size);
@@ -60,9 +62,8 @@ padfuse_status pf_desc_copy(const padfuse_desc *given, padfuse_desc *desc) {
     const size_t least = offsetof(padfuse_desc, divisor);
     if (given->struct_size >= least)
         padfuse_desc_defaults(desc, sizeof *desc, given->kind, given->rank);
-    if (given->struct_size < least || !pf_read_sized(desc, sizeof *desc, given, least))
-        return pf_invalid("struct_size: the descriptor must come from padfuse_desc_init, and set "
-                          "no field of a later release");
+    PF_TRY(pf_read_sized(desc, sizeof *desc, given, least,
+                         "struct_size: the descriptor must come from padfuse_desc_init"));
     if ((unsigned)desc->kind > PADFUSE_LPPOOL)
         return pf_invalid("kind: must be conv, deconv, maxpool, avgpool or lppool");
     return pf_check_tensor_kind(desc->type, desc->rank);
@@ -103,7 +104,8 @@ padfuse_status padfuse_set_pads(padfuse_desc *desc, padfuse_pad_order order, con
             return pf_invalid("count: pads in PyTorch's order are one value, or a pair for each "
                               "of the innermost axes");
     } else if (count != 1 && count != rank && count != 2 * rank) {
-        return pf_invalid("count: pads are one value, one for each axis or two for each axis");
+        return pf_invalid("count: pads are one value, or one or two for each spatial axis; leave "
+                          "out the batch and channels");
     }
     for (size_t axis = 0; axis < rank; axis++) {
         const size_t before = pad_position(order, count, rank, axis, 0);

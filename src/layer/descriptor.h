@@ -6,9 +6,12 @@
 
 #include "padfuse.h"
 
-// Copies a struct that starts with struct_size over `copy`, which holds the defaults. Fails if it
-// is shorter than `least`, or sets a field that this release does not know.
-bool pf_read_sized(void *copy, size_t size, const void *given, size_t least);
+static const float pf_default_slope = 0.01F;
+
+// Copies a struct that starts with struct_size over `copy`, which holds the defaults. Fails with
+// `malformed` if it is shorter than `least`, and also if it sets a field of a later release.
+padfuse_status pf_read_sized(void *copy, size_t size, const void *given, size_t least,
+                             const char *malformed);
 
 // A full-size copy of `given`, of which only the size, kind, rank and type are checked.
 padfuse_status pf_desc_copy(const padfuse_desc *given, padfuse_desc *desc);

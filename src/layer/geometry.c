@@ -76,7 +76,7 @@ padfuse_status pf_resolve(const padfuse_desc *desc, const padfuse_shape *input,
         pf_resolve_pads(desc, axis, input->size[axis], before, after);
         const int64_t size = output_size(desc, axis, input->size[axis], *before, *after);
         if (size < 1)
-            return pf_invalid("kernel: with this pad and input size, no output is left");
+            return pf_invalid("kernel: with this pad, the input's size leaves no output");
         if (size > PADFUSE_MAX_SIZE)
             return pf_too_large("size (in): with this pad and stride, the output's would pass "
                                 "2147483647");

@@ -25,10 +25,10 @@ static padfuse_status check_channels(const padfuse_desc *desc) {
 }
 
 padfuse_status pf_check_window(const padfuse_desc *desc, int axis) {
-    PF_TRY_COUNT(desc->kernel[axis], "kernel");
+    PF_TRY_AXIS_COUNT(desc->kernel[axis], "kernel");
     if (desc->stride[axis] == PADFUSE_UNSET)
-        return pf_invalid("stride: must be set; for pools ONNX assumes 1, but Keras and PyTorch "
-                          "the kernel");
+        return pf_invalid("stride: must be set for each axis; for pools ONNX assumes 1, but Keras "
+                          "and PyTorch the kernel");
     PF_TRY_COUNT(desc->stride[axis], "stride");
     PF_TRY_COUNT(desc->dilation[axis], "dilation");
     if ((desc->kernel[axis] - 1) * desc->dilation[axis] >= PADFUSE_MAX_SIZE)
@@ -40,7 +40,7 @@ static padfuse_status check_adaptive(const padfuse_desc *desc) {
     if (!pf_is_pool(desc))
         return pf_invalid("adaptive_size (size): applies only to pools");
     for (int axis = 0; axis < desc->rank; axis++) {
-        PF_TRY_COUNT(desc->adaptive_size[axis], "adaptive_size (size)");
+        PF_TRY_AXIS_COUNT(desc->adaptive_size[axis], "adaptive_size (size)");
         if (desc->kernel[axis] != PADFUSE_UNSET || desc->stride[axis] != PADFUSE_UNSET ||
             desc->dilation[axis] != 1 || desc->pad_rule[axis] != PADFUSE_PAD_EXPLICIT ||
             desc->pad_before[axis] != 0 || desc->pad_after[axis] != 0 ||
@@ -96,7 +96,8 @@ padfuse_status pf_check_padding(const padfuse_desc *desc) {
     if (desc->border_value != 0 && !constant)
         return pf_invalid("border_value (value): applies only to a constant border");
     if (desc->border_value != 0 && zero)
-        return pf_invalid("border: zero and constant do not mix unless the value is 0");
+        return pf_invalid(
+            "border: zero on one axis and constant on another do not mix unless the value is 0");
     if (desc->type == PADFUSE_F32)
         return pf_ok();
     if (!is_code(desc->type, desc->in_quant.zero_point))
@@ -133,8 +134,10 @@ static padfuse_status check_pool_fields(const padfuse_desc *desc) {
     if (desc->round != PADFUSE_ROUND_FLOOR && !pf_is_pool(desc))
         return pf_invalid("round: applies only to pools");
     if (desc->divisor != PADFUSE_UNSET) {
-        if (desc->kind != PADFUSE_AVGPOOL || desc->type != PADFUSE_F32)
-            return pf_invalid("divisor: applies only to float32 average pools");
+        if (desc->kind != PADFUSE_AVGPOOL)
+            return pf_invalid("divisor: applies only to average pools");
+        if (desc->type != PADFUSE_F32)
+            return pf_unsupported("divisor: is offered only in float32");
         PF_TRY_COUNT(desc->divisor, "divisor");
     }
     if (desc->p != 2 && desc->kind != PADFUSE_LPPOOL)
@@ -146,12 +149,18 @@ static padfuse_status check_pool_fields(const padfuse_desc *desc) {
 static padfuse_status check_activation(const padfuse_desc *desc) {
     if ((unsigned)desc->activation > PADFUSE_ACT_GELU)
         return pf_invalid("activation (act): unknown function");
-    if (desc->activation == PADFUSE_ACT_CLAMP && !(desc->clamp_min <= desc->clamp_max))
+    if (desc->activation != PADFUSE_ACT_CLAMP && desc->clamp_min != -INFINITY)
+        return pf_invalid("clamp_min (act): applies only to the activation clamp");
+    if (desc->activation != PADFUSE_ACT_CLAMP && desc->clamp_max != INFINITY)
+        return pf_invalid("clamp_max (act): applies only to the activation clamp");
+    if (desc->activation != PADFUSE_ACT_LEAKY && desc->leaky_slope != pf_default_slope)
+        return pf_invalid("leaky_slope (act): applies only to the activation leaky");
+    if (!(desc->clamp_min <= desc->clamp_max))
         return pf_invalid("clamp_min (act): must be a number no greater than clamp_max");
-    if (desc->activation == PADFUSE_ACT_LEAKY && !isfinite(desc->leaky_slope))
+    if (!isfinite(desc->leaky_slope))
         return pf_invalid("leaky_slope (act): must be finite");
     if (desc->type != PADFUSE_F32 && desc->activation > PADFUSE_ACT_CLAMP)
-        return pf_invalid("activation (act): 8 bits offer only none, relu, relu6 and clamp");
+        return pf_unsupported("activation (act): 8 bits offer only none, relu, relu6 and clamp");
     return pf_ok();
 }
 
@@ -173,7 +182,7 @@ static padfuse_status check_quantisation(const padfuse_desc *desc) {
         return pf_ok();
     }
     if (desc->kind == PADFUSE_LPPOOL)
-        return pf_invalid("type: Lp pools are float32 only");
+        return pf_unsupported("type: Lp pools are float32 only");
     if (!(isfinite(desc->in_quant.scale) && desc->in_quant.scale > 0))
         return pf_invalid("in_quant: 8 bits need a scale that is finite and positive");
     if (!(isfinite(desc->out_quant.scale) && desc->out_quant.scale > 0))
@@ -181,7 +190,7 @@ static padfuse_status check_quantisation(const padfuse_desc *desc) {
     if (!is_code(desc->type, desc->out_quant.zero_point))
         return pf_invalid("out_quant: the zero point must be within the type");
     if (pf_is_pool(desc) && !same_quant(desc->in_quant, desc->out_quant))
-        return pf_invalid("out_quant: a pool's must equal its in_quant");
+        return pf_unsupported("out_quant: a pool's must equal its in_quant");
     return pf_ok();
 }
 

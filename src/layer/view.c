@@ -4,7 +4,7 @@
 #include "layer/descriptor.h"
 #include "layer/geometry.h"
 
-#define TOO_SMALL ": too small, so that pixels would overlap"
+#define TOO_SMALL ": negative, or so small that pixels would overlap"
 #define TOO_LARGE "the tensor is too large for the address space"
 
 static const struct {

@@ -42,8 +42,12 @@ static padfuse_status read_strides(const padfuse_desc *desc, const padfuse_weigh
         *stride = given->tap_stride[axis];
         dimensions[count++] = (dimension){'t', desc->kernel[axis], stride};
     }
-    if (given->layout != PADFUSE_WEIGHTS_STRIDED)
+    if (given->layout != PADFUSE_WEIGHTS_STRIDED) {
+        for (int i = 0; i < count; i++)
+            if (*dimensions[i].stride != 0)
+                return pf_invalid("layout: the weights' strides apply only to the strided one");
         apply_preset(presets[given->layout], dimensions, count);
+    }
 
     int64_t reach = 1;
     for (int i = 0; i < count; i++) {
@@ -65,9 +69,8 @@ padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *
     if (given == NULL)
         return pf_invalid("weights: a convolution needs them");
     padfuse_weights copy = padfuse_weights_init(PADFUSE_WEIGHTS_OHWI, NULL, NULL);
-    if (!pf_read_sized(&copy, sizeof copy, given, offsetof(padfuse_weights, scales)))
-        return pf_invalid("struct_size: the weights must come from padfuse_weights_init, and set "
-                          "no field of a later release");
+    PF_TRY(pf_read_sized(&copy, sizeof copy, given, offsetof(padfuse_weights, scales),
+                         "struct_size: the weights must come from padfuse_weights_init"));
     if ((unsigned)copy.layout > PADFUSE_WEIGHTS_STRIDED)
         return pf_invalid("layout: unknown order of weights");
     if (copy.data == NULL || (uintptr_t)copy.data % (size_t)pf_element_size(desc->type) != 0)

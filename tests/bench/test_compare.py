@@ -188,7 +188,8 @@ def test_a_run_without_peers_survives_json_and_renders(shim, tmp_path):
 
 
 def test_a_worker_is_stopped_when_idle_and_replaced_when_dead(shim, tmp_path):
-    worker = Worker("padfuse", WorkerSettings(shim, None, None, tmp_path / "log", threads=1))
+    settings = WorkerSettings(shim, None, None, tmp_path / "log", threads=1, cap_to_avx2=False)
+    worker = Worker("padfuse", settings)
     try:
         version = worker.call("version")
         assert "(stopped)" in Path(f"/proc/{worker.process.pid}/status").read_text()
