@@ -28,10 +28,10 @@ PF_INLINE code_reader reader_of(const pf_epilogue *epilogue) {
 typedef enum { WHOLE, PARTIAL, SPREAD } lane_mode;
 
 typedef struct {
+    vec_order order;
     size_t shift; // added to each input address
     size_t step;  // between strided inputs
     size_t count; // input channels to read, unless WHOLE
-    vec_order order;
     const code_reader *reader;
     bool four; // 8 bits: `count` is at least 4; a constant
 } lane_source;

@@ -175,8 +175,8 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const pf_run whole_row = {.length = job.depth};
     if (pf_is_integer(filter))
         stage_tiles(work, tiles, count, &whole_row, &job.step);
-    size_t turns = 0;
-    for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++)
+    size_t turns = tiles->repeat;
+    for (const pf_dense_tile *tile = tiles + 1; tile != tiles + count; tile++)
         turns += tile->repeat;
     const int64_t block = pass->blocking.dense.panels;
     for (int64_t i = work->panels.begin; i < work->panels.end; i += block) {
