@@ -10,12 +10,16 @@ dense_code_kernels = dense_kernels + files('kernels/stage.c')
 other_code_kernels = files('kernels/finish_codes.c', 'kernels/pool_codes.c', 'kernels/slide.c')
 code_kernels = [dense_code_kernels, other_code_kernels, winograd_kernels]
 
-# Unoptimised builds leave the kernels' loops rolled, which is slow but right.
+# Lightly optimised builds leave some of the kernels' loops rolled, which is slow but right.
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
+if get_option('compact_kernels')
+  kernel_args += ['-DPF_COMPACT', cc.get_supported_arguments('-fno-unroll-loops')]
+endif
 # The optimiser's own vectors would take registers from the sums.
 simd_args = cc.get_supported_arguments('-fno-tree-vectorize', '-fno-tree-slp-vectorize')
 # Else Clang optimises a force-inlined body before it knows the tile's size, and sums stay in memory.
-if cc.get_id() == 'clang' and cc.has_multi_arguments('-mllvm', '-enable-module-inliner')
+if (cc.get_id() == 'clang' and not get_option('compact_kernels')
+    and cc.has_multi_arguments('-mllvm', '-enable-module-inliner'))
   simd_args += ['-mllvm', '-enable-module-inliner']
 endif
 # With 16 registers, Clang would keep hoisted constants in them and spill the data.

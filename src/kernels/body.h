@@ -6,12 +6,25 @@
 
 #include "kernels/contracts.h"
 
+// A compact build runs the same logic without a copy of each body for each tile size. It is slow
+// to run and quick to compile, which suits debuggers and sanitizers.
+#if !defined(PF_COMPACT) && !defined(__OPTIMIZE__)
+#define PF_COMPACT
+#endif
+
+#ifdef PF_COMPACT
+#define PF_INLINE static inline
+#else
 #define PF_INLINE static inline __attribute__((always_inline))
+#endif
 #define PF_NOINLINE static __attribute__((noinline))
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `i` is declared
 // A loop over registers, whose count is a constant once its function is inlined.
-#ifdef __clang__
+#if defined(PF_COMPACT)
+#define PF_UNROLLED(i, count) for (int i = 0; i < (count); i++)
+#define PF_ROLLED
+#elif defined(__clang__)
 #define PF_UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); i++)
 #define PF_ROLLED _Pragma("clang loop unroll(disable) vectorize(disable)")
 #else
