@@ -10,6 +10,11 @@ cc = meson.get_compiler('c')
 libm = cc.find_library('m', required: false)
 public_include = include_directories('include')
 
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: ['c', 'cpp'])
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: ['c', 'cpp'])
+endif
+
 subdir('src')
 meson.override_dependency('padfuse', padfuse_dep)
 # A subproject gives the static library alone, and installs nothing.

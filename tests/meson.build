@@ -45,5 +45,6 @@ foreach name : [
   )
 endforeach
 
+subdir('fuzz')
 subdir('header')
 subdir('tools')
