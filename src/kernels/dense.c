@@ -78,7 +78,8 @@ PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels
         if (ELEMENT_SIZE != 1 && tail != 0)
             dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, true, tail);
     }
-    word values[MAX_SUMS] = {0};
+    // 8-bit sums are read in whole vectors, those of the last pixel too.
+    word values[MAX_SUMS + (ELEMENT_SIZE == 1 ? VEC_LANES : 0)] = {0};
     PF_UNROLLED (p, pixels)
         PF_UNROLLED (o, width)
             values[p * width + o] = work->packed[o] + sum_total(sums[p * width + o]);

@@ -18,13 +18,13 @@ PF_INLINE vec combine(vec total, vec x, pf_reduction reduction) {
 typedef struct {
     int vectors;
     bool partial;
-    size_t last;  // its offset
+    size_t last;  // its offset, which wraps if it starts before the block
     size_t count; // its lanes, if partial
-
 } block;
 
 PF_INLINE float *vector_at(pf_address first, int v, block b) {
-    return (float *)((char *)floats_at(first) + (v == b.vectors - 1 ? b.last : v * VEC_BYTES));
+    const size_t offset = v == b.vectors - 1 ? b.last : v * VEC_BYTES;
+    return (float *)((char *)floats_at(first) + (ptrdiff_t)offset);
 }
 
 // Where keeping a NaN is slow, a first try takes maxima that lose them, beside sums that show
