@@ -1,25 +1,19 @@
 #include "isa_option.h"
 
-#include <ctype.h>
 #include <stdio.h>
+
+#include "notation/slice.h"
 
 static bool is_usable(padfuse_isa isa) {
     return isa == PADFUSE_ISA_AUTO || padfuse_isa_available(isa);
 }
 
-static bool matches(const char *name, const char *lower_case) {
-    while (*name && tolower((unsigned char)*name) == *lower_case) {
-        name++;
-        lower_case++;
-    }
-    return !*name && !*lower_case;
-}
-
 bool isa_option_parse(const char *name, padfuse_isa *isa, char *error, size_t error_size) {
+    const slice word = {name, strlen(name)};
     const char *problem = "no instruction set is called";
     char usable[128] = "";
     for (padfuse_isa each = PADFUSE_ISA_AUTO; padfuse_isa_name(each); each++) {
-        if (matches(name, padfuse_isa_name(each))) {
+        if (slice_spells(word, padfuse_isa_name(each))) {
             if (is_usable(each)) {
                 *isa = each;
                 return true;
@@ -31,6 +25,7 @@ bool isa_option_parse(const char *name, padfuse_isa *isa, char *error, size_t er
                      padfuse_isa_name(each));
         }
     }
-    snprintf(error, error_size, "--isa: %s '%.40s'; expected one of %s", problem, name, usable);
+    snprintf(error, error_size, "--isa: %s '%s'; expected one of %s", problem,
+             slice_quote(word).text, usable);
     return false;
 }

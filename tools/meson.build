@@ -1,8 +1,19 @@
+# Each header here is a part that the command, the benchmarks and the tests share. A part of
+# several files has a folder of its name.
 tools_include = include_directories('.')
 threads = dependency('threads')
 
 notation_dep = declare_dependency(
-  link_with: static_library('notation', 'notation.c', 'isa_option.c', dependencies: padfuse_dep),
+  link_with: static_library(
+    'notation',
+    'isa_option.c',
+    'notation/line.c',
+    'notation/misuse.c',
+    'notation/slice.c',
+    'notation/values.c',
+    'notation/words.c',
+    dependencies: padfuse_dep,
+  ),
   include_directories: tools_include,
   dependencies: padfuse_dep,
 )
@@ -14,7 +25,13 @@ workers_dep = declare_dependency(
 )
 
 npy_dep = declare_dependency(
-  link_with: static_library('npy', 'npy_elements.c', 'npy_header.c', dependencies: libm),
+  link_with: static_library(
+    'npy',
+    'npy/elements.c',
+    'npy/read_header.c',
+    'npy/write_header.c',
+    dependencies: libm,
+  ),
   include_directories: tools_include,
   dependencies: libm,
 )

@@ -10,6 +10,9 @@
 extern "C" {
 #endif
 
+// UTF-8's, which some editors put at the start of a file. The parser skips it.
+#define NOTATION_BYTE_ORDER_MARK "\xEF\xBB\xBF"
+
 typedef struct {
     padfuse_desc desc; // input_hint is the input
     padfuse_shape input;

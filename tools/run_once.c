@@ -5,6 +5,7 @@
 
 #include "isa_option.h"
 #include "notation.h"
+#include "zero_weights.h"
 
 static _Noreturn void fail(const char *message) {
     fprintf(stderr, "run-once: %s\n", message);
@@ -27,21 +28,6 @@ static void *zeros(int64_t outer, int rank, const int64_t *sizes, int64_t inner)
     return memory;
 }
 
-static padfuse_operator *create_operator(const padfuse_desc *desc) {
-    padfuse_operator *op = NULL;
-    require(padfuse_check(desc));
-    if (desc->kind != PADFUSE_CONV && desc->kind != PADFUSE_DECONV) {
-        require(padfuse_operator_create(desc, NULL, &op));
-        return op;
-    }
-    void *data =
-        zeros(desc->out_channels, desc->rank, desc->kernel, desc->in_channels / desc->groups);
-    const padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_OHWI, data, NULL);
-    require(padfuse_operator_create(desc, &weights, &op));
-    free(data);
-    return op;
-}
-
 int main(int argc, char **argv) {
     if (argc != 3)
         fail("usage: run-once ISA LAYER");
@@ -53,7 +39,8 @@ int main(int argc, char **argv) {
     if (layer.desc.type != PADFUSE_F32)
         fail("type: must be f32");
 
-    padfuse_operator *op = create_operator(&layer.desc);
+    padfuse_operator *op = NULL;
+    require(create_with_zero_weights(&layer.desc, &op));
     padfuse_plan *plan = NULL;
     require(padfuse_plan_create(op, &layer.input, NULL, &plan));
     const padfuse_plan_info *info = padfuse_plan_get_info(plan);

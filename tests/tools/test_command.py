@@ -248,6 +248,22 @@ def test_refuses_what_an_8_bit_layer_cannot_hold(name, values, cause):
     assert_fails(["run", layer, *arrays], f"{name}.npy", cause)
 
 
+def test_an_untidy_layer_reads_like_a_clean_one():
+    untidy = "\ufeff" + CONV.upper().replace(" ", "\t") + "  \r\n"
+    assert padfuse("explain", untidy) == padfuse("explain", CONV)
+
+
+def test_refuses_a_layer_that_is_not_offered():
+    layer = CONV + " type=s8 in_quant=1:0 out_quant=1:0 act=gelu"
+    assert_fails(["explain", layer], "act")
+    assert_fails(["run", layer, *FILES], "act")
+
+
+def test_every_instruction_set_found_can_be_chosen():
+    for isa in info()["found"]:
+        assert f" on {isa}\n" in padfuse("explain", CONV, "--isa", isa.upper())
+
+
 def test_refuses_an_instruction_set_that_is_missing():
     missing = "avx2" if "neon" in info()["found"] else "neon"
     assert_fails(["run", COPY, *FILES, "--isa", missing], "--isa", "lacks", missing)

@@ -108,6 +108,13 @@ static void refuses_what_a_descriptor_cannot_carry(void **state) {
     static const char *const refusals[][2] = {
         {"", "layer: "},
         {"in=1,4,1 conv", "layer: "},
+        {"\xFF\xFE"
+         "conv",
+         "layer: is UTF-16"},
+        {CONV "pad=\xE2\x88\x92"
+              "1",
+         "layer: 'pad=?"
+         "??1' has a character that is not ASCII"},
         {"conv out=1", "in: "},
         {"conv in=1,4", "in: "},
         {"conv in=1,2,3,4,5,6", "in: "},

@@ -5,19 +5,7 @@
 
 #include "region_map.h"
 #include "spelling/spelling.h"
-
-// The kernel does not depend on the weights' values, so one zero stands for all of them.
-static padfuse_status create_with_zero_weights(const padfuse_desc *desc, padfuse_operator **op) {
-    static const float zero = 0, scale = 1;
-    if (desc->kind != PADFUSE_CONV && desc->kind != PADFUSE_DECONV)
-        return padfuse_operator_create(desc, NULL, op);
-    padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &zero, NULL);
-    if (desc->type != PADFUSE_F32) {
-        weights.scales = &scale;
-        weights.scale_count = 1;
-    }
-    return padfuse_operator_create(desc, &weights, op);
-}
+#include "zero_weights.h"
 
 static void print_summary(const padfuse_desc *desc, const padfuse_plan_info *info) {
     const padfuse_geometry *geometry = &info->geometry;

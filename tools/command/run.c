@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "input_file.h"
+#include "layer_kind.h"
 #include "output_files.h"
 #include "workers.h"
 
@@ -16,10 +17,6 @@ typedef struct {
     padfuse_plan *plan;
     void *workspace;
 } job;
-
-static bool has_weights(const padfuse_desc *desc) {
-    return desc->kind == PADFUSE_CONV || desc->kind == PADFUSE_DECONV;
-}
 
 static npy_type tensor_type(const padfuse_desc *desc) {
     static const npy_type types[] = {
@@ -39,7 +36,7 @@ static npy_shape tensor_shape(const padfuse_desc *desc, const padfuse_shape *sha
 }
 
 static outcome check_files_named(const job *j) {
-    bool convolves = has_weights(j->desc), quantised = j->desc->type != PADFUSE_F32;
+    bool convolves = !is_pool(j->desc), quantised = j->desc->type != PADFUSE_F32;
     const struct {
         option file;
         bool applies, required;
@@ -94,7 +91,7 @@ static outcome create_plan(job *j) {
     weights.scales = j->arrays[OPTION_SCALES].elements;
     weights.scale_count = j->arrays[OPTION_SCALES].count;
     padfuse_status status =
-        padfuse_operator_create(j->desc, has_weights(j->desc) ? &weights : NULL, &j->op);
+        padfuse_operator_create(j->desc, is_pool(j->desc) ? NULL : &weights, &j->op);
     if (status.code == PADFUSE_OK)
         status = padfuse_plan_create(j->op, &j->given->layer.input, NULL, &j->plan);
     return outcome_of(status);

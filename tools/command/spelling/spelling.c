@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "dialect.h"
+#include "layer_kind.h"
 
 // A layer part-way through being spelt. Its pads may still be negative, and differ in border.
 typedef struct {
@@ -14,10 +15,6 @@ typedef struct {
     per_axis before, after;
     padfuse_border border[PADFUSE_MAX_RANK];
 } draft;
-
-static bool is_pool(const padfuse_desc *desc) {
-    return desc->kind != PADFUSE_CONV && desc->kind != PADFUSE_DECONV;
-}
 
 // The border that the frameworks' operators apply themselves.
 static padfuse_border usual_border(const padfuse_desc *desc) {

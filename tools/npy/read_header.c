@@ -1,36 +1,18 @@
-// The header of a .npy file: a magic string, a version, a length and a Python dictionary.
+// Reads the header of a .npy file, and checks it against the file's size.
 #include <ctype.h>
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <string.h>
 
+#include "error_line.h"
+#include "format.h"
 #include "npy.h"
-
-#define MAGIC "\x93NUMPY"
-enum { MAGIC_SIZE = 6, LENGTH_OFFSET = 8, VERSION_1_PREFIX = 10, DATA_ALIGNMENT = 64 };
 
 typedef struct {
     const unsigned char *next, *end;
-    char *error;
-    size_t error_size;
+    error_line error;
 } reader;
 
-__attribute__((format(printf, 2, 3))) static void report(reader *r, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(r->error, r->error_size, format, arguments);
-    va_end(arguments);
-}
-
 static bool damaged(reader *r, const char *expectation) {
-    report(r, "damaged header: expected %s", expectation);
-    return false;
-}
-
-static bool machine_is_big_endian(void) {
-    const uint16_t one = 1;
-    return *(const unsigned char *)&one == 0;
+    return REJECT(r->error, "damaged header: expected %s", expectation);
 }
 
 static void skip_spaces(reader *r) {
@@ -84,17 +66,14 @@ static const char *describe_unsupported(char kind) {
 static bool read_element_type(reader *r, npy_array *array) {
     static const char wanted[] = "expected float16, float32, float64, integers or booleans";
     char descr[32] = "";
-    if (take(r, "[")) {
-        report(r, "holds a structured array; %s", wanted);
-        return false;
-    }
+    if (take(r, "["))
+        return REJECT(r->error, "holds a structured array; %s", wanted);
     if (!read_string(r, descr, sizeof descr) || !descr[0])
         return damaged(r, "a type such as '<f4'");
     const char *code = strchr("<>|=", descr[0]) ? descr + 1 : descr;
-    if (!is_supported(code)) {
-        report(r, "holds %s ('%s'); %s", describe_unsupported(code[0]), descr, wanted);
-        return false;
-    }
+    if (!is_supported(code))
+        return REJECT(r->error, "holds %s ('%s'); %s", describe_unsupported(code[0]), descr,
+                      wanted);
     array->kind = code[0];
     array->item_size = (size_t)(code[1] - '0');
     array->big_endian = descr[0] == '>' || (descr[0] != '<' && machine_is_big_endian());
@@ -172,25 +151,21 @@ static bool read_dictionary(reader *r, npy_array *array) {
 static bool read_prefix(reader *r) {
     const unsigned char *file = r->next;
     size_t size = (size_t)(r->end - file);
-    if (!npy_has_magic(file, size)) {
-        report(r, size >= 2 && memcmp(file, "PK", 2) == 0
-                      ? "is a zip archive, such as .npz; expected one array from numpy.save"
-                      : "is not a .npy file; expected an array from numpy.save");
-        return false;
-    }
+    if (!npy_has_magic(file, size))
+        return REJECT(r->error,
+                      size >= 2 && memcmp(file, "PK", 2) == 0
+                          ? "is a zip archive, such as .npz; expected one array from numpy.save"
+                          : "is not a .npy file; expected an array from numpy.save");
     int version = size >= LENGTH_OFFSET ? file[MAGIC_SIZE] : 1;
     int minor = size >= LENGTH_OFFSET ? file[MAGIC_SIZE + 1] : 0;
-    if (version < 1 || version > 3 || minor != 0) {
-        report(r, "has format version %d.%d; expected 1.0, 2.0 or 3.0", version, minor);
-        return false;
-    }
+    if (version < 1 || version > 3 || minor != 0)
+        return REJECT(r->error, "has format version %d.%d; expected 1.0, 2.0 or 3.0", version,
+                      minor);
     size_t prefix = version == 1 ? VERSION_1_PREFIX : LENGTH_OFFSET + 4, length = 0;
     for (size_t i = prefix; size >= prefix && i > LENGTH_OFFSET; i--)
         length = length << 8 | file[i - 1];
-    if (size < prefix || size - prefix < length) {
-        report(r, "is cut off: expected a whole header, found %zu bytes", size);
-        return false;
-    }
+    if (size < prefix || size - prefix < length)
+        return REJECT(r->error, "is cut off: expected a whole header, found %zu bytes", size);
     r->next = file + prefix;
     r->end = r->next + length;
     return true;
@@ -223,51 +198,17 @@ bool npy_parse(const void *bytes, size_t size, npy_array *array, char *error, si
         return false;
     }
     const unsigned char *file = bytes;
-    reader r = {file, file + size, error, error_size};
+    reader r = {file, file + size, {error, error_size}};
     npy_array parsed = {0};
     if (!read_prefix(&r) || !read_dictionary(&r, &parsed))
         return false;
-    if (!count_elements(&parsed)) {
-        report(&r, "has a shape too large for this machine's memory");
-        return false;
-    }
+    if (!count_elements(&parsed))
+        return REJECT(r.error, "has a shape too large for this machine's memory");
     parsed.data = r.end;
     size_t needed = parsed.count * parsed.item_size, found = (size_t)(file + size - r.end);
-    if (found != needed) {
-        report(&r, "%s: expected %zu bytes of data, found %zu",
-               found < needed ? "is cut off" : "has bytes after the array", needed, found);
-        return false;
-    }
+    if (found != needed)
+        return REJECT(r.error, "%s: expected %zu bytes of data, found %zu",
+                      found < needed ? "is cut off" : "has bytes after the array", needed, found);
     *array = parsed;
     return true;
-}
-
-void npy_format_shape(const npy_shape *shape, char text[NPY_SHAPE_TEXT_SIZE]) {
-    size_t used = 0;
-    text[used++] = '(';
-    for (int axis = 0; axis < shape->rank; axis++)
-        used += (size_t)snprintf(text + used, NPY_SHAPE_TEXT_SIZE - used, "%s%" PRId64,
-                                 axis ? ", " : "", shape->size[axis]);
-    snprintf(text + used, NPY_SHAPE_TEXT_SIZE - used, "%s)", shape->rank == 1 ? "," : "");
-}
-
-size_t npy_format_header(npy_type type, const npy_shape *shape, char header[NPY_MAX_HEADER_SIZE]) {
-    static const char *const codes[] = {
-        [NPY_F32] = "f4", [NPY_S8] = "i1", [NPY_U8] = "u1", [NPY_S32] = "i4", [NPY_S64] = "i8"};
-    const char *order = machine_is_big_endian() ? ">" : "<";
-    char sizes[NPY_SHAPE_TEXT_SIZE];
-    npy_format_shape(shape, sizes);
-    size_t size = VERSION_1_PREFIX;
-    size += (size_t)snprintf(header + size, NPY_MAX_HEADER_SIZE - size,
-                             "{'descr': '%s%s', 'fortran_order': False, 'shape': %s, }",
-                             npy_type_size(type) == 1 ? "|" : order, codes[type], sizes);
-    do
-        header[size++] = ' ';
-    while (size % DATA_ALIGNMENT != 0);
-    header[size - 1] = '\n';
-    size_t length = size - VERSION_1_PREFIX;
-    const unsigned char version_and_length[] = {1, 0, length & 0xFF, length >> 8};
-    memcpy(header, MAGIC, sizeof MAGIC);
-    memcpy(header + MAGIC_SIZE, version_and_length, sizeof version_and_length);
-    return size;
 }

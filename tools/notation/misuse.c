@@ -1,0 +1,42 @@
+#include "misuse.h"
+
+#include "layer_kind.h"
+
+const char *hidden_misuse(key given, const padfuse_desc *desc) {
+    bool undilated = true, unpadded = true, no_extra = true, all_zero = true, has_constant = false;
+    for (int axis = 0; axis < desc->rank; axis++) {
+        undilated &= desc->dilation[axis] == 1;
+        unpadded &= desc->pad_rule[axis] == PADFUSE_PAD_EXPLICIT && desc->pad_before[axis] == 0 &&
+                    desc->pad_after[axis] == 0;
+        no_extra &= desc->extra[axis] == 0;
+        all_zero &= desc->border[axis] == PADFUSE_BORDER_ZERO;
+        has_constant |= desc->border[axis] == PADFUSE_BORDER_CONSTANT;
+    }
+    bool pool = is_pool(desc), adaptive = pool && desc->adaptive_size[0] != PADFUSE_UNSET;
+    bool deconv = desc->kind == PADFUSE_DECONV, lp = desc->kind == PADFUSE_LPPOOL;
+    bool f32 = desc->type == PADFUSE_F32, floors = desc->round == PADFUSE_ROUND_FLOOR;
+    const struct {
+        key misused;
+        bool hidden;
+        const char *reason;
+    } rules[] = {
+        {KEY_GROUPS, pool && desc->groups == 1, "applies only to conv and deconv"},
+        {KEY_DILATION, adaptive && undilated, "does not apply when size is given"},
+        {KEY_PAD, adaptive && unpadded, "does not apply when size is given"},
+        {KEY_BORDER, deconv && all_zero, "does not apply to deconv"},
+        {KEY_VALUE, !has_constant && desc->border_value == 0, "applies only to border=constant"},
+        {KEY_ROUND, !pool && floors, "applies only to pools"},
+        {KEY_ROUND, adaptive && floors, "does not apply when size is given"},
+        {KEY_P, !lp && desc->p == 2, "applies only to lppool"},
+        {KEY_EXTRA, !deconv && no_extra, "applies only to deconv"},
+        {KEY_TYPE, lp && f32, "does not apply to lppool"},
+        {KEY_IN_QUANT, f32 && desc->in_quant.scale == 0, "applies only to s8 and u8"},
+        {KEY_OUT_QUANT, f32 && desc->out_quant.scale == 0, "applies only to s8 and u8"},
+        {KEY_REQUANT, (f32 || pool) && desc->requant == PADFUSE_REQUANT_FLOAT,
+         "applies only to 8-bit conv and deconv"},
+    };
+    for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
+        if (rules[i].misused == given && rules[i].hidden)
+            return rules[i].reason;
+    return NULL;
+}

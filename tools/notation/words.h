@@ -1,0 +1,50 @@
+// The notation's vocabulary.
+#ifndef PADFUSE_TOOLS_NOTATION_WORDS_H
+#define PADFUSE_TOOLS_NOTATION_WORDS_H
+
+#include "slice.h"
+
+typedef enum {
+    KEY_IN, // first, because it gives the rank that the lists need
+    KEY_OUT,
+    KEY_GROUPS,
+    KEY_KERNEL,
+    KEY_STRIDE,
+    KEY_DILATION,
+    KEY_PAD,
+    KEY_BORDER,
+    KEY_VALUE,
+    KEY_ROUND,
+    KEY_DIVISOR,
+    KEY_P,
+    KEY_SIZE,
+    KEY_EXTRA,
+    KEY_ACT,
+    KEY_TYPE,
+    KEY_IN_QUANT,
+    KEY_OUT_QUANT,
+    KEY_REQUANT,
+    KEY_COUNT
+} key;
+
+// Each list follows its enum and ends with NULL. The named pads start at PADFUSE_PAD_VALID.
+extern const char *const key_words[];
+extern const char *const kind_words[];
+extern const char *const named_pad_words[];
+extern const char *const border_words[];
+extern const char *const round_words[];
+extern const char *const act_words[];
+extern const char *const type_words[];
+extern const char *const requant_words[];
+
+// The word's place in the list, or -1.
+int find_word(const char *const *words, slice word);
+
+typedef struct {
+    char text[200];
+} word_list;
+
+// "a, b or c"
+word_list list_words(const char *const *words);
+
+#endif
