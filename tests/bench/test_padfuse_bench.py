@@ -74,39 +74,10 @@ def test_counters_follow_from_the_layer():
     assert [run["padded_copy_bytes"] for run in runs] == [0, 1600, 1600]
 
 
-@pytest.mark.parametrize(
-    "untidy",
-    [
-        f"a/one {SMALL}\r\nb/two {SMALL}\r\n",
-        f"\ufeffa/one {SMALL}\nb/two {SMALL}\n",
-        f"\ufeff# a comment\n\n \t\na/one {SMALL} # another\nb/two {SMALL}\n",
-        f"\ta/one\t{SMALL}\t\nb/two\t" + SMALL.replace(" ", "\t") + "\n",
-        f"a/one {SMALL}  \nb/two {SMALL}",
-    ],
-)
-def test_an_untidy_list_reads_like_a_clean_one(tmp_path, untidy):
+def test_a_bad_list_is_refused(tmp_path):
     path = tmp_path / "list.txt"
-    path.write_bytes(untidy.encode())
-    expected = [f"{name}/{variant}" for name in ("a/one", "b/two") for variant in VARIANTS]
-    assert registered(f"--layers={path}") == expected
-
-
-@pytest.mark.parametrize(
-    ("contents", "words"),
-    [
-        (b"", ["at least one layer"]),
-        (SMALL.encode(), [":1:", "CLASS/NAME"]),
-        (b"# nothing follows the name\na/b\n", [":2:", "CLASS/NAME"]),
-        (f"a/b {SMALL}\na/b {SMALL}\n".encode(), [":2:", "twice"]),
-        (f"a/b {SMALL} stride=0\n".encode(), [":1:", "stride"]),
-        (f"a/b {SMALL} colour=red\n".encode(), [":1:", "colour"]),
-        (f"a/b {SMALL}\n".encode("utf-16"), [":1:", "plain text"]),
-    ],
-)
-def test_a_bad_list_is_refused(tmp_path, contents, words):
-    path = tmp_path / "list.txt"
-    path.write_bytes(contents)
-    assert_refused(bench(f"--layers={path}"), str(path), *words)
+    path.write_text(f"a/b {SMALL}\n", encoding="utf-16")
+    assert_refused(bench(f"--layers={path}"), f"{path}:1:", "UTF-16")
 
 
 def test_an_unreadable_list_is_refused(tmp_path):

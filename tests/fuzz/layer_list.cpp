@@ -19,7 +19,8 @@ void check_layers(const std::vector<bench::Layer> &layers) {
     for (const bench::Layer &layer : layers) {
         HOLDS(names.insert(layer.name).second && !layer.class_name().empty());
         HOLDS(layer.nominal_operations() >= 1);
-        untidy += "\r\n " + layer.name + "\t" + layer.text + " ";
+        untidy +=
+            (names.size() % 2 == 0 ? "\r\n " : "\r ") + layer.name + "\t" + layer.text + " # c";
     }
     const std::vector<bench::Layer> again = bench::parse_layer_list("list", untidy);
     HOLDS(!layers.empty() && again.size() == layers.size());
