@@ -42,8 +42,14 @@ extern "C" {
 #define PADFUSE_VERSION_PATCH 0
 
 #define PADFUSE_MAX_RANK 3
-/* The largest batch, size, channel count, stride, pad, dilated kernel and window volume. */
+/* Later releases may raise these limits, and never lower them. */
+/* The largest batch, size, channel count, stride, dilation, pad, dilated kernel and window
+ * volume. */
 #define PADFUSE_MAX_SIZE INT64_C(2147483647)
+/* The most taps of a kernel along one axis. An adaptive pool's windows may be longer. */
+#define PADFUSE_MAX_KERNEL INT64_C(1048576)
+/* Of a transposed convolution: the product over its axes of min(k, stride / gcd(stride, d)). */
+#define PADFUSE_MAX_PHASES INT64_C(65536)
 /* A descriptor field that has not been given. A size, count or stride of 0 is refused. */
 #define PADFUSE_UNSET INT64_MIN
 

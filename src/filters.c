@@ -3,18 +3,15 @@
 #include "dispatch.h"
 #include "layer/phases.h"
 
-int64_t pf_filters_with_taps(const padfuse_desc *desc) {
-    int64_t count = 1;
-    for (int axis = 0; axis < desc->rank && desc->kind == PADFUSE_DECONV; axis++)
-        count *= pf_phase_count(desc, axis);
-    return count;
+static int64_t filters_with_taps(const padfuse_desc *desc) {
+    return desc->kind == PADFUSE_DECONV ? pf_total_phases(desc) : 1;
 }
 
 int64_t pf_filter_count(const padfuse_desc *desc) {
     bool has_gaps = false;
     for (int axis = 0; axis < desc->rank && desc->kind == PADFUSE_DECONV; axis++)
         has_gaps |= pf_phase_count(desc, axis) < desc->stride[axis];
-    return pf_filters_with_taps(desc) + has_gaps;
+    return filters_with_taps(desc) + has_gaps;
 }
 
 pf_filter pf_filter_outline(const padfuse_desc *desc, int64_t index) {
@@ -26,7 +23,7 @@ pf_filter pf_filter_outline(const padfuse_desc *desc, int64_t index) {
         return filter;
     filter.group_inputs = desc->in_channels / desc->groups;
     filter.group_outputs = desc->out_channels / desc->groups;
-    if (index == pf_filters_with_taps(desc)) {
+    if (index == filters_with_taps(desc)) {
         filter.choice.method = &pf_gaps_method;
         filter.kernel[PF_X] = filter.taps = 0;
         return filter;

@@ -6,7 +6,6 @@
 #include "methods/method.h"
 
 int64_t pf_filter_count(const padfuse_desc *desc);
-int64_t pf_filters_with_taps(const padfuse_desc *desc);
 
 // Everything but the choice of method and the memory. That of the outputs with no taps comes with
 // its method.

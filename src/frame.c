@@ -15,21 +15,19 @@ static char *pixel_at(const frame *f, const int64_t position[PF_AXES]) {
     return (char *)((uintptr_t)f->interior + pf_view_offset(&f->view, position));
 }
 
-// Writes `count` pixels along a row from those at `source`, whose indices may be markers.
+// Writes `count` pixels along a row from those at `source`, whose indices may be PF_FILLED.
 static void write_pixels(const frame *f, const int64_t target[PF_AXES],
                          const int64_t source[PF_AXES], int64_t count) {
-    int64_t marker = 0;
+    bool filled = false;
     for (int a = 0; a < PF_AXES; a++)
-        marker = pf_min(marker, source[a]);
-    if (marker == PF_SKIPPED)
-        return;
+        filled |= source[a] == PF_FILLED;
     const size_t step = f->view.stride[PF_X];
     const bool gapless = step == f->view.pixel;
     const size_t bytes = f->view.pixel * (gapless ? (size_t)count : 1);
     const size_t elements = bytes / (size_t)pf_element_size(f->desc->type);
     for (size_t i = 0; i < (gapless ? 1 : (size_t)count); i++) {
         char *to = pixel_at(f, target) + i * step;
-        if (marker == PF_FILLED)
+        if (filled)
             pf_fill_elements(f->desc, f->desc->border_value, to, elements);
         else
             memcpy(to, pixel_at(f, source) + i * step, bytes);
@@ -80,6 +78,8 @@ padfuse_status padfuse_fill_frame(const padfuse_desc *desc, const padfuse_shape 
         axis->before = pf_max(axis->before, 0);
         axis->after = pf_max(axis->after, 0);
         padded.size[given] += axis->before + axis->after;
+        if (axis->border == PADFUSE_BORDER_IGNORE)
+            axis->before = axis->after = 0;
     }
     const int64_t element = pf_element_size(checked.type);
     PF_TRY(pf_view_make(PF_TENSOR, element, checked.rank, &padded, strides, &f.view));

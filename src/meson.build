@@ -85,6 +85,7 @@ endforeach
 
 padfuse_libraries = both_libraries(
   'padfuse',
+  'budget.c',
   'channels_first.c',
   'choose.c',
   'cpu.c',
@@ -94,7 +95,9 @@ padfuse_libraries = both_libraries(
   'layer/axis.c',
   'layer/descriptor.c',
   'layer/geometry.c',
+  'layer/overlap.c',
   'layer/phases.c',
+  'layer/tap_runs.c',
   'layer/validate.c',
   'layer/view.c',
   'layer/weights.c',

@@ -181,13 +181,18 @@ size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, padfuse_span *
         return 0;
     const pf_axis *along = &plan->axes[pf_axis_of(plan->rank, axis)];
     size_t count = 0;
-    for (int64_t output = 0; output < along->output; count++) {
-        const pf_span span = pf_axis_span_from(along, output);
-        const int64_t end = span.mirrored ? output + 1 : span.end;
-        const bool interior = output >= along->interior.begin && output < along->interior.end;
-        if (spans != NULL && count < capacity)
-            spans[count] = (padfuse_span){output, end, interior};
-        output = end;
+    for (pf_span span = {0}; span.end < along->output;) {
+        span = pf_axis_span_from(along, span.end);
+        const bool interior =
+            span.begin >= along->interior.begin && span.begin < along->interior.end;
+        // Each mirrored output meets the input in its own way.
+        const size_t pieces = span.mirrored ? (size_t)(span.end - span.begin) : 1;
+        for (size_t i = 0; spans != NULL && i < pieces && count + i < capacity; i++) {
+            const int64_t begin = span.begin + (int64_t)i;
+            spans[count + i] =
+                (padfuse_span){begin, span.mirrored ? begin + 1 : span.end, interior};
+        }
+        count += pieces;
     }
     return count;
 }

@@ -68,6 +68,8 @@ pf_span pf_axis_span_from(const pf_axis *axis, int64_t output) {
 }
 
 int64_t pf_axis_list_spans(const pf_axis *axis, pf_span *spans) {
+    if (axis->kernel > PF_LONGEST_LISTED_KERNEL)
+        return 0;
     int64_t count = 0;
     for (int64_t output = 0; output < axis->output; count++) {
         const pf_span span = pf_axis_span_from(axis, output);

@@ -63,12 +63,19 @@ static inline bool pf_axis_mirrors(const pf_axis *axis) {
 void pf_axis_find_interior(pf_axis *axis);
 // The span that starts at this output.
 pf_span pf_axis_span_from(const pf_axis *axis, int64_t output);
-// Counts the spans, and stores them unless `spans` is NULL.
+// A longer kernel has too many spans to store, and enough work in a window to pay for finding one.
+enum { PF_LONGEST_LISTED_KERNEL = 256 };
+// Counts the spans that a plan stores, and stores them unless `spans` is NULL.
 int64_t pf_axis_list_spans(const pf_axis *axis, pf_span *spans);
 // The stored span that holds this output.
 const pf_span *pf_axis_span_at(const pf_axis *axis, int64_t output);
 // Taps that read memory, summed over the outputs; zeros are skipped.
 double pf_axis_live_taps(const pf_axis *axis);
+
+// A span that holds this output, stored or not. It may begin there.
+static inline pf_span pf_axis_find_span(const pf_axis *axis, int64_t output) {
+    return axis->span_count != 0 ? *pf_axis_span_at(axis, output) : pf_axis_span_from(axis, output);
+}
 
 // The taps of a span that are not skipped.
 static inline pf_range pf_span_taps(const pf_axis *axis, const pf_span *span) {

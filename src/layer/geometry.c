@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "layer/descriptor.h"
+#include "layer/view.h"
 
 padfuse_status pf_check_shape(int rank, const padfuse_shape *shape) {
     if (shape == NULL)
@@ -92,7 +93,15 @@ padfuse_status padfuse_resolve(const padfuse_desc *desc, const padfuse_shape *in
     PF_TRY(pf_desc_read(desc, &checked));
     if (geometry == NULL)
         return pf_invalid("geometry: must not be NULL");
-    return pf_resolve(&checked, input, geometry);
+    padfuse_geometry resolved = {0};
+    PF_TRY(pf_resolve(&checked, input, &resolved));
+    // The caller will multiply these sizes to allocate the tensors.
+    const int64_t element = pf_element_size(checked.type);
+    pf_view view;
+    PF_TRY(pf_view_make(PF_INPUT, element, checked.rank, input, NULL, &view));
+    PF_TRY(pf_view_make(PF_OUTPUT, element, checked.rank, &resolved.output, NULL, &view));
+    *geometry = resolved;
+    return pf_ok();
 }
 
 padfuse_status padfuse_crop_to_size(padfuse_desc *desc, const padfuse_shape *input,

@@ -24,12 +24,26 @@ pf_phase pf_phase_of(const padfuse_desc *desc, int axis, int64_t first_tap, int6
     return phase;
 }
 
-bool pf_phase_has_taps(const padfuse_desc *desc, int axis, int64_t uncropped) {
-    const int64_t count = pf_phase_count(desc, axis);
-    if (desc->dilation[axis] == 1)
-        return pf_modulo(uncropped, desc->stride[axis]) < count;
-    for (int64_t tap = 0; tap < count; tap++)
-        if ((uncropped - tap * desc->dilation[axis]) % desc->stride[axis] == 0)
-            return true;
-    return false;
+// By Euclid's extended algorithm, for a value that shares no factor with the modulus.
+static int64_t inverse_modulo(int64_t value, int64_t modulus) {
+    int64_t rest = modulus;
+    int64_t inverse = 1;
+    int64_t other = 0;
+    while (rest != 0) {
+        const int64_t quotient = value / rest;
+        const int64_t next_rest = value - quotient * rest;
+        const int64_t next_other = inverse - quotient * other;
+        value = rest;
+        inverse = other;
+        rest = next_rest;
+        other = next_other;
+    }
+    return pf_modulo(inverse, modulus);
+}
+
+pf_phase_finder pf_phase_finder_of(const padfuse_desc *desc, int axis) {
+    const int64_t common = pf_gcd(desc->stride[axis], desc->dilation[axis]);
+    const int64_t step = pf_phase_tap_step(desc, axis);
+    return (pf_phase_finder){common, step, inverse_modulo(desc->dilation[axis] / common, step),
+                             pf_phase_count(desc, axis)};
 }

@@ -16,6 +16,13 @@ static inline int64_t pf_phase_count(const padfuse_desc *desc, int axis) {
     return pf_min(pf_phase_tap_step(desc, axis), desc->kernel[axis]);
 }
 
+static inline int64_t pf_total_phases(const padfuse_desc *desc) {
+    int64_t count = 1;
+    for (int axis = 0; axis < desc->rank; axis++)
+        count *= pf_phase_count(desc, axis);
+    return count;
+}
+
 // The window of a phase, without sizes.
 pf_axis pf_phase_window(const padfuse_desc *desc, int axis, int64_t first_tap);
 
@@ -27,7 +34,23 @@ typedef struct {
 pf_phase pf_phase_of(const padfuse_desc *desc, int axis, int64_t first_tap, int64_t input,
                      const padfuse_geometry *geometry);
 
+// Finds the first tap that reaches an output, by solving tap * dilation = output modulo the stride.
+typedef struct {
+    int64_t common;  // divisor of the stride and the dilation
+    int64_t step;    // the stride over that
+    int64_t inverse; // of the dilation over that, modulo the step
+    int64_t count;   // of phases
+} pf_phase_finder;
+
+pf_phase_finder pf_phase_finder_of(const padfuse_desc *desc, int axis);
+
 // Whether an output, counted before cropping, is in a phase that has taps.
-bool pf_phase_has_taps(const padfuse_desc *desc, int axis, int64_t uncropped);
+static inline bool pf_phase_has_taps(const pf_phase_finder *finder, int64_t uncropped) {
+    const int64_t reduced = pf_floor_div(uncropped, finder->common);
+    int64_t tap = pf_modulo(reduced, finder->step);
+    if (finder->inverse != 1)
+        tap = tap * finder->inverse % finder->step;
+    return reduced * finder->common == uncropped && tap < finder->count;
+}
 
 #endif

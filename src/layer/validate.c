@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/status.h"
 #include "layer/descriptor.h"
+#include "layer/phases.h"
 
 static padfuse_status check_channels(const padfuse_desc *desc) {
     if (pf_is_pool(desc)) {
@@ -25,6 +26,8 @@ static padfuse_status check_channels(const padfuse_desc *desc) {
 }
 
 padfuse_status pf_check_window(const padfuse_desc *desc, int axis) {
+    if (desc->kernel[axis] > PADFUSE_MAX_KERNEL)
+        return pf_too_large("kernel: must be at most 1048576 along each axis");
     PF_TRY_AXIS_COUNT(desc->kernel[axis], "kernel");
     if (desc->stride[axis] == PADFUSE_UNSET)
         return pf_invalid("stride: must be set for each axis; for pools ONNX assumes 1, but Keras "
@@ -62,6 +65,9 @@ static padfuse_status check_windows(const padfuse_desc *desc) {
     }
     if (volume > PADFUSE_MAX_SIZE)
         return pf_too_large("kernel: the window must hold at most 2147483647 taps");
+    if (desc->kind == PADFUSE_DECONV && pf_total_phases(desc) > PADFUSE_MAX_PHASES)
+        return pf_too_large("stride: with this kernel, a transposed convolution would have more "
+                            "than 65536 phases");
     return pf_ok();
 }
 

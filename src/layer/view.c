@@ -85,18 +85,3 @@ padfuse_status pf_view_make(pf_role role, int64_t element_size, int rank,
     view->period = (size_t)(period * element_size);
     return pf_ok();
 }
-
-bool pf_views_overlap(const void *a, const pf_view *a_view, const void *b, const pf_view *b_view) {
-    const bool a_first = (uintptr_t)a <= (uintptr_t)b;
-    const pf_view *low = a_first ? a_view : b_view;
-    const pf_view *high = a_first ? b_view : a_view;
-    const size_t distance = a_first ? (uintptr_t)b - (uintptr_t)a : (uintptr_t)a - (uintptr_t)b;
-    if (distance >= low->extent || high->extent == 0)
-        return false;
-    // Channel slices of one buffer: every pixel of each keeps its place within a common period.
-    const size_t period = (size_t)pf_gcd((int64_t)low->period, (int64_t)high->period);
-    if (period == 0)
-        return true;
-    const size_t phase = distance % period;
-    return phase < low->pixel || phase + high->pixel > period;
-}

@@ -25,7 +25,7 @@ static inline pf_view pf_view_of_bytes(size_t size) {
     return (pf_view){.pixel = size, .extent = size};
 }
 
-// False only if the two certainly share no byte.
+// Whether the two share a byte.
 bool pf_views_overlap(const void *a, const pf_view *a_view, const void *b, const pf_view *b_view);
 
 static inline size_t pf_view_offset(const pf_view *view, const int64_t position[PF_AXES]) {

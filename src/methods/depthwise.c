@@ -4,7 +4,7 @@
 #include <float.h>
 
 enum { STRIP_SHARE = 12, STRIP_STEPS = 64, STAGED_PIXELS = 1024, STAGED_ROWS = 32 };
-enum { LONG_PIXEL = 1024, BAND_ROWS = 8, BAND_CHANNELS = 128 };
+enum { LONG_PIXEL = 1024, BAND_ROWS = 8, BAND_CHANNELS = 128, STRIP_OFFSETS = 65536 };
 
 static int64_t packed_channels(const pf_filter *filter) {
     return pf_round_up(filter->desc->out_channels * filter->choice.fold, filter->kernels->lanes);
@@ -157,8 +157,11 @@ static void plan(pf_pass *pass) {
         along.spacing > 1 ? along.steps : pf_floor_div(border, along.pixels) + 5;
     blocking->staged = blocking->axis == PF_X && along.steps <= STRIP_STEPS && staging_pays(pass);
     int64_t limit = pf_max(pf_cache_share(pass->filter, STRIP_SHARE) / pf_max(step_bytes, 1), 2);
-    if (columns > STRIP_STEPS)
-        limit = pf_min(limit, STRIP_STEPS);
+    // Each column keeps the offset of every input that it meets, which a long kernel makes many.
+    const int64_t most_columns =
+        pf_clamp(STRIP_OFFSETS / (along.lines * along.entries), 1, STRIP_STEPS);
+    if (columns > most_columns)
+        limit = pf_min(limit, most_columns);
     blocking->strip = blocking->staged ? along.steps : pf_even_piece(along.steps, limit, 1);
     blocking->columns = pf_min(blocking->strip, columns);
     blocking->band = 1;

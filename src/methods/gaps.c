@@ -16,15 +16,15 @@ static void plan(pf_pass *pass) {
     pf_name_pass(pass, "bias");
 }
 
-static bool has_taps(const pf_pass *pass, int a, int64_t output) {
-    const padfuse_desc *desc = pass->filter->desc;
-    const int given = a - pf_axis_of(desc->rank, 0);
+static bool has_taps(const pf_pass *pass, const pf_phase_finder *finders, int a, int64_t output) {
     const int64_t crop = pf_axis_extent(&pass->axes[a]) - 1 - pass->axes[a].before;
-    return given < 0 || pf_phase_has_taps(desc, given, output + crop);
+    return pf_phase_has_taps(&finders[a], output + crop);
 }
 
-static void fill_row(const pf_pass *pass, const pf_call *call, int64_t at[PF_AXES]) {
-    const bool row_has_taps = has_taps(pass, PF_Z, at[PF_Z]) && has_taps(pass, PF_Y, at[PF_Y]);
+static void fill_row(const pf_pass *pass, const pf_call *call, const pf_phase_finder *finders,
+                     int64_t at[PF_AXES]) {
+    const bool row_has_taps =
+        has_taps(pass, finders, PF_Z, at[PF_Z]) && has_taps(pass, finders, PF_Y, at[PF_Y]);
     pf_targets to;
     pf_sums sums = {.values = pass->filter->packed,
                     .channels = (size_t)pass->channels,
@@ -32,7 +32,7 @@ static void fill_row(const pf_pass *pass, const pf_call *call, int64_t at[PF_AXE
                     .residual = to.residual};
     const int64_t width = pass->axes[PF_X].output;
     for (at[PF_X] = 0; at[PF_X] < width; at[PF_X]++) {
-        if (!row_has_taps || !has_taps(pass, PF_X, at[PF_X])) {
+        if (!row_has_taps || !has_taps(pass, finders, PF_X, at[PF_X])) {
             to.output[sums.pixels] = call->output + pf_view_offset(&pass->output, at);
             to.residual[sums.pixels++] = call->residual + pf_view_offset(&pass->residual, at);
         }
@@ -47,11 +47,17 @@ static void run(const pf_pass *pass, const pf_call *call) {
     const pf_range rows[PF_X] = {{0, pass->axes[PF_BATCH].output},
                                  {0, pass->axes[PF_Z].output},
                                  {0, pass->axes[PF_Y].output}};
+    const padfuse_desc *desc = pass->filter->desc;
+    pf_phase_finder finders[PF_AXES];
+    for (int a = 0; a < PF_AXES; a++) {
+        const int given = a - pf_axis_of(desc->rank, 0);
+        finders[a] = given < 0 ? (pf_phase_finder){1, 1, 1, 1} : pf_phase_finder_of(desc, given);
+    }
     const pf_range share = pf_share(pass->units, call->part, call->parts);
     for (int64_t row = share.begin; row < share.end; row++) {
         int64_t at[PF_AXES];
         pf_position_of(row, rows, PF_X, at);
-        fill_row(pass, call, at);
+        fill_row(pass, call, finders, at);
     }
 }
 

@@ -2,7 +2,7 @@
 #include "methods/pool.h"
 
 enum { WHOLE_WINDOWS, SEPARABLE, BY_WINDOWS };
-enum { LINE_SHARE = 7, STRIP_SHARE = 8, UNIT_BYTES = 2 * PF_CACHE_LINE };
+enum { LINE_SHARE = 7, STRIP_SHARE = 8, UNIT_BYTES = 2 * PF_CACHE_LINE, LONG_LINE = 4096 };
 
 static bool needs_windows(const pf_pass *pass) {
     const padfuse_desc *desc = pass->filter->desc;
@@ -48,7 +48,9 @@ static int64_t block_lines(pf_pass *pass, int64_t element) {
     pf_pool_blocking *blocking = &pass->blocking.pool;
     blocking->rows = rows_together(pass);
     const int64_t budget = pf_cache_share(pass->filter, LINE_SHARE) / blocking->rows;
-    const int64_t least = pf_line_length(x, pf_min(x->output, pf_max(2 * x->kernel, 16)));
+    // Enough windows to pay for the overlap between strips, unless they are far apart.
+    const int64_t windows = pf_min(pf_max(2 * x->kernel, 16), LONG_LINE / x->stride + 1);
+    const int64_t least = pf_line_length(x, pf_min(x->output, windows));
     const int64_t channels =
         pf_even_piece(pass->channels, budget / least / element, UNIT_BYTES / element);
     blocking->channels = pf_min(channels, pass->channels);

@@ -7,6 +7,7 @@
 #include "methods/method.h"
 
 enum { PF_POOL_TAPS = 256 }; // the most in one call of a kernel
+_Static_assert((int)PF_POOL_TAPS <= (int)PF_LONGEST_LISTED_KERNEL, "regions need stored spans");
 
 // Some outputs of a few rows, and some of their channels.
 typedef struct {

@@ -1,5 +1,6 @@
 // Pools one window at a time. Its taps go to a kernel in batches, and sums are carried between
 // batches in double, so that a huge window needs no more memory and loses no accuracy.
+#include "layer/tap_runs.h"
 #include "methods/pool.h"
 
 enum { CHANNELS = 256 }; // at a time
@@ -21,7 +22,8 @@ typedef struct {
     const pf_call *call;
     scratch *s;
     size_t channels, tap_count;
-    int64_t counted;
+    int64_t repeats; // of each tap in the batch
+    int64_t counted; // before the batch
 } window;
 
 int64_t pf_window_workspace_size(void) {
@@ -31,14 +33,15 @@ int64_t pf_window_workspace_size(void) {
 // Powers are taken of the ratio to the largest value so far, so that no p overflows.
 static void add_powers(const window *w, double p) {
     scratch *s = w->s;
+    const double repeats = (double)w->repeats;
     for (size_t i = 0; i < w->tap_count; i++)
         for (size_t c = 0; c < w->channels; c++) {
             const double x = fabsf(((const float *)s->taps[i])[c]);
             if (x > s->largest[c]) {
-                s->sum[c] = s->sum[c] * pow(s->largest[c] / x, p) + 1;
+                s->sum[c] = s->sum[c] * pow(s->largest[c] / x, p) + repeats;
                 s->largest[c] = x;
             } else {
-                s->sum[c] += x == s->largest[c] ? 1 : pow(x / s->largest[c], p);
+                s->sum[c] += repeats * (x == s->largest[c] ? 1 : pow(x / s->largest[c], p));
             }
         }
 }
@@ -55,7 +58,7 @@ static void add_with_indices(const window *w) {
     scratch *s = w->s;
     float *winner = s->partial.floats;
     // The first tap wins even if it is minus infinity.
-    if (w->counted == (int64_t)w->tap_count)
+    if (w->counted == 0)
         for (size_t c = 0; c < w->channels; c++)
             s->index[c] = s->tap_index[0];
     if (!pf_is_integer(w->pass->filter)) {
@@ -86,7 +89,8 @@ static void add_reduced(const window *w, pf_reduction reduction) {
     job.raw = true;
     w->pass->filter->kernels->pool->reduce[reduction][0](&job);
     for (size_t c = 0; c < w->channels && reduction != PF_MAX; c++)
-        s->sum[c] += integer ? (double)s->partial.sums[c] : s->partial.floats[c];
+        s->sum[c] +=
+            (double)w->repeats * (integer ? (double)s->partial.sums[c] : s->partial.floats[c]);
     for (size_t c = 0; c < w->channels && reduction == PF_MAX; c++) {
         const float partial = element_at(w, job.output[0], c);
         if (partial > s->best[c] || isnan(partial))
@@ -98,25 +102,23 @@ static void add_batch(window *w) {
     const padfuse_desc *desc = w->pass->filter->desc;
     if (w->tap_count == 0)
         return;
-    w->counted += (int64_t)w->tap_count;
     if (w->call->indices != NULL)
         add_with_indices(w);
     else if (desc->p > 2)
         add_powers(w, (double)desc->p);
     else
         add_reduced(w, pf_reduction_of(desc));
+    w->counted += (int64_t)w->tap_count * w->repeats;
     w->tap_count = 0;
 }
 
-// The positions of an output's taps that are not skipped, which are `dilation` apart.
-static pf_range positions_of(const pf_pass *pass, int a, int64_t output) {
+static pf_tap_runs taps_of(const pf_pass *pass, int a, int64_t output) {
     const pf_axis *axis = &pass->axes[a];
-    if (pf_is_adaptive(pass->filter->desc))
-        return (pf_range){output * axis->input / axis->output,
-                          pf_ceil_div((output + 1) * axis->input, axis->output)};
-    const pf_range taps = pf_span_taps(axis, pf_axis_span_at(axis, output));
-    return (pf_range){pf_axis_position(axis, output, taps.begin),
-                      pf_axis_position(axis, output, taps.end)};
+    if (!pf_is_adaptive(pass->filter->desc))
+        return pf_tap_runs_of(axis, output);
+    const pf_range positions = {output * axis->input / axis->output,
+                                pf_ceil_div((output + 1) * axis->input, axis->output)};
+    return (pf_tap_runs){1, {{positions, 1}}};
 }
 
 static void add_row(window *w, pf_address image, int64_t z, int64_t y, pf_range positions) {
@@ -134,6 +136,21 @@ static void add_row(window *w, pf_address image, int64_t z, int64_t y, pf_range 
         if (++w->tap_count == PF_POOL_TAPS)
             add_batch(w);
     }
+}
+
+static void add_plane(window *w, pf_address image, int64_t z, int64_t repeats,
+                      const pf_tap_runs *rows, const pf_tap_runs *columns) {
+    const pf_axis *axis = &w->pass->axes[PF_Y];
+    for (const pf_tap_run *down = rows->runs; down != rows->runs + rows->count; down++)
+        for (int64_t y = down->positions.begin; y < down->positions.end; y += axis->dilation)
+            for (int i = 0; i < columns->count; i++) {
+                const pf_tap_run *across = &columns->runs[i];
+                if (w->repeats != repeats * down->repeats * across->repeats) {
+                    add_batch(w);
+                    w->repeats = repeats * down->repeats * across->repeats;
+                }
+                add_row(w, image, z, pf_axis_source(axis, y), across->positions);
+            }
 }
 
 static float result_of(const window *w, size_t c) {
@@ -174,13 +191,12 @@ static void pool_window(window *w, const int64_t at[PF_AXES], int64_t channel) {
     const pf_address image =
         w->call->input + (size_t)at[PF_BATCH] * pass->input.stride[PF_BATCH] + shift;
     const pf_axis *axes = pass->axes;
-    const pf_range planes = positions_of(pass, PF_Z, at[PF_Z]);
-    const pf_range rows = positions_of(pass, PF_Y, at[PF_Y]);
-    const pf_range columns = positions_of(pass, PF_X, at[PF_X]);
-    for (int64_t z = planes.begin; z < planes.end; z += axes[PF_Z].dilation)
-        for (int64_t y = rows.begin; y < rows.end; y += axes[PF_Y].dilation)
-            add_row(w, image, pf_axis_source(&axes[PF_Z], z), pf_axis_source(&axes[PF_Y], y),
-                    columns);
+    const pf_tap_runs planes = taps_of(pass, PF_Z, at[PF_Z]);
+    const pf_tap_runs rows = taps_of(pass, PF_Y, at[PF_Y]);
+    const pf_tap_runs columns = taps_of(pass, PF_X, at[PF_X]);
+    for (const pf_tap_run *run = planes.runs; run != planes.runs + planes.count; run++)
+        for (int64_t z = run->positions.begin; z < run->positions.end; z += axes[PF_Z].dilation)
+            add_plane(w, image, pf_axis_source(&axes[PF_Z], z), run->repeats, &rows, &columns);
     add_batch(w);
 
     const pf_address output = w->call->output + pf_view_offset(&pass->output, at) + shift;
@@ -200,7 +216,7 @@ static void pool_window(window *w, const int64_t at[PF_AXES], int64_t channel) {
 
 void pf_pool_by_windows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip) {
     const padfuse_desc *desc = pass->filter->desc;
-    window w = {.pass = pass, .call = call, .s = (scratch *)call->workspace};
+    window w = {.pass = pass, .call = call, .s = (scratch *)call->workspace, .repeats = 1};
     const pf_range channels = strip->channels;
     pf_fill_elements(desc, desc->border_value, w.s->fill,
                      (size_t)pf_min(channels.end - channels.begin, CHANNELS));

@@ -240,8 +240,8 @@ static void tile_region(tiler *t, const pf_range box[PF_AXES], bool fills) {
 
 // The region's range along one axis, from `begin`.
 static pf_range region_from(const pf_axis *axis, int64_t begin, int64_t limit) {
-    const pf_span *span = pf_axis_span_at(axis, begin);
-    return (pf_range){begin, span->mirrored ? begin + 1 : pf_min(span->end, limit)};
+    const pf_span span = pf_axis_find_span(axis, begin);
+    return (pf_range){begin, span.mirrored ? begin + 1 : pf_min(span.end, limit)};
 }
 
 static bool reads_fill(const pf_pass *pass, const pf_range region[PF_AXES]) {

@@ -43,6 +43,8 @@ typedef struct {
 } pf_whole_bounds;
 
 pf_whole_bounds pf_whole_bounds_of(const pf_scheme scheme[PF_AXES]);
+// Whether an 8-bit filter's scheme is, for its weight_sum.
+bool pf_winograd_is_exact(const pf_filter *filter);
 // How many times the rounding error of a direct sum this scheme is expected to have.
 double pf_error_gain(pf_scheme scheme);
 

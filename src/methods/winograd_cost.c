@@ -8,7 +8,7 @@ enum { MAX_OPTIONS = 40 };
 
 // Transformed codes and weights must fit 16 bits, and the sums the 32 less those that the scale's
 // power of two pushes out.
-static bool exact(const pf_filter *filter) {
+bool pf_winograd_is_exact(const pf_filter *filter) {
     const pf_whole_bounds bounds = pf_whole_bounds_of(filter->choice.scheme);
     const int64_t largest = 128;
     return bounds.input_gain * largest <= INT16_MAX && bounds.weight_gain * largest <= INT16_MAX &&
@@ -19,7 +19,7 @@ static bool exact(const pf_filter *filter) {
 // sums, so an activation that caps the outputs leaves less room for it.
 static bool accurate_enough(const pf_filter *filter, const pf_tile_shape *shape, double gain) {
     if (pf_is_integer(filter))
-        return exact(filter);
+        return pf_winograd_is_exact(filter);
     const padfuse_desc *desc = filter->desc;
     const bool capped = desc->activation == PADFUSE_ACT_RELU6 ||
                         desc->activation == PADFUSE_ACT_SIGMOID ||
