@@ -25,7 +25,7 @@ armv7_packages=(gcc-arm-linux-gnueabihf g++-arm-linux-gnueabihf libc6-dev-armhf-
 # shellcheck disable=SC2034 # the scripts that source this use it
 lint_packages=(git clang-format clang-tidy shellcheck python3 python3-venv)
 packages_for_every_build=("${native_packages[@]}" clang llvm cmake make git xz-utils
-    libpthreadpool-dev)
+    abigail-tools libpthreadpool-dev)
 host_is_arm || packages_for_every_build+=("${aarch64_packages[@]}" "${armv7_packages[@]}")
 
 # configure DIRECTORY MESON_OPTION...: quiet unless it fails.
@@ -76,8 +76,8 @@ configure_armv7() {
 }
 
 # Every optional part is required and nothing can be found, so needing C++ or cmocka is an error.
-# It is also the one unoptimised build.
+# It is also the one unoptimised build, and scripts/abi reads its debug information.
 configure_library_alone() {
     CXX=false PKG_CONFIG=false CMAKE=false configure "$build-library" --werror -Dtools=false \
-        --auto-features=enabled --optimization=0
+        --auto-features=enabled --optimization=0 --debug
 }

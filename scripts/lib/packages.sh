@@ -64,6 +64,8 @@ equivalent_is_present() {
     g++) command -v c++ ;;
     ninja-build) command -v ninja ;;
     pkgconf) command -v pkg-config ;;
+    abigail-tools) command -v abidiff ;;
+    libclang-rt-dev) return 0 ;; # comes with Clang
     llvm) command -v llvm-objdump ;;
     qemu-user) command -v qemu-aarch64 ;;
     gcc-*-linux-* | g++-*-linux-*) command -v "${1#*-}-${1%%-*}" ;;

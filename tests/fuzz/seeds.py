@@ -40,7 +40,8 @@ def layer_list() -> Iterator[bytes]:
 
 
 def npy() -> Iterator[bytes]:
-    codes = dict(zip("efdbhiqBHIQ?", "f2 f4 f8 i1 i2 i4 i8 u1 u2 u4 u8 b1".split()))
+    kinds = {"f": "efd", "i": "bhiq", "u": "BHIQ", "b": "?"}  # NumPy's letter, and struct's
+    codes = {code: f"{kind}{struct.calcsize(code)}" for kind in kinds for code in kinds[kind]}
     formats = itertools.product(codes, "<>", [False, True], [1, 2, 3])
     arrays = (text.split()[:12] for text in case_values("weights") if len(text.split()) >= 12)
     shapes = itertools.cycle([(12,), (3, 4), (2, 3, 2), (1, 2, 1, 6), (2, 6)])

@@ -1,4 +1,4 @@
-# Programs that see nothing but the public header.
+# What callers count on in the public header: its languages, its values and its structs' growth.
 test(
   'header_as_c99',
   executable(
@@ -29,7 +29,31 @@ test(
   'readme_example',
   executable(
     'readme_example',
-    configure_file(input: 'readme_example.c.in', output: 'readme_example.c', configuration: {'EXAMPLE': example}),
+    configure_file(input: 'text.in', output: 'readme_example.c', configuration: {'TEXT': example}),
     dependencies: [padfuse_dep, libm],
   ),
 )
+
+# Copies of the header as an earlier and a later release might have it. Each struct is cut to the
+# shortest that the library takes.
+shorter = fs.read(meson.project_source_root() / 'include' / 'padfuse.h')
+longer = shorter
+foreach struct, first_cut_field : {
+  'padfuse_desc': 'int64_t divisor;',
+  'padfuse_weights': 'const float *scales;',
+  'padfuse_plan_options': 'void *memory;',
+  'padfuse_buffers': 'const void *residual;',
+}
+  ending = '} @0@;'.format(struct)
+  shorter = shorter.split(first_cut_field)[0] + ending + shorter.split(ending)[1]
+  longer = longer.replace(ending, 'unsigned char later[16];\n' + ending)
+endforeach
+configure_file(input: 'text.in', output: 'padfuse_shorter.h', configuration: {'TEXT': shorter})
+configure_file(input: 'text.in', output: 'padfuse_longer.h', configuration: {'TEXT': longer})
+
+foreach name : ['longer_structs', 'released_values', 'shorter_structs']
+  test(
+    name,
+    executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: support_dep),
+  )
+endforeach
