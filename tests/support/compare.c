@@ -113,6 +113,8 @@ static bool has_same_bits(double actual, double expected, double tolerance) {
 static void require_agreement(const char *what, int rank, const padfuse_shape *shape, array actual,
                               array expected, agreement agrees, double tolerance) {
     REQUIRE(actual.count == expected.count, "%s: %zu, not %zu", what, actual.count, expected.count);
+    if (actual.count == 0 || memcmp(actual.at, expected.at, actual.count * sizeof(double)) == 0)
+        return;
     size_t wrong = 0;
     size_t first = 0;
     for (size_t i = 0; i < actual.count; i++)

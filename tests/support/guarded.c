@@ -5,6 +5,29 @@
 
 #include "check.h"
 
+#if defined(__has_feature) && !defined(__SANITIZE_ADDRESS__)
+#if __has_feature(address_sanitizer)
+#define UNDER_ASAN
+#endif
+#elif defined(__SANITIZE_ADDRESS__)
+#define UNDER_ASAN
+#endif
+
+#ifdef UNDER_ASAN
+#include <sanitizer/asan_interface.h>
+#else
+#define ASAN_POISON_MEMORY_REGION(begin, size) ((void)(begin), (void)(size))
+#define ASAN_UNPOISON_MEMORY_REGION(begin, size) ((void)(begin), (void)(size))
+#endif
+
+void forbid_access(const unsigned char *begin, size_t size) {
+    ASAN_POISON_MEMORY_REGION(begin, size);
+}
+
+void allow_access(const unsigned char *begin, size_t size) {
+    ASAN_UNPOISON_MEMORY_REGION(begin, size);
+}
+
 // Wide enough to catch a read that is a whole row out, at any page size.
 static size_t guard_size(void) {
     return 16 * (size_t)sysconf(_SC_PAGESIZE);
@@ -44,6 +67,8 @@ guarded guarded_new(size_t size, guard_side side, size_t distance) {
     write_canaries(memory.pages, memory.pages_size);
     memory.data =
         memory.pages + (side == AGAINST_FRONT ? distance : memory.pages_size - size - distance);
+    forbid_access(memory.pages, memory.pages_size);
+    allow_access(memory.data, size);
     return memory;
 }
 
@@ -59,6 +84,7 @@ void guarded_make_writable(const guarded *memory) {
 void guarded_free(guarded *memory, const char *name) {
     if (!memory->pages)
         return;
+    allow_access(memory->pages, memory->pages_size);
     const size_t before = (size_t)(memory->data - memory->pages);
     REQUIRE(holds_canaries(memory->pages, before), "memory before the %s was written", name);
     REQUIRE(holds_canaries(memory->data + memory->size, memory->pages_size - before - memory->size),

@@ -1,4 +1,5 @@
-// Memory between two inaccessible pages. What the pages cannot cover holds a canary.
+// Memory between two inaccessible pages. What the pages cannot cover holds a canary, and under ASan
+// may not even be read.
 #ifndef PADFUSE_TESTS_GUARDED_H
 #define PADFUSE_TESTS_GUARDED_H
 
@@ -19,6 +20,9 @@ typedef struct {
 guarded guarded_new(size_t size, guard_side side, size_t distance);
 void guarded_make_read_only(const guarded *memory);
 void guarded_make_writable(const guarded *memory);
+// These do nothing without ASan, which cannot forbid the bytes before an allowed one in a word.
+void forbid_access(const unsigned char *begin, size_t size);
+void allow_access(const unsigned char *begin, size_t size);
 void write_canaries(unsigned char *begin, size_t size);
 bool holds_canaries(const unsigned char *begin, size_t size);
 // Fails if a byte on either side was written. Does nothing to a zeroed struct.

@@ -74,11 +74,14 @@ static array draw_floats(size_t count, double low, double high, rng *random) {
 
 // The ends of the range come often, as they are what saturates a narrow accumulator.
 static array draw_integers(size_t count, int64_t low, int64_t high, rng *random) {
-    const int64_t ends[] = {low, high};
     array values = array_new(count);
-    for (size_t i = 0; i < count; i++)
-        values.at[i] = (double)(rng_one_in(random, 4) ? RNG_PICK(random, ends)
-                                                      : rng_between(random, low, high));
+    for (size_t i = 0; i < count; i++) {
+        // One draw and no division, which is slow on an emulated 32-bit CPU.
+        const uint64_t bits = rng_next(random);
+        const int64_t between = low + (int64_t)((bits >> 32) * (uint64_t)(high - low + 1) >> 32);
+        const int64_t end = bits & 4 ? low : high;
+        values.at[i] = (int32_t)(bits & 3 ? between : end);
+    }
     return values;
 }
 

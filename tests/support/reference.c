@@ -17,7 +17,7 @@ typedef struct {
 typedef struct {
     const test_layer *layer;
     axis_layout axis[AXES];
-    int64_t channels;
+    int64_t channels, group_inputs, group_outputs;
     double *padded;   // one image; 8-bit codes have the zero point taken off
     int64_t *sources; // for each padded pixel, its input pixel or SOURCE_FILL or SOURCE_SKIPPED
     int64_t *window;  // the padded pixels under the current output, in tap order
@@ -134,8 +134,8 @@ static void place_window(evaluation *eval, int64_t output_pixel) {
 // 8-bit sums are integers far below 2^53, so doubles hold them exactly.
 static double convolve(const evaluation *eval, int64_t filter) {
     const test_layer *layer = eval->layer;
-    const int64_t group_inputs = eval->channels / layer->desc.groups;
-    const int64_t group = filter / (layer->desc.out_channels / layer->desc.groups);
+    const int64_t group_inputs = eval->group_inputs;
+    const int64_t group = (int32_t)filter / (int32_t)eval->group_outputs;
     double sum = layer->bias.at ? layer->bias.at[filter] : 0;
     for (int64_t tap = 0; tap < eval->taps; tap++) {
         if (eval->sources[eval->window[tap]] == SOURCE_SKIPPED)
@@ -225,6 +225,8 @@ layer_result reference_sums(const test_layer *layer) {
         result.indices = array_new(outputs);
 
     evaluation eval = {.layer = layer, .channels = layer->input_shape.channels};
+    eval.group_inputs = eval.channels / layer->desc.groups;
+    eval.group_outputs = geometry.output.channels / layer->desc.groups;
     for (int i = 0; i < AXES; i++)
         eval.axis[i] = lay_out_axis(layer, &geometry, i - (AXES - rank));
     eval.padded = allocate((size_t)(padded_pixels(&eval) * eval.channels), sizeof(double));

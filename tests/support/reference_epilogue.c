@@ -55,26 +55,32 @@ static double code_of_bound(const padfuse_desc *desc, double bound) {
                  highest_code(desc->type));
 }
 
-static double finish_code(const test_layer *layer, double sum, size_t channel) {
+static double requantise(const test_layer *layer, double sum, size_t channel) {
     const padfuse_desc *desc = &layer->desc;
-    double code = sum;
-    if (is_convolution(desc)) {
-        const float scale = (float)layer->scales.at[layer->scales.count == 1 ? 0 : channel];
-        code = desc->requant == PADFUSE_REQUANT_FLOAT
-                   ? requantise_in_float(desc, sum, scale)
-                   : requantise_with_double_rounding(desc, sum, scale);
-        code += desc->out_quant.zero_point;
-    }
+    const float scale = (float)layer->scales.at[layer->scales.count == 1 ? 0 : channel];
+    const double steps = desc->requant == PADFUSE_REQUANT_FLOAT
+                             ? requantise_in_float(desc, sum, scale)
+                             : requantise_with_double_rounding(desc, sum, scale);
+    return steps + desc->out_quant.zero_point;
+}
+
+static void finish_codes(const test_layer *layer, layer_result *result) {
+    const padfuse_desc *desc = &layer->desc;
     // 8-bit activations are all clamps, so the infinities reveal their bounds.
-    return clamp(code, code_of_bound(desc, reference_activation(desc, -INFINITY)),
-                 code_of_bound(desc, reference_activation(desc, INFINITY)));
+    const double low = code_of_bound(desc, reference_activation(desc, -INFINITY));
+    const double high = code_of_bound(desc, reference_activation(desc, INFINITY));
+    for (size_t i = 0; i < result->values.count; i++) {
+        double code = result->values.at[i];
+        if (is_convolution(desc))
+            code = requantise(layer, code, i % (size_t)result->shape.channels);
+        result->values.at[i] = clamp(code, low, high);
+    }
 }
 
 void reference_finish(const test_layer *layer, layer_result *result) {
-    for (size_t i = 0; i < result->values.count; i++) {
-        double *value = &result->values.at[i];
-        *value = layer->desc.type == PADFUSE_F32
-                     ? reference_activation(&layer->desc, *value)
-                     : finish_code(layer, *value, i % (size_t)result->shape.channels);
-    }
+    if (layer->desc.type != PADFUSE_F32)
+        finish_codes(layer, result);
+    else
+        for (size_t i = 0; i < result->values.count; i++)
+            result->values.at[i] = reference_activation(&layer->desc, result->values.at[i]);
 }

@@ -41,8 +41,7 @@ static guarded store_list(array values, element_type type, guard_side side) {
     if (!values.at)
         return (guarded){0};
     const guarded memory = guarded_new(values.count * element_size(type), side, 0);
-    for (size_t i = 0; i < values.count; i++)
-        element_store(type, memory.data, i, values.at[i]);
+    elements_store(type, memory.data, 1, values.at, values.count);
     guarded_make_read_only(&memory);
     return memory;
 }
@@ -62,11 +61,13 @@ stored_weights weights_store(const test_layer *layer, padfuse_weight_layout layo
         .bias = store_list(layer->bias, is_float ? ELEMENT_F32 : ELEMENT_S32, side),
         .scales = store_list(layer->scales, ELEMENT_F32, side),
     };
-    for (size_t i = 0; i < count; i++) {
-        const size_t tap = i / sizes.ins % sizes.taps;
-        const size_t at = position(layout, &sizes, i / sizes.ins / sizes.taps, tap, i % sizes.ins);
-        element_store(type, stored.data.data, at, layer->weights.at[i]);
-    }
+    const size_t step = position(layout, &sizes, 0, 0, 1) - position(layout, &sizes, 0, 0, 0);
+    const double *next = layer->weights.at;
+    for (size_t filter = 0; filter < sizes.groups * sizes.outs; filter++)
+        for (size_t tap = 0; tap < sizes.taps; tap++, next += sizes.ins) {
+            const size_t first = position(layout, &sizes, filter, tap, 0) * element_size(type);
+            elements_store(type, stored.data.data + first, step, next, sizes.ins);
+        }
     guarded_make_read_only(&stored.data);
 
     const size_t origin = position(layout, &sizes, 0, 0, 0) * element_size(type);

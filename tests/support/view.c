@@ -1,5 +1,7 @@
 #include "view.h"
 
+#include <stdlib.h>
+
 #include "check.h"
 
 element_type element_of(padfuse_type type) {
@@ -17,25 +19,33 @@ size_t element_size(element_type type) {
     return sizes[type];
 }
 
-void element_store(element_type type, void *base, size_t index, double value) {
+#define STORE_AS(type)                                                                             \
+    for (size_t i = 0; i < count; i++)                                                             \
+    ((type *)first)[i * step] = (type)values[i]
+
+void elements_store(element_type type, void *first, size_t step, const double *values,
+                    size_t count) {
     switch (type) {
-    case ELEMENT_F32: ((float *)base)[index] = (float)value; break;
-    case ELEMENT_S8: ((int8_t *)base)[index] = (int8_t)value; break;
-    case ELEMENT_U8: ((uint8_t *)base)[index] = (uint8_t)value; break;
-    case ELEMENT_S32: ((int32_t *)base)[index] = (int32_t)value; break;
-    case ELEMENT_S64: ((int64_t *)base)[index] = (int64_t)value; break;
+    case ELEMENT_F32: STORE_AS(float); break;
+    case ELEMENT_S8: STORE_AS(int8_t); break;
+    case ELEMENT_U8: STORE_AS(uint8_t); break;
+    case ELEMENT_S32: STORE_AS(int32_t); break;
+    case ELEMENT_S64: STORE_AS(int64_t); break;
     }
 }
 
-double element_load(element_type type, const void *base, size_t index) {
+#define LOAD_AS(type)                                                                              \
+    for (size_t i = 0; i < count; i++)                                                             \
+    values[i] = (double)((const type *)first)[i]
+
+static void elements_load(element_type type, const void *first, double *values, size_t count) {
     switch (type) {
-    case ELEMENT_F32: return ((const float *)base)[index];
-    case ELEMENT_S8: return ((const int8_t *)base)[index];
-    case ELEMENT_U8: return ((const uint8_t *)base)[index];
-    case ELEMENT_S32: return ((const int32_t *)base)[index];
-    case ELEMENT_S64: break;
+    case ELEMENT_F32: LOAD_AS(float); break;
+    case ELEMENT_S8: LOAD_AS(int8_t); break;
+    case ELEMENT_U8: LOAD_AS(uint8_t); break;
+    case ELEMENT_S32: LOAD_AS(int32_t); break;
+    case ELEMENT_S64: LOAD_AS(int64_t); break;
     }
-    return (double)((const int64_t *)base)[index];
 }
 
 padfuse_strides gapless_strides(int rank, const padfuse_shape *shape) {
@@ -71,74 +81,89 @@ padfuse_strides draw_strides(int rank, const padfuse_shape *shape, rng *random) 
     return strides;
 }
 
-static size_t pixel_count(const view *tensor) {
-    return (size_t)tensor->shape.batch * shape_pixels(tensor->rank, &tensor->shape);
-}
-
-static size_t pixel_offset(const view *tensor, size_t pixel) {
-    size_t offset = 0;
-    for (int axis = tensor->rank - 1; axis >= 0; axis--) {
-        offset += pixel % (size_t)tensor->shape.size[axis] * (size_t)tensor->strides.axis[axis];
-        pixel /= (size_t)tensor->shape.size[axis];
+// Joins the axes that leave no gaps into the runs, from the innermost, and lists the others.
+static void list_runs(view *tensor) {
+    const padfuse_shape *shape = &tensor->shape;
+    tensor->runs = allocate((size_t)shape->batch * shape_pixels(tensor->rank, shape) + 1,
+                            sizeof *tensor->runs);
+    tensor->run_length = (size_t)shape->channels;
+    tensor->run_count = shape->batch > 0;
+    for (int axis = tensor->rank - 1; axis >= -1 && shape->batch > 0; axis--) {
+        const size_t size = (size_t)(axis < 0 ? shape->batch : shape->size[axis]);
+        const size_t stride =
+            (size_t)(axis < 0 ? tensor->strides.batch : tensor->strides.axis[axis]);
+        const size_t inner = tensor->run_count;
+        if (inner == 1 && stride == tensor->run_length) {
+            tensor->run_length *= size;
+            continue;
+        }
+        tensor->run_count *= size;
+        for (size_t i = inner; i < tensor->run_count; i++)
+            tensor->runs[i] = tensor->runs[i - inner] + stride;
     }
-    return offset + pixel * (size_t)tensor->strides.batch;
 }
 
-static unsigned char *pixel_address(const view *tensor, size_t pixel) {
-    return tensor->memory.data + pixel_offset(tensor, pixel) * element_size(tensor->type);
+static unsigned char *run_address(const view *tensor, size_t run) {
+    return tensor->memory.data + tensor->runs[run] * element_size(tensor->type);
+}
+
+static size_t run_size(const view *tensor) {
+    return tensor->run_length * element_size(tensor->type);
 }
 
 view view_new(element_type type, int rank, const padfuse_shape *shape,
               const padfuse_strides *strides, guard_side side, size_t distance) {
     view tensor = {.type = type, .rank = rank, .shape = *shape};
     tensor.strides = strides ? *strides : gapless_strides(rank, shape);
-    const size_t pixels = pixel_count(&tensor);
-    const size_t extent = pixels ? pixel_offset(&tensor, pixels - 1) + (size_t)shape->channels : 0;
+    list_runs(&tensor);
+    const size_t runs = tensor.run_count;
+    const size_t extent = runs ? tensor.runs[runs - 1] + tensor.run_length : 0;
     tensor.memory = guarded_new(extent * element_size(type), side, distance * element_size(type));
+    forbid_access(tensor.memory.data, tensor.memory.size);
+    for (size_t run = 0; run < runs; run++)
+        allow_access(run_address(&tensor, run), run_size(&tensor));
     return tensor;
 }
 
 void view_write(const view *tensor, array values) {
-    const size_t channels = (size_t)tensor->shape.channels;
-    const size_t pixels = pixel_count(tensor);
-    REQUIRE(values.count == pixels * channels, "%zu values for a tensor of %zu", values.count,
-            pixels * channels);
-    for (size_t pixel = 0; pixel < pixels; pixel++) {
-        unsigned char *address = pixel_address(tensor, pixel);
-        for (size_t channel = 0; channel < channels; channel++)
-            element_store(tensor->type, address, channel, values.at[pixel * channels + channel]);
-    }
+    const size_t length = tensor->run_length;
+    REQUIRE(values.count == tensor->run_count * length, "%zu values for a tensor of %zu",
+            values.count, tensor->run_count * length);
+    for (size_t run = 0; run < tensor->run_count; run++)
+        elements_store(tensor->type, run_address(tensor, run), 1, values.at + run * length, length);
 }
 
 void view_fill(const view *tensor, double value) {
-    array values = array_new(shape_elements(tensor->rank, &tensor->shape));
-    for (size_t i = 0; i < values.count; i++)
-        values.at[i] = value;
-    view_write(tensor, values);
-    array_free(&values);
+    if (tensor->run_count == 0)
+        return;
+    unsigned char *first = run_address(tensor, 0);
+    const size_t size = run_size(tensor);
+    elements_store(tensor->type, first, 1, &value, 1);
+    for (size_t done = element_size(tensor->type); done < size; done *= 2)
+        memcpy(first + done, first, done < size - done ? done : size - done);
+    for (size_t run = 1; run < tensor->run_count; run++)
+        memcpy(run_address(tensor, run), first, size);
 }
 
 array view_read(const view *tensor) {
-    const size_t channels = (size_t)tensor->shape.channels;
-    const size_t pixels = pixel_count(tensor);
-    const array values = array_new(pixels * channels);
-    for (size_t pixel = 0; pixel < pixels; pixel++) {
-        const unsigned char *address = pixel_address(tensor, pixel);
-        for (size_t channel = 0; channel < channels; channel++)
-            values.at[pixel * channels + channel] = element_load(tensor->type, address, channel);
-    }
+    const size_t length = tensor->run_length;
+    const array values = array_new(tensor->run_count * length);
+    for (size_t run = 0; run < tensor->run_count; run++)
+        elements_load(tensor->type, run_address(tensor, run), values.at + run * length, length);
     return values;
 }
 
 void view_free(view *tensor, const char *name) {
     if (!tensor->memory.pages)
         return;
-    const size_t pixel_size = (size_t)tensor->shape.channels * element_size(tensor->type);
-    const size_t pixels = pixel_count(tensor);
-    guarded_make_writable(&tensor->memory);
-    for (size_t pixel = 0; pixel < pixels; pixel++)
-        write_canaries(pixel_address(tensor, pixel), pixel_size);
-    REQUIRE(holds_canaries(tensor->memory.data, tensor->memory.size), "a gap in the %s was written",
-            name);
+    if (tensor->run_count > 1) {
+        guarded_make_writable(&tensor->memory);
+        allow_access(tensor->memory.data, tensor->memory.size);
+        for (size_t run = 0; run < tensor->run_count; run++)
+            write_canaries(run_address(tensor, run), run_size(tensor));
+        REQUIRE(holds_canaries(tensor->memory.data, tensor->memory.size),
+                "a gap in the %s was written", name);
+    }
+    free(tensor->runs);
     guarded_free(&tensor->memory, name);
 }

@@ -13,12 +13,15 @@ typedef struct {
     int rank;
     padfuse_shape shape;
     padfuse_strides strides;
+    size_t *runs; // where each stretch of adjacent elements starts, in row-major order
+    size_t run_count, run_length;
 } view;
 
 element_type element_of(padfuse_type type);
 size_t element_size(element_type type);
-void element_store(element_type type, void *base, size_t index, double value);
-double element_load(element_type type, const void *base, size_t index);
+// To every `step`-th element from the first.
+void elements_store(element_type type, void *first, size_t step, const double *values,
+                    size_t count);
 
 padfuse_strides gapless_strides(int rank, const padfuse_shape *shape);
 // Gaps after any of pixel, row, plane and image; at times the axes are stored in another order.
