@@ -18,6 +18,7 @@ foreach name : [
   'descriptor',
   'dispatch',
   'frame',
+  'hidden_paths',
   'memory',
   'non_finite',
   'null_pointers',
@@ -27,7 +28,9 @@ foreach name : [
   'random',
   'reference',
   'refusals',
+  'tails',
   'tensors',
+  'threads',
   'weights',
   'winograd',
 ]
@@ -36,10 +39,11 @@ foreach name : [
     executable(
       'test_' + name,
       'test_' + name + '.c',
-      # Only this test looks behind the public header, to force an algorithm.
-      include_directories: name == 'winograd' ? library_include : [],
+      # Only these look behind the public header, to force a path or see that it is taken.
+      include_directories: name in ['hidden_paths', 'winograd'] ? library_include : [],
       dependencies: [support_dep, dependency('threads')],
     ),
+    suite: name == 'threads' ? 'threads' : 'library',
     priority: name == 'random' ? 1 : 0, # the longest starts first
     timeout: 900, # ample for an emulator or a small board
   )

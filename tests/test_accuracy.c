@@ -4,12 +4,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "support/census.h"
 #include "support/check.h"
 #include "support/isas.h"
 #include "support/reference.h"
 #include "support/rig.h"
 
-#define BOUND 1e-4 // of the largest output
+// Of the largest output.
+#define DIRECT_BOUND 1e-5
+#define FAST_BOUND 1e-4
 
 typedef enum { ZERO_MEAN, POSITIVE_INPUTS, ALL_POSITIVE, DATA_KINDS } data_kind;
 
@@ -99,17 +102,14 @@ static void measure(const test_layer *layer, const layer_result *expected, padfu
     snprintf(measured->kernel, sizeof measured->kernel, "%s", rig.info->kernel);
     layer_result actual = rig_run(&rig, AGAINST_BACK, 0);
     rig_close(&rig);
+    const double bound = is_fast_algorithm(measured->kernel) ? FAST_BOUND : DIRECT_BOUND;
     const double largest = array_largest(expected->values);
     for (size_t i = 0; i < actual.values.count; i++) {
         const double error = fabs(actual.values.at[i] - expected->values.at[i]) / largest;
-        REQUIRE(error <= BOUND, "an error of %.2g on data of kind %d", error, (int)kind);
+        REQUIRE(error <= bound, "an error of %.2g on data of kind %d", error, (int)kind);
         measured->error[kind] = fmax(measured->error[kind], error);
     }
     result_free(&actual);
-}
-
-static bool is_fast(const measurement *measured) {
-    return has_word(measured->kernel, "winograd");
 }
 
 // Adds to `fast_counts` for each set that chooses a fast algorithm.
@@ -123,7 +123,7 @@ static void measure_layer(const char *notation, size_t *fast_counts) {
         FOR_EACH_ISA(isa) {
             layer.desc.direct_only = 1;
             measure(&layer, &expected, isa, kind, &direct[isa]);
-            REQUIRE(!is_fast(&direct[isa]), "direct_only was ignored");
+            REQUIRE(!is_fast_algorithm(direct[isa].kernel), "direct_only was ignored");
             layer.desc.direct_only = 0;
             measure(&layer, &expected, isa, kind, &chosen[isa]);
         }
@@ -131,7 +131,7 @@ static void measure_layer(const char *notation, size_t *fast_counts) {
         layer_free(&layer);
     }
     FOR_EACH_ISA(isa) {
-        fast_counts[isa] += is_fast(&chosen[isa]);
+        fast_counts[isa] += is_fast_algorithm(chosen[isa].kernel);
         printf("%-6s  %-60s", padfuse_isa_name(isa), notation);
         for (data_kind kind = 0; kind < DATA_KINDS; kind++)
             printf(" %5.1f", direct[isa].error[kind] * 1e6);

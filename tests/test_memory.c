@@ -1,7 +1,10 @@
 // The caller's allocator, and plans in the caller's memory.
 #include "support/allocator.h"
+#include "support/census.h"
 #include "support/check.h"
 #include "support/fixture.h"
+#include "support/isas.h"
+#include "support/samples.h"
 #include "support/stored_weights.h"
 
 // Returns whether the allocation that was to fail was reached.
@@ -30,25 +33,18 @@ static bool create_and_plan_failing(test_layer layer, size_t failing_call) {
     return has_failed;
 }
 
+static void fail_each_allocation(test_rig *rig) {
+    test_layer layer = *rig->layer;
+    layer.desc.max_isa = rig->options.isa;
+    size_t failures = 0;
+    while (create_and_plan_failing(layer, failures + 1))
+        failures++;
+    REQUIRE(failures >= 2, "the operator or the plan went around the allocator");
+}
+
 static void each_allocation_may_fail(void **state) {
     (void)state;
-    static const char *const layers[] = {
-        "conv in=1,28,28,64 out=64 kernel=3 pad=1",
-        "conv in=1,9,9,3 out=5 kernel=5 stride=2 pad=2 border=constant value=1",
-        "conv in=1,9,9,16 out=16 groups=16 kernel=3 pad=1 border=reflect",
-        "maxpool in=1,9,9,16 kernel=5 stride=1 pad=2",
-        "avgpool in=1,9,9,16 size=2",
-    };
-    for (size_t i = 0; i < COUNT_OF(layers); i++) {
-        set_context("%s", layers[i]);
-        test_layer layer = layer_with_data(layers[i]);
-        size_t failures = 0;
-        while (create_and_plan_failing(layer, failures + 1))
-            failures++;
-        REQUIRE(failures >= 2, "the operator or the plan went around the allocator");
-        layer_free(&layer);
-    }
-    clear_context();
+    for_each_sample(fail_each_allocation);
 }
 
 static void half_an_allocator_is_refused(void **state) {
@@ -108,6 +104,8 @@ int main(void) {
         TEST(half_an_allocator_is_refused),
         TEST(plan_lives_in_caller_memory_at_any_alignment),
         TEST(short_plan_memory_is_refused_and_untouched),
+        TEST(every_kernel_ran),
+        TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -31,6 +31,12 @@ void allocator_attach(test_allocator *allocator, padfuse_desc *desc) {
     desc->allocator_context = allocator;
 }
 
+void allocator_make_read_only(const test_allocator *allocator) {
+    for (size_t i = 0; i < COUNT_OF(allocator->blocks); i++)
+        if (allocator->blocks[i].data)
+            guarded_make_read_only(&allocator->blocks[i]);
+}
+
 size_t allocator_live_bytes(const test_allocator *allocator) {
     size_t bytes = 0;
     for (size_t i = 0; i < COUNT_OF(allocator->blocks); i++)

@@ -14,6 +14,7 @@ typedef struct {
 } test_allocator;
 
 void allocator_attach(test_allocator *allocator, padfuse_desc *desc);
+void allocator_make_read_only(const test_allocator *allocator);
 size_t allocator_live_bytes(const test_allocator *allocator);
 
 #endif

@@ -6,9 +6,24 @@
 
 static bool has_run[ISA_LIMIT];
 
+static bool is_listed(const char *list, padfuse_isa isa) {
+    const char *name = padfuse_isa_name(isa);
+    while (list && *list) {
+        const size_t length = strcspn(list, ",");
+        if (length == strlen(name) && strncmp(list, name, length) == 0)
+            return true;
+        list += length + (list[length] == ',');
+    }
+    return false;
+}
+
+static bool is_tested(padfuse_isa isa) {
+    return padfuse_isa_available(isa) && !is_listed(getenv("PADFUSE_SKIP_ISAS"), isa);
+}
+
 padfuse_isa next_isa(padfuse_isa previous) {
     for (padfuse_isa isa = previous + 1; padfuse_isa_name(isa); isa++)
-        if (padfuse_isa_available(isa))
+        if (is_tested(isa))
             return isa;
     return PADFUSE_ISA_AUTO;
 }
@@ -31,7 +46,7 @@ void expected_instruction_sets_ran(void **state) {
     size_t count = 0;
     for (padfuse_isa isa = PADFUSE_ISA_SCALAR; padfuse_isa_name(isa); isa++) {
         const char *name = padfuse_isa_name(isa);
-        const bool expected = list ? has_word(list, name) : padfuse_isa_available(isa);
+        const bool expected = list ? is_listed(list, isa) : is_tested(isa);
         REQUIRE(has_run[isa] == expected, "%s %s", name,
                 expected ? "did not run" : "ran, but is not in PADFUSE_EXPECT_ISAS");
         count += has_run[isa];

@@ -8,7 +8,8 @@
 
 enum { ISA_LIMIT = 16 };
 
-// The next available set, or PADFUSE_ISA_AUTO after the last.
+// The next available set that is not in PADFUSE_SKIP_ISAS, a comma list, or PADFUSE_ISA_AUTO after
+// the last.
 padfuse_isa next_isa(padfuse_isa previous);
 
 #define FOR_EACH_ISA(isa)                                                                          \
@@ -24,6 +25,17 @@ void expected_instruction_sets_ran(void **state);
 // Such a set has no 8-bit Winograd kernels.
 static inline bool has_dot_products(padfuse_isa isa) {
     return isa == PADFUSE_ISA_NEON_DOT || isa == PADFUSE_ISA_AVX512_VNNI;
+}
+
+// Floats in a vector.
+static inline int lanes_of(padfuse_isa isa) {
+    switch (isa) {
+    case PADFUSE_ISA_SCALAR: return 1;
+    case PADFUSE_ISA_NEON:
+    case PADFUSE_ISA_NEON_DOT: return 4;
+    case PADFUSE_ISA_AVX2: return 8;
+    default: return 16;
+    }
 }
 
 #endif

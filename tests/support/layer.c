@@ -1,6 +1,7 @@
 #include "layer.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "check.h"
@@ -37,6 +38,10 @@ size_t shape_elements(int rank, const padfuse_shape *shape) {
 
 bool is_convolution(const padfuse_desc *desc) {
     return desc->kind == PADFUSE_CONV || desc->kind == PADFUSE_DECONV;
+}
+
+bool takes_residual(const padfuse_desc *desc) {
+    return is_convolution(desc) && desc->type == PADFUSE_F32;
 }
 
 bool is_adaptive(const padfuse_desc *desc) {
@@ -135,6 +140,18 @@ test_layer layer_with_data(const char *notation) {
     test_layer layer = layer_parse(notation);
     layer_draw_data(&layer, &random);
     return layer;
+}
+
+test_layer layer_of_type(const char *notation, padfuse_type type) {
+    static const char *const pools[] = {"", "type=s8 in_quant=0.05:-3",
+                                        "type=u8 in_quant=0.05:131"};
+    static const char *const convolutions[] = {"", "out_quant=0.1:5",
+                                               "out_quant=0.1:120 requant=double"};
+    char typed[320];
+    snprintf(typed, sizeof typed, "%s %s %s", notation, pools[type],
+             strstr(notation, "conv ") ? convolutions[type] : "");
+    set_context("%s", typed);
+    return layer_with_data(typed);
 }
 
 void layer_free(test_layer *layer) {

@@ -7,6 +7,8 @@
 #include "padfuse.h"
 #include "rng.h"
 
+#define FOR_EACH_TYPE(type) for (padfuse_type type = PADFUSE_F32; (type) <= PADFUSE_U8; (type)++)
+
 typedef struct {
     double *at; // NULL if the array is absent
     size_t count;
@@ -32,6 +34,7 @@ double array_largest(array values);
 size_t shape_pixels(int rank, const padfuse_shape *shape); // of one image
 size_t shape_elements(int rank, const padfuse_shape *shape);
 bool is_convolution(const padfuse_desc *desc);
+bool takes_residual(const padfuse_desc *desc);
 bool is_adaptive(const padfuse_desc *desc);
 size_t kernel_taps(const padfuse_desc *desc);
 int lowest_code(padfuse_type type);
@@ -44,6 +47,8 @@ void layer_draw_data(test_layer *layer, rng *random);
 void layer_draw_residual(test_layer *layer, rng *random);
 // Both of layer_parse and layer_draw_data, for a test that needs just some data.
 test_layer layer_with_data(const char *notation);
+// The same in one of the types, for a notation that names none. Sets the context.
+test_layer layer_of_type(const char *notation, padfuse_type type);
 void layer_free(test_layer *layer);
 void result_free(layer_result *result);
 

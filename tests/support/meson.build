@@ -2,6 +2,7 @@ support_library = static_library(
   'test_support',
   'allocator.c',
   'case_file.c',
+  'census.c',
   'check.c',
   'compare.c',
   'families.c',
@@ -14,8 +15,10 @@ support_library = static_library(
   'reference_epilogue.c',
   'reference_geometry.c',
   'rig.c',
+  'samples.c',
   'spell.c',
   'stored_weights.c',
+  'verify.c',
   'view.c',
   c_args: [
     '-D_DEFAULT_SOURCE', # for MAP_ANONYMOUS

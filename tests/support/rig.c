@@ -3,12 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "census.h"
 #include "check.h"
 #include "compare.h"
-#include "isas.h"
 #include "reference.h"
 #include "stored_weights.h"
-#include "view.h"
 
 static void describe(const test_rig *rig, const char *stage, size_t parts) {
     const rig_options *options = &rig->options;
@@ -92,6 +91,10 @@ void rig_open(test_rig *rig, const test_layer *layer, rig_options options) {
     require_same_geometry(layer->desc.rank, &rig->info->geometry, &expected);
     REQUIRE(rig->info->isa == options.isa, "planned for %s", padfuse_isa_name(rig->info->isa));
     REQUIRE(rig->info->useful_parts >= 1, "no useful part");
+    // Threads share the operator and the plan, so a run may write to neither.
+    allocator_make_read_only(&rig->allocator);
+    if (options.plan_in_caller_memory)
+        guarded_make_read_only(&rig->plan_memory);
 }
 
 static view new_tensor(test_rig *rig, const padfuse_shape *shape, const padfuse_strides *strides,
@@ -123,51 +126,57 @@ static void run_shuffled_parts(test_rig *rig, const padfuse_buffers *buffers, si
     free(order);
 }
 
-layer_result rig_run(test_rig *rig, guard_side side, size_t parts) {
+rig_buffers rig_lay_out(test_rig *rig, guard_side side, size_t workers) {
     const test_layer *layer = rig->layer;
     const padfuse_shape *shape = &rig->info->geometry.output;
+    rig_buffers run = {0};
+    run.input = new_source(rig, &layer->input_shape, &rig->input_strides, side, layer->input);
+    run.output = new_tensor(rig, shape, &rig->output_strides, side, draw_distance(rig, 7));
+    run.workspace = guarded_new(workers * rig->info->workspace_size, side, draw_distance(rig, 63));
+    run.buffers = padfuse_buffers_init(run.input.memory.data, run.output.memory.data,
+                                       run.workspace.data, run.workspace.size);
+    if (layer->residual.at && rig->options.residual_in_place) {
+        view_write(&run.output, layer->residual);
+        run.buffers.residual = run.buffers.output;
+    } else if (layer->residual.at) {
+        run.residual = new_source(rig, shape, &rig->residual_strides, side, layer->residual);
+        run.buffers.residual = run.residual.memory.data;
+    }
+    if (layer->wants_indices) {
+        run.indices = view_new(ELEMENT_S64, layer->desc.rank, shape, NULL, side, 0);
+        run.buffers.indices = (int64_t *)run.indices.memory.data;
+    }
+    return run;
+}
+
+layer_result rig_collect(const test_rig *rig, rig_buffers *run) {
+    layer_result result = {.shape = rig->info->geometry.output, .values = view_read(&run->output)};
+    if (rig->layer->wants_indices)
+        result.indices = view_read(&run->indices);
+    view_free(&run->input, "input");
+    view_free(&run->output, "output");
+    view_free(&run->residual, "residual");
+    view_free(&run->indices, "indices");
+    guarded_free(&run->workspace, "workspace");
+    return result;
+}
+
+layer_result rig_run(test_rig *rig, guard_side side, size_t parts) {
     describe(rig,
              side == AGAINST_FRONT ? "running at the front guard" : "running at the back guard",
              parts);
-
-    view input = new_source(rig, &layer->input_shape, &rig->input_strides, side, layer->input);
-    view output = new_tensor(rig, shape, &rig->output_strides, side, draw_distance(rig, 7));
-    view residual = {0};
-    view indices = {0};
-    guarded workspace = guarded_new(rig->info->workspace_size, side, draw_distance(rig, 63));
-    padfuse_buffers buffers =
-        padfuse_buffers_init(input.memory.data, output.memory.data, workspace.data, workspace.size);
-    if (parts > 0)
-        view_fill(&output, 101);
-    if (layer->residual.at && rig->options.residual_in_place) {
-        view_write(&output, layer->residual);
-        buffers.residual = buffers.output;
-    } else if (layer->residual.at) {
-        residual = new_source(rig, shape, &rig->residual_strides, side, layer->residual);
-        buffers.residual = residual.memory.data;
-    }
-    if (layer->wants_indices) {
-        indices = view_new(ELEMENT_S64, layer->desc.rank, shape, NULL, side, 0);
-        buffers.indices = (int64_t *)indices.memory.data;
-    }
+    rig_buffers run = rig_lay_out(rig, side, 1);
+    if (parts > 0 && run.buffers.residual != run.buffers.output)
+        view_fill(&run.output, 101);
 
     const size_t calls = rig->allocator.calls;
     if (parts > 0)
-        run_shuffled_parts(rig, &buffers, parts);
+        run_shuffled_parts(rig, &run.buffers, parts);
     else
-        REQUIRE_OK(padfuse_run(rig->plan, &buffers));
+        REQUIRE_OK(padfuse_run(rig->plan, &run.buffers));
     REQUIRE(rig->allocator.calls == calls, "running made an allocation");
-    note_isa_ran(rig->info->isa);
-
-    layer_result result = {.shape = *shape, .values = view_read(&output)};
-    if (layer->wants_indices)
-        result.indices = view_read(&indices);
-    view_free(&input, "input");
-    view_free(&output, "output");
-    view_free(&residual, "residual");
-    view_free(&indices, "indices");
-    guarded_free(&workspace, "workspace");
-    return result;
+    note_kernel_ran(rig->info, rig->layer->desc.type);
+    return rig_collect(rig, &run);
 }
 
 void rig_close(test_rig *rig) {

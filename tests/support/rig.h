@@ -4,6 +4,7 @@
 
 #include "allocator.h"
 #include "layer.h"
+#include "view.h"
 
 // All zero but for the instruction set, it is the plainest way to call the library.
 typedef struct {
@@ -29,12 +30,23 @@ typedef struct {
     const padfuse_plan_info *info;
 } test_rig;
 
+// The tensors and the workspace of one run.
+typedef struct {
+    view input, output, residual, indices;
+    guarded workspace;
+    padfuse_buffers buffers;
+} rig_buffers;
+
 // Creates and plans, and checks the plan's geometry against the reference.
 void rig_open(test_rig *rig, const test_layer *layer, rig_options options);
 // With 0 parts: padfuse_run, on an output and a workspace full of NaNs. Otherwise the parts in a
 // random order, on buffers that hold something else.
 layer_result rig_run(test_rig *rig, guard_side side, size_t parts);
 void rig_close(test_rig *rig);
+
+// The two ends of rig_run, for a test that makes the calls itself. The second frees the buffers.
+rig_buffers rig_lay_out(test_rig *rig, guard_side side, size_t workers);
+layer_result rig_collect(const test_rig *rig, rig_buffers *run);
 
 // Open, run and close.
 layer_result run_layer(const test_layer *layer, rig_options options);

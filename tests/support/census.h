@@ -1,0 +1,18 @@
+// Counts the runs of each of the library's kernels, so that a test cannot miss one unnoticed.
+#ifndef PADFUSE_TESTS_CENSUS_H
+#define PADFUSE_TESTS_CENSUS_H
+
+#include <stdbool.h>
+
+#include "padfuse.h"
+
+bool is_fast_algorithm(const char *kernel);
+
+void note_kernel_ran(const padfuse_plan_info *info, padfuse_type type);
+
+// Tests to put last: each kernel ran on each instruction set that has it, in both float32 and
+// 8 bits, or in 8 bits at least.
+void every_kernel_ran(void **state);
+void every_8bit_kernel_ran(void **state);
+
+#endif

@@ -1,0 +1,151 @@
+// Paths that a kernel's name does not reveal. Each test looks inside the plan, to be sure that its
+// layers take the path.
+#include "dispatch.h"
+#include "plan.h"
+#include "support/check.h"
+#include "support/isas.h"
+#include "support/verify.h"
+
+#define ALL_SETS (~0U)
+#define VECTOR_SETS (~(1U << PADFUSE_ISA_SCALAR))
+
+typedef bool (*path_test)(const pf_pass *pass);
+
+// With and without gaps, and with each kind of residual. Returns a bit for each set that took the
+// path every time.
+static unsigned sets_taking(path_test is_taken, const char *notation, padfuse_type type) {
+    test_layer layer = layer_of_type(notation, type);
+    rng random = {1};
+    if (takes_residual(&layer.desc))
+        layer_draw_residual(&layer, &random);
+    expectation expected = expectation_of(&layer);
+    unsigned sets = 0;
+    FOR_EACH_ISA(isa) {
+        const rig_options ways[] = {
+            {.isa = isa, .residual_in_place = true},
+            {.isa = isa, .input_gaps = true, .output_gaps = true, .seed = rng_next(&random)},
+        };
+        bool always = true;
+        for (size_t i = 0; i < COUNT_OF(ways); i++) {
+            test_rig rig;
+            rig_open(&rig, &layer, ways[i]);
+            always &= is_taken(&rig.plan->passes[0]);
+            verify(&rig, &expected);
+            rig_close(&rig);
+        }
+        sets |= (unsigned)always << isa;
+    }
+    result_free(&expected.result);
+    layer_free(&layer);
+    return sets;
+}
+
+// Of the sets that run, exactly those with a bit in `expected` take the path.
+static void require_path(path_test is_taken, const char *notation, padfuse_type type,
+                         unsigned expected) {
+    const unsigned wrong = sets_taking(is_taken, notation, type) ^ expected;
+    FOR_EACH_ISA(isa) {
+        REQUIRE((wrong >> isa & 1) == 0, "%s takes another path", padfuse_isa_name(isa));
+    }
+    clear_context();
+}
+
+static bool goes_by_bands(const pf_pass *pass) {
+    return pass->filter->choice.method == &pf_depthwise_method &&
+           !pass->blocking.depthwise.staged && pass->blocking.depthwise.band > 1;
+}
+
+// The tall images have two whole bands inside, so that the queue of tiles is moved down.
+static void long_depthwise_pixels_go_by_bands(void **state) {
+    (void)state;
+    static const char *const floats[] = {
+        "conv in=1,34,3,256 out=256 groups=256 kernel=3 pad=1",
+        "conv in=1,34,2,257 out=257 groups=257 kernel=3 pad=1 border=constant value=2",
+        "conv in=2,5,9,277 out=277 groups=277 kernel=3 stride=2 pad=1 border=reflect act=relu",
+    };
+    for (size_t i = 0; i < COUNT_OF(floats); i++)
+        require_path(goes_by_bands, floats[i], PADFUSE_F32, ALL_SETS);
+    FOR_EACH_TYPE(type) {
+        require_path(goes_by_bands,
+                     "conv in=1,10,2,1025 out=1025 groups=1025 kernel=3,2 pad=same "
+                     "border=constant value=2",
+                     type, ALL_SETS);
+        // Without vectors, a multiplier takes the dense kernels.
+        require_path(goes_by_bands,
+                     "conv in=1,3,2,1027 out=3081 groups=1027 kernel=2 pad=same border=circular",
+                     type, VECTOR_SETS);
+    }
+}
+
+static bool takes_narrower_kernels(const pf_pass *pass) {
+    return pass->filter->choice.narrow;
+}
+
+static bool takes_narrower_winograd(const pf_pass *pass) {
+    return takes_narrower_kernels(pass) && pass->filter->choice.method == &pf_winograd_method;
+}
+
+static void thin_groups_take_avx2_under_avx512(void **state) {
+    (void)state;
+    FOR_EACH_TYPE(type) {
+        const bool is_float = type == PADFUSE_F32;
+        // Without VNNI, 8 bits are on AVX2 already.
+        const unsigned wide = 1U << PADFUSE_ISA_AVX512_VNNI | (unsigned)is_float
+                                                                  << PADFUSE_ISA_AVX512;
+        require_path(takes_narrower_kernels, "conv in=1,12,12,32 out=32 groups=4 kernel=1", type,
+                     wide);
+        require_path(takes_narrower_winograd,
+                     is_float ? "conv in=1,12,12,3 out=8 kernel=3"
+                              : "conv in=1,12,12,16 out=16 groups=4 kernel=3",
+                     type, wide);
+    }
+}
+
+static void check_transpose(pf_transpose_fn transpose, int64_t rows, int64_t columns,
+                            guard_side side) {
+    const padfuse_shape shapes[] = {{1, {rows}, columns}, {1, {columns}, rows}};
+    const padfuse_strides strides[] = {{0, {columns + 3}}, {0, {rows + 1}}};
+    view source = view_new(ELEMENT_F32, 1, &shapes[0], &strides[0], side, 0);
+    view target = view_new(ELEMENT_F32, 1, &shapes[1], &strides[1], side, 0);
+    array values = array_new((size_t)(rows * columns));
+    for (size_t i = 0; i < values.count; i++)
+        values.at[i] = (double)i;
+    view_write(&source, values);
+    transpose((const char *)source.memory.data, (size_t)strides[0].axis[0] * sizeof(float),
+              (char *)target.memory.data, (size_t)strides[1].axis[0] * sizeof(float), (size_t)rows,
+              (size_t)columns);
+    array moved = view_read(&target);
+    for (int64_t row = 0; row < rows; row++)
+        for (int64_t column = 0; column < columns; column++)
+            REQUIRE(moved.at[column * rows + row] == values.at[row * columns + column],
+                    "row %d, column %d is wrong", (int)row, (int)column);
+    array_free(&moved);
+    array_free(&values);
+    view_free(&source, "source");
+    view_free(&target, "target");
+}
+
+// The public conversions run only the best set's. Up to three rows have kernels of their own.
+static void every_set_transposes(void **state) {
+    (void)state;
+    FOR_EACH_ISA(isa) {
+        const pf_transpose_fn transpose = pf_kernels_for(isa, PADFUSE_F32)->transpose;
+        for (int rows = 1; rows <= 18; rows++)
+            for (int columns = 1; columns <= lanes_of(isa) + 2; columns++) {
+                set_context("%d by %d on %s", rows, columns, padfuse_isa_name(isa));
+                check_transpose(transpose, rows, columns, AGAINST_FRONT);
+                check_transpose(transpose, rows, columns, AGAINST_BACK);
+            }
+    }
+    clear_context();
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(long_depthwise_pixels_go_by_bands),
+        TEST(thin_groups_take_avx2_under_avx512),
+        TEST(every_set_transposes),
+        TEST(expected_instruction_sets_ran),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
