@@ -17,6 +17,32 @@ host_is_aarch64() {
     host_is_arm && ! host_is_32_bit
 }
 
+# Asks the kernel, so that a fault in the library's own detection cannot hide a set.
+instruction_sets_of_this_cpu() {
+    if host_is_aarch64 && grep -qw asimddp /proc/cpuinfo; then
+        echo scalar,neon,neon-dot
+    elif host_is_aarch64; then
+        echo scalar,neon
+    elif host_is_arm && grep -qwE 'neon|asimd' /proc/cpuinfo; then # a 64-bit kernel says asimd
+        echo scalar,neon
+    elif grep -qw avx512_vnni /proc/cpuinfo; then
+        echo scalar,avx2,avx512,avx512-vnni
+    elif grep -qw avx512bw /proc/cpuinfo; then # no CPU has it without F, DQ and VL
+        echo scalar,avx2,avx512
+    elif grep -qw avx2 /proc/cpuinfo && grep -qw fma /proc/cpuinfo; then
+        echo scalar,avx2
+    else
+        echo scalar
+    fi
+}
+
+# The tests then fail unless exactly those sets run.
+expect_the_sets_of_this_cpu() {
+    [[ -z ${PADFUSE_EXPECT_ISAS-} && -r /proc/cpuinfo ]] || return 0
+    PADFUSE_EXPECT_ISAS=$(instruction_sets_of_this_cpu)
+    export PADFUSE_EXPECT_ISAS
+}
+
 native_packages=(gcc g++ libc6-dev meson ninja-build pkgconf libcmocka-dev libbenchmark-dev)
 aarch64_packages=(gcc-aarch64-linux-gnu g++-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
     libcmocka-dev:arm64 libstdc++6:arm64)
@@ -80,4 +106,17 @@ configure_armv7() {
 configure_library_alone() {
     CXX=false PKG_CONFIG=false CMAKE=false configure "$build-library" --werror -Dtools=false \
         --auto-features=enabled --optimization=0 --debug
+}
+
+# configure_compact DIRECTORY MESON_OPTION...: quick to compile, for checks that need no speed.
+configure_compact() {
+    configure "$1" -Dcompact_kernels=true --optimization=1 -Dtests=enabled -Dbench=disabled "${@:2}"
+}
+
+# test_quietly DIRECTORY MESON_TEST_ARGUMENT...: builds only what those tests need, and runs them.
+test_quietly() {
+    local log
+    log=$(meson test -C "$1" --print-errorlogs "${@:2}" 2>&1) && return
+    grep -vE '^\[[0-9]+/[0-9]+\]|^\[ +(RUN|OK) +\]' <<<"$log" >&2
+    return 1
 }

@@ -17,8 +17,10 @@ emulating_scalar() {
 # It has only baseline ARMv8, so anything newer faults.
 as_cortex_a53() { emulating cortex-a53 scalar,neon "$@"; }
 
-# Its dot products change only the 8-bit kernels.
-as_cortex_a76() { PADFUSE_ONLY_8BIT=1 emulating cortex-a76 scalar,neon,neon-dot "$@"; }
+# Its dot products change only the 8-bit kernels. The Cortex-A53 has run the other sets.
+as_cortex_a76() {
+    PADFUSE_ONLY_8BIT=1 PADFUSE_SKIP_ISAS=scalar,neon emulating cortex-a76 neon-dot "$@"
+}
 
 as_cortex_a7() { emulating cortex-a7 scalar,neon "$@"; }
 
