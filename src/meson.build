@@ -1,5 +1,8 @@
 # Results must not depend on whether a compiler fuses a multiply and an add.
 library_args = cc.get_supported_arguments('-ffp-contract=off', '-fno-math-errno')
+# Tracing every loop's comparison would take most of a fuzzer's time.
+untraced_args = get_option('fuzz') ? ['-fno-sanitize-coverage=trace-cmp'] : []
+library_args += untraced_args
 library_include = [public_include, include_directories('.')]
 
 dense_kernels = files('kernels/dense.c', 'kernels/table.c')

@@ -1,6 +1,7 @@
 # libFuzzer harnesses, for scripts/fuzz. Without -Dfuzz=true they are not built, but stay in the
 # compile database for clang-tidy.
 fuzzers = {
+  'layers': [files('layer_bytes.c', 'layers.c'), support_dep],
   'notation': [files('notation.c'), notation_dep],
   'npy': [files('npy.c'), npy_dep],
 }

@@ -5,6 +5,7 @@ Usage: seeds.py NAME DIRECTORY
 A fuzzer that is not named here starts from nothing.
 """
 
+import hashlib
 import itertools
 import struct
 import sys
@@ -53,7 +54,13 @@ def npy() -> Iterator[bytes]:
         yield b"\x93NUMPY" + bytes([version, 0]) + length + header.encode() + data
 
 
-MAKERS = {"notation": notation, "layer_list": layer_list, "npy": npy}
+def layers() -> Iterator[bytes]:
+    """Any bytes are a layer, so these are only varied."""
+    for number in range(MOST_SEEDS - 1):
+        yield hashlib.shake_128(str(number).encode()).digest(96)
+
+
+MAKERS = {"layers": layers, "notation": notation, "layer_list": layer_list, "npy": npy}
 
 
 def main(name: str, directory: Path) -> None:

@@ -21,6 +21,7 @@ support_library = static_library(
   'verify.c',
   'view.c',
   c_args: [
+    untraced_args,
     '-D_DEFAULT_SOURCE', # for MAP_ANONYMOUS
     '-DCASES_DIRECTORY="@0@"'.format(meson.project_source_root() / 'tests' / 'cases'),
   ],
