@@ -54,4 +54,5 @@ endforeach
 
 subdir('fuzz')
 subdir('header')
+subdir('large')
 subdir('tools')

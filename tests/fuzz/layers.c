@@ -78,9 +78,12 @@ static void call_without_tensors(const fuzzed_layer *layer) {
 static padfuse_operator *create_under_cap(const fuzzed_layer *layer, size_t *cap) {
     static const float zero = 0;
     padfuse_desc desc = layer->desc;
-    desc.allocate = allocate_under_cap;
-    desc.release = release;
-    desc.allocator_context = cap;
+    const bool has_allocator = desc.struct_size == sizeof desc;
+    if (has_allocator) {
+        desc.allocate = allocate_under_cap;
+        desc.release = release;
+        desc.allocator_context = cap;
+    }
     padfuse_weights wild = layer->weights;
     padfuse_weights repeated = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &zero, NULL);
     wild.data = &zero;
@@ -90,7 +93,7 @@ static padfuse_operator *create_under_cap(const fuzzed_layer *layer, size_t *cap
     }
     padfuse_operator *op = NULL;
     *cap = 0;
-    HOLDS(!accepted(padfuse_operator_create(&desc, &wild, &op)));
+    HOLDS(!has_allocator || !accepted(padfuse_operator_create(&desc, &wild, &op)));
     *cap = ALLOCATION_CAP;
     const bool made =
         accepted(padfuse_operator_create(&desc, is_convolution(&desc) ? &repeated : NULL, &op));
