@@ -7,7 +7,7 @@
 #include "../support/view.h"
 #include "large.h"
 
-#define S8 " type=s8 in_quant=0.5:3 out_quant=0.5:-7"
+#define S8 " type=s8 in_quant=0.5:3 out_quant=0.5:3"
 
 enum { TIMINGS = 101, MOST_LISTED = 256 };
 enum { RUN = 1, INDICES = 2, DIRECT = 4, FAST = 8 };
@@ -47,6 +47,10 @@ static void run_and_check(const test_layer *layer, const padfuse_plan *plan, boo
         padfuse_buffers_init(input, allocate(outputs, element_size(element_of(desc->type))),
                              allocate(info->workspace_size, 1), info->workspace_size);
     buffers.indices = with_indices ? allocate(outputs, sizeof(int64_t)) : NULL;
+    // So that the time leaves out the first touch of each page.
+    memset(buffers.output, 1, outputs * element_size(element_of(desc->type)));
+    if (with_indices)
+        memset(buffers.indices, 1, outputs * sizeof(int64_t));
     const double start = seconds_now();
     REQUIRE_OK(padfuse_run(plan, &buffers));
     const double seconds = seconds_now() - start;
