@@ -285,7 +285,7 @@ static void weights_past_the_address_space_are_refused(void **state) {
     (void)state;
     static const char *const layers[] = {
         "conv in=1,1,2147483647 out=2147483647 kernel=1048576 pad=same",
-        "conv in=1,1,1,2147483647 out=2147483647 kernel=46340 pad=same" S8,
+        ("conv in=1,1,1,2147483647 out=2147483647 kernel=46340 pad=same" S8),
         "conv in=1,1,1,2147483647 out=2147483647 groups=2147483647 kernel=46340 pad=same",
         "deconv in=1,1,1,1073741824 out=1073741824 kernel=4 stride=2",
     };

@@ -106,7 +106,7 @@ static void memory_does_not_follow_the_pad_or_the_length(void **state) {
     (void)state;
     static const char *const layers[] = {
         "conv in=1,1000,4 out=4 kernel=7",
-        "conv in=1,1000,4 out=4 kernel=7 dilation=3" S8,
+        ("conv in=1,1000,4 out=4 kernel=7 dilation=3" S8),
         "conv in=1,1000,4 out=4 groups=4 kernel=7",
         "conv in=1,1000,4 out=4 groups=4 kernel=7 dilation=3",
         "maxpool in=1,1000,4 kernel=7 stride=1",

@@ -159,7 +159,7 @@ static void plan(pf_pass *pass) {
     int64_t limit = pf_max(pf_cache_share(pass->filter, STRIP_SHARE) / pf_max(step_bytes, 1), 2);
     // Each column keeps the offset of every input that it meets, which a long kernel makes many.
     const int64_t most_columns =
-        pf_clamp(STRIP_OFFSETS / (along.lines * along.entries), 1, STRIP_STEPS);
+        pf_clamp(STRIP_OFFSETS / pf_max(along.lines * along.entries, 1), 1, STRIP_STEPS);
     if (columns > most_columns)
         limit = pf_min(limit, most_columns);
     blocking->strip = blocking->staged ? along.steps : pf_even_piece(along.steps, limit, 1);

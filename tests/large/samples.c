@@ -4,7 +4,6 @@
 
 #include "../support/compare.h"
 #include "../support/reference.h"
-#include "../support/view.h"
 #include "large.h"
 
 enum { RANDOM_PIXELS = 2000, AROUND = 2 };
@@ -21,6 +20,12 @@ void *random_tensor(padfuse_type type, size_t elements) {
     for (size_t i = 0; i <= elements / sizeof *words; i++)
         words[i] = rng_next(&random);
     return words;
+}
+
+static double element_at(padfuse_type type, const void *tensor, size_t index) {
+    if (type == PADFUSE_F32)
+        return ((const float *)tensor)[index];
+    return type == PADFUSE_S8 ? ((const int8_t *)tensor)[index] : ((const uint8_t *)tensor)[index];
 }
 
 typedef struct {
@@ -75,9 +80,8 @@ static double sum_of(const sampler *s, int64_t pixel, int64_t channel, double *i
         const int64_t source = source_of(s, pixel, tap);
         for (int64_t i = 0; i < inputs && source != SOURCE_SKIPPED; i++) {
             const size_t at = (size_t)(source * layer->input_shape.channels + first + i);
-            const double x = source == SOURCE_FILL
-                                 ? desc->border_value + zero
-                                 : element_load(element_of(desc->type), s->tensors->input, at);
+            const double x = source == SOURCE_FILL ? desc->border_value + zero
+                                                   : element_at(desc->type, s->tensors->input, at);
             sum +=
                 convolves ? (x - zero) * layer->weights.at[(channel * taps + tap) * inputs + i] : x;
             count++;
@@ -102,7 +106,7 @@ static void check_pixel(sampler *s, int64_t pixel) {
     for (size_t c = 0; c < channels; c++) {
         double index = -1;
         expected.values.at[c] = sum_of(s, pixel, (int64_t)c, &index);
-        actual.values.at[c] = element_load(element_of(desc->type), s->tensors->output, first + c);
+        actual.values.at[c] = element_at(desc->type, s->tensors->output, first + c);
         REQUIRE(!s->tensors->indices || s->tensors->indices[first + c] == (int64_t)index,
                 "an index is not %.0f", index);
     }
