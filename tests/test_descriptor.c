@@ -21,13 +21,16 @@ static void only_pools_need_a_stride(void **state) {
     assert_int_equal(pool.border[0], PADFUSE_BORDER_IGNORE);
 }
 
-// A valid convolution with one field changed.
-#define REQUIRE_FIELD_REFUSED(field, value, code, name)                                            \
+// A valid layer with one field changed.
+#define REQUIRE_CHANGE_REFUSED(notation, field, value, code, name)                                 \
     do {                                                                                           \
-        padfuse_desc desc = layer_parse("conv in=1,8,8,4 out=4 kernel=3 pad=same").desc;           \
+        padfuse_desc desc = layer_parse(notation).desc;                                            \
+        REQUIRE_OK(padfuse_check(&desc));                                                          \
         desc.field = (value);                                                                      \
         REQUIRE_REFUSED(padfuse_check(&desc), code, name);                                         \
     } while (0)
+#define REQUIRE_FIELD_REFUSED(...)                                                                 \
+    REQUIRE_CHANGE_REFUSED("conv in=1,8,8,4 out=4 kernel=3 pad=same", __VA_ARGS__)
 
 static void values_outside_an_enum_are_refused(void **state) {
     (void)state;
@@ -67,6 +70,44 @@ static void fields_that_do_not_apply_are_refused(void **state) {
     REQUIRE_FIELD_REFUSED(clamp_max, 6, PADFUSE_INVALID, "clamp_max");
     REQUIRE_FIELD_REFUSED(leaky_slope, 0.2F, PADFUSE_INVALID, "leaky_slope");
     REQUIRE_FIELD_REFUSED(in_quant.scale, 1, PADFUSE_INVALID, "in_quant");
+}
+
+static void pools_refuse_what_does_not_apply(void **state) {
+    (void)state;
+    static const char pool[] = "avgpool in=1,8,8,4 size=3";
+    REQUIRE_CHANGE_REFUSED(pool, in_channels, 0, PADFUSE_INVALID, "in_channels");
+    REQUIRE_CHANGE_REFUSED(pool, out_channels, 4, PADFUSE_INVALID, "out_channels");
+    REQUIRE_CHANGE_REFUSED(pool, groups, 2, PADFUSE_INVALID, "groups");
+    REQUIRE_CHANGE_REFUSED(pool, stride[1], 1, PADFUSE_INVALID, "stride");
+    REQUIRE_CHANGE_REFUSED(pool, dilation[1], 2, PADFUSE_INVALID, "dilation");
+    REQUIRE_CHANGE_REFUSED(pool, pad_rule[1], PADFUSE_PAD_SAME, PADFUSE_INVALID, "pad");
+    REQUIRE_CHANGE_REFUSED(pool, pad_before[1], 1, PADFUSE_INVALID, "pad");
+    REQUIRE_CHANGE_REFUSED(pool, pad_after[1], 1, PADFUSE_INVALID, "pad");
+    REQUIRE_CHANGE_REFUSED(pool, round, PADFUSE_ROUND_CEIL, PADFUSE_INVALID, "round");
+}
+
+static void transposed_layers_refuse_what_does_not_apply(void **state) {
+    (void)state;
+    static const char deconv[] = "deconv in=1,8,8,4 out=4 kernel=3 stride=2";
+    REQUIRE_CHANGE_REFUSED(deconv, border[1], PADFUSE_BORDER_REFLECT, PADFUSE_INVALID, "border");
+    REQUIRE_CHANGE_REFUSED(deconv, pad_rule[1], PADFUSE_PAD_CAUSAL, PADFUSE_INVALID, "pad_rule");
+    REQUIRE_CHANGE_REFUSED(deconv, extra[1], -1, PADFUSE_INVALID, "extra");
+}
+
+static void quantisation_must_suit_the_layer(void **state) {
+    (void)state;
+    static const char pool[] = "avgpool in=1,8,4 kernel=3 stride=1 border=constant type=u8 "
+                               "in_quant=0.5:10";
+    REQUIRE_CHANGE_REFUSED(pool, in_quant.zero_point, -1, PADFUSE_INVALID, "in_quant");
+    REQUIRE_CHANGE_REFUSED(pool, out_quant.zero_point, 256, PADFUSE_INVALID, "out_quant");
+    REQUIRE_CHANGE_REFUSED(pool, out_quant.zero_point, 11, PADFUSE_UNSUPPORTED, "out_quant");
+    REQUIRE_CHANGE_REFUSED(pool, border_value, 246, PADFUSE_INVALID, "border_value");
+    REQUIRE_CHANGE_REFUSED(pool, border_value, 0.5F, PADFUSE_INVALID, "border_value");
+    REQUIRE_CHANGE_REFUSED(pool, divisor, 2, PADFUSE_UNSUPPORTED, "divisor");
+    REQUIRE_CHANGE_REFUSED(pool, kind, PADFUSE_LPPOOL, PADFUSE_UNSUPPORTED, "type");
+    REQUIRE_CHANGE_REFUSED(pool, requant, PADFUSE_REQUANT_DOUBLE, PADFUSE_INVALID, "requant");
+    REQUIRE_FIELD_REFUSED(requant, PADFUSE_REQUANT_DOUBLE, PADFUSE_INVALID, "requant");
+    REQUIRE_FIELD_REFUSED(out_quant.scale, 1, PADFUSE_INVALID, "out_quant");
 }
 
 static void nan_activation_parameters_are_refused(void **state) {
@@ -141,13 +182,11 @@ static void wrong_pad_list_changes_nothing(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(only_pools_need_a_stride),
-        TEST(values_outside_an_enum_are_refused),
-        TEST(numbers_out_of_range_are_refused),
-        TEST(fields_that_do_not_apply_are_refused),
-        TEST(nan_activation_parameters_are_refused),
-        TEST(pad_lists_follow_their_framework),
-        TEST(wrong_pad_list_changes_nothing),
+        TEST(only_pools_need_a_stride),         TEST(values_outside_an_enum_are_refused),
+        TEST(numbers_out_of_range_are_refused), TEST(fields_that_do_not_apply_are_refused),
+        TEST(pools_refuse_what_does_not_apply), TEST(transposed_layers_refuse_what_does_not_apply),
+        TEST(quantisation_must_suit_the_layer), TEST(nan_activation_parameters_are_refused),
+        TEST(pad_lists_follow_their_framework), TEST(wrong_pad_list_changes_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,7 +29,10 @@ static void instruction_sets_have_names(void **state) {
 
 static void cap_chooses_that_set_or_falls_back(void **state) {
     (void)state;
+    assert_true(padfuse_isa_built(PADFUSE_ISA_AUTO));
+    assert_true(padfuse_isa_available(PADFUSE_ISA_AUTO));
     assert_true(padfuse_isa_available(PADFUSE_ISA_SCALAR));
+    assert_int_equal(padfuse_isa_chosen(99), PADFUSE_ISA_SCALAR);
     for (padfuse_isa isa = PADFUSE_ISA_SCALAR; padfuse_isa_name(isa); isa++) {
         const padfuse_isa chosen = padfuse_isa_chosen(isa);
         assert_true(padfuse_isa_built(chosen));

@@ -9,11 +9,14 @@
 #define ALL_SETS (~0U)
 #define VECTOR_SETS (~(1U << PADFUSE_ISA_SCALAR))
 
-typedef bool (*path_test)(const pf_pass *pass);
+typedef struct {
+    bool (*is_taken)(const pf_pass *pass);
+    int64_t batch_stride; // for the rig
+} hidden_path;
 
 // With and without gaps, and with each kind of residual. Returns a bit for each set that took the
-// path every time.
-static unsigned sets_taking(path_test is_taken, const char *notation, padfuse_type type) {
+// path.
+static unsigned sets_taking(hidden_path path, const char *notation, padfuse_type type) {
     test_layer layer = layer_of_type(notation, type);
     rng random = {1};
     if (takes_residual(&layer.desc))
@@ -21,19 +24,21 @@ static unsigned sets_taking(path_test is_taken, const char *notation, padfuse_ty
     expectation expected = expectation_of(&layer);
     unsigned sets = 0;
     FOR_EACH_ISA(isa) {
-        const rig_options ways[] = {
+        rig_options ways[] = {
             {.isa = isa, .residual_in_place = true},
             {.isa = isa, .input_gaps = true, .output_gaps = true, .seed = rng_next(&random)},
         };
-        bool always = true;
+        size_t taken = 0;
         for (size_t i = 0; i < COUNT_OF(ways); i++) {
+            ways[i].batch_stride = path.batch_stride;
             test_rig rig;
             rig_open(&rig, &layer, ways[i]);
-            always &= is_taken(&rig.plan->passes[0]);
+            taken += path.is_taken(&rig.plan->passes[0]);
             verify(&rig, &expected);
             rig_close(&rig);
         }
-        sets |= (unsigned)always << isa;
+        REQUIRE(taken == 0 || taken == COUNT_OF(ways), "the path depends on the gaps");
+        sets |= (unsigned)(taken != 0) << isa;
     }
     result_free(&expected.result);
     layer_free(&layer);
@@ -41,9 +46,9 @@ static unsigned sets_taking(path_test is_taken, const char *notation, padfuse_ty
 }
 
 // Of the sets that run, exactly those with a bit in `expected` take the path.
-static void require_path(path_test is_taken, const char *notation, padfuse_type type,
+static void require_path(hidden_path path, const char *notation, padfuse_type type,
                          unsigned expected) {
-    const unsigned wrong = sets_taking(is_taken, notation, type) ^ expected;
+    const unsigned wrong = sets_taking(path, notation, type) ^ expected;
     FOR_EACH_ISA(isa) {
         REQUIRE((wrong >> isa & 1) == 0, "%s takes another path", padfuse_isa_name(isa));
     }
@@ -64,14 +69,14 @@ static void long_depthwise_pixels_go_by_bands(void **state) {
         "conv in=2,5,9,277 out=277 groups=277 kernel=3 stride=2 pad=1 border=reflect act=relu",
     };
     for (size_t i = 0; i < COUNT_OF(floats); i++)
-        require_path(goes_by_bands, floats[i], PADFUSE_F32, ALL_SETS);
+        require_path((hidden_path){.is_taken = goes_by_bands}, floats[i], PADFUSE_F32, ALL_SETS);
     FOR_EACH_TYPE(type) {
-        require_path(goes_by_bands,
+        require_path((hidden_path){.is_taken = goes_by_bands},
                      "conv in=1,10,2,1025 out=1025 groups=1025 kernel=3,2 pad=same "
                      "border=constant value=2",
                      type, ALL_SETS);
         // Without vectors, a multiplier takes the dense kernels.
-        require_path(goes_by_bands,
+        require_path((hidden_path){.is_taken = goes_by_bands},
                      "conv in=1,3,2,1027 out=3081 groups=1027 kernel=2 pad=same border=circular",
                      type, VECTOR_SETS);
     }
@@ -92,13 +97,49 @@ static void thin_groups_take_avx2_under_avx512(void **state) {
         // Without VNNI, 8 bits are on AVX2 already.
         const unsigned wide = 1U << PADFUSE_ISA_AVX512_VNNI | (unsigned)is_float
                                                                   << PADFUSE_ISA_AVX512;
-        require_path(takes_narrower_kernels, "conv in=1,12,12,32 out=32 groups=4 kernel=1", type,
-                     wide);
-        require_path(takes_narrower_winograd,
+        require_path((hidden_path){.is_taken = takes_narrower_kernels},
+                     "conv in=1,12,12,32 out=32 groups=4 kernel=1", type, wide);
+        require_path((hidden_path){.is_taken = takes_narrower_winograd},
                      is_float ? "conv in=1,12,12,3 out=8 kernel=3"
                               : "conv in=1,12,12,16 out=16 groups=4 kernel=3",
                      type, wide);
     }
+}
+
+static bool is_staged(const pf_pass *pass) {
+    return pass->filter->choice.method == &pf_depthwise_method && pass->blocking.depthwise.staged;
+}
+
+// Each is one step away from a layer that is staged.
+static void staging_is_left_to_the_layers_that_it_suits(void **state) {
+    (void)state;
+    static const char *const layers[] = {
+        "conv in=1,2,2,128 out=256 groups=128 kernel=7 pad=3",
+        "conv in=1,2,2,128 out=128 groups=128 kernel=12 pad=same",
+        "conv in=1,2,2,2,128 out=128 groups=128 kernel=2,5,5 pad=0:0,2:2,2:2",
+        "conv in=1,1,2,2,128 out=128 groups=128 kernel=2,5,5 pad=1:1,2:2,2:2",
+        "conv in=1,33,1,128 out=128 groups=128 kernel=6,5 pad=same",
+    };
+    const hidden_path path = {.is_taken = is_staged};
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        require_path(path, layers[i], PADFUSE_F32, 0);
+    require_path(path, "conv in=1,2,2,512 out=512 groups=512 kernel=7 pad=3", PADFUSE_S8, 0);
+}
+
+static bool prefetches(const pf_pass *pass) {
+    return pass->filter->choice.method == &pf_winograd_method && pass->blocking.winograd.prefetch;
+}
+
+// Images that lie far apart make a tensor large at little cost.
+static void winograd_prefetches_large_tensors(void **state) {
+    (void)state;
+    static const char *const layers[] = {
+        "conv in=2,20,20,16 out=16 kernel=3 pad=1",
+        "conv in=2,160,4,16 out=16 kernel=3 pad=9:1,1:1 border=reflect",
+    };
+    const hidden_path path = {.is_taken = prefetches, .batch_stride = 1 << 18};
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        require_path(path, layers[i], PADFUSE_F32, ALL_SETS);
 }
 
 static void check_transpose(pf_transpose_fn transpose, int64_t rows, int64_t columns,
@@ -144,6 +185,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(long_depthwise_pixels_go_by_bands),
         TEST(thin_groups_take_avx2_under_avx512),
+        TEST(staging_is_left_to_the_layers_that_it_suits),
+        TEST(winograd_prefetches_large_tensors),
         TEST(every_set_transposes),
         TEST(expected_instruction_sets_ran),
     };

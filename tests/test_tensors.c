@@ -101,12 +101,30 @@ static void overlapping_conversion_is_refused(void **state) {
     assert_memory_equal(buffer, ((float[]){1, 2, 3, 4, 5, 6, 1, 3, 5, 2, 4, 6}), sizeof buffer);
 }
 
+static void impossible_conversions_are_refused(void **state) {
+    (void)state;
+    const padfuse_shape shape = {1, {2}, 3};
+    const padfuse_strides too_close = {6, {2}};
+    const float source[7] = {1, 2, 3, 4, 5, 6, 7};
+    float target[7] = {0};
+    REQUIRE_REFUSED(padfuse_to_channels_last(99, 1, &shape, NULL, source, target), PADFUSE_INVALID,
+                    "type");
+    REQUIRE_REFUSED(padfuse_to_channels_last(PADFUSE_F32, 1, &shape, &too_close, source, target),
+                    PADFUSE_INVALID, "strides");
+    REQUIRE_REFUSED(
+        padfuse_to_channels_last(PADFUSE_F32, 1, &shape, NULL, (const char *)source + 1, target),
+        PADFUSE_INVALID, "source");
+    REQUIRE_REFUSED(
+        padfuse_to_channels_last(PADFUSE_F32, 1, &shape, NULL, source, (char *)target + 1),
+        PADFUSE_INVALID, "destination");
+    assert_memory_equal(target, (float[7]){0}, sizeof target);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(dense_strides_are_row_major),
-        TEST(tensor_past_the_address_space_is_refused),
-        TEST(conversions_move_every_element),
-        TEST(overlapping_conversion_is_refused),
+        TEST(dense_strides_are_row_major),        TEST(tensor_past_the_address_space_is_refused),
+        TEST(conversions_move_every_element),     TEST(overlapping_conversion_is_refused),
+        TEST(impossible_conversions_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

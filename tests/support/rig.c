@@ -43,7 +43,9 @@ static const padfuse_strides *choose_strides(test_rig *rig, const padfuse_shape 
                                              padfuse_strides *strides) {
     const int rank = rig->layer->desc.rank;
     *strides = gaps ? draw_strides(rank, shape, &rig->random) : gapless_strides(rank, shape);
-    return gaps ? strides : NULL;
+    if (rig->options.batch_stride != 0)
+        strides->batch = rig->options.batch_stride;
+    return gaps || rig->options.batch_stride != 0 ? strides : NULL;
 }
 
 static void create_plan(test_rig *rig, const padfuse_shape *output) {

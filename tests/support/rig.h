@@ -12,6 +12,7 @@ typedef struct {
     padfuse_weight_layout layout;
     guard_side side; // of the weights, the operator and the plan
     bool input_gaps, output_gaps, residual_gaps;
+    int64_t batch_stride; // unless 0, that of every tensor
     bool residual_in_place;
     bool plan_in_caller_memory;
     uint64_t seed; // of the gaps, the misalignments and the order of parts
