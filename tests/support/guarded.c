@@ -28,9 +28,13 @@ void allow_access(const unsigned char *begin, size_t size) {
     ASAN_UNPOISON_MEMORY_REGION(begin, size);
 }
 
+static size_t page_size(void) {
+    return (size_t)sysconf(_SC_PAGESIZE);
+}
+
 // Wide enough to catch a read that is a whole row out, at any page size.
 static size_t guard_size(void) {
-    return 16 * (size_t)sysconf(_SC_PAGESIZE);
+    return 16 * page_size();
 }
 
 static unsigned char canary_at(const unsigned char *address) {
@@ -56,13 +60,35 @@ bool holds_canaries(const unsigned char *begin, size_t size) {
     return size <= 4 || memcmp(begin, begin + 4, size - 4) == 0;
 }
 
-guarded guarded_new(size_t size, guard_side side, size_t distance) {
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
-    guarded memory = {.size = size, .pages_size = ((size + distance) / page + 1) * page};
-    unsigned char *mapping = mmap(NULL, memory.pages_size + 2 * guard_size(), PROT_NONE,
+// Mapping fresh pages would take a third of the tests' time, so a few of each small size are kept.
+enum { KEPT_SIZES = 64, KEPT_OF_EACH = 8 };
+static struct {
+    unsigned char *pages[KEPT_OF_EACH];
+    size_t count;
+} kept[KEPT_SIZES];
+
+// They are inaccessible, like the guards round them.
+static unsigned char *take_pages(size_t count) {
+    if (count < KEPT_SIZES && kept[count].count > 0)
+        return kept[count].pages[--kept[count].count];
+    unsigned char *mapping = mmap(NULL, count * page_size() + 2 * guard_size(), PROT_NONE,
                                   MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    REQUIRE(mapping != MAP_FAILED, "cannot map %zu bytes", size);
-    memory.pages = mapping + guard_size();
+    REQUIRE(mapping != MAP_FAILED, "cannot map %zu pages", count);
+    return mapping + guard_size();
+}
+
+static void return_pages(unsigned char *pages, size_t count) {
+    if (count >= KEPT_SIZES || kept[count].count == KEPT_OF_EACH) {
+        munmap(pages - guard_size(), count * page_size() + 2 * guard_size());
+        return;
+    }
+    REQUIRE(mprotect(pages, count * page_size(), PROT_NONE) == 0, "cannot protect memory");
+    kept[count].pages[kept[count].count++] = pages;
+}
+
+guarded guarded_new(size_t size, guard_side side, size_t distance) {
+    const size_t count = (size + distance) / page_size() + 1;
+    guarded memory = {.size = size, .pages = take_pages(count), .pages_size = count * page_size()};
     guarded_make_writable(&memory);
     write_canaries(memory.pages, memory.pages_size);
     memory.data =
@@ -89,6 +115,6 @@ void guarded_free(guarded *memory, const char *name) {
     REQUIRE(holds_canaries(memory->pages, before), "memory before the %s was written", name);
     REQUIRE(holds_canaries(memory->data + memory->size, memory->pages_size - before - memory->size),
             "memory after the %s was written", name);
-    munmap(memory->pages - guard_size(), memory->pages_size + 2 * guard_size());
+    return_pages(memory->pages, memory->pages_size / page_size());
     *memory = (guarded){0};
 }

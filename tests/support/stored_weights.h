@@ -14,7 +14,7 @@ stored_weights weights_store(const test_layer *layer, padfuse_weight_layout layo
                              guard_side side);
 void weights_free(stored_weights *stored);
 
-// padfuse_operator_create on weights that are unmapped as soon as it returns.
+// padfuse_operator_create on weights that are inaccessible as soon as it returns.
 padfuse_status create_operator(const test_layer *layer, padfuse_weight_layout layout,
                                guard_side side, padfuse_operator **op);
 
