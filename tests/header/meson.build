@@ -55,5 +55,6 @@ foreach name : ['longer_structs', 'released_values', 'shorter_structs']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: support_dep),
+    suite: 'library',
   )
 endforeach
