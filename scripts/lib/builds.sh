@@ -79,12 +79,6 @@ configure_clang() {
         -Donnxruntime_headers="${PADFUSE_ONNXRUNTIME_HEADERS-}"
 }
 
-configure_fuzz() {
-    CC=clang CXX=clang++ configure "$build-fuzz" -Dfuzz=true -Dcompact_kernels=true \
-        -Db_sanitize=address,undefined -Db_lundef=false --optimization=1 --debug \
-        -Dtests=enabled -Dbench=enabled
-}
-
 configure_aarch64() {
     configure "$build-aarch64" --cross-file cross/aarch64-linux-gnu.ini --werror \
         -Dtests=enabled -Dbench=disabled
