@@ -1,12 +1,7 @@
 // Parts, and handing them to the caller's pool. test_threads.c has real threads.
-#include <stdlib.h>
-
-#include "support/census.h"
 #include "support/check.h"
 #include "support/fixture.h"
 #include "support/guarded.h"
-#include "support/isas.h"
-#include "support/samples.h"
 
 static const char *const layers[] = {
     "conv in=2,24,24,32 out=32 kernel=3 pad=1 border=reflect",
@@ -49,48 +44,6 @@ static void workers_give_the_bits_of_a_single_run(void **state) {
     }
 }
 
-static array run_part_over(test_rig *rig, double fill, size_t part, size_t parts) {
-    rig_buffers run = rig_lay_out(rig, AGAINST_BACK, 1);
-    view_fill(&run.output, fill);
-    REQUIRE_OK(padfuse_run_part(rig->plan, &run.buffers, part, parts));
-    layer_result result = rig_collect(rig, &run);
-    array_free(&result.indices);
-    return result.values;
-}
-
-// Runs one part alone, and counts each output that it wrote: those that forget what they held.
-static size_t count_writes(test_rig *rig, size_t part, size_t parts, size_t *writes) {
-    array first = run_part_over(rig, 1, part, parts);
-    array second = run_part_over(rig, 2, part, parts);
-    size_t written = 0;
-    for (size_t i = 0; i < first.count; i++) {
-        writes[i] += first.at[i] == second.at[i];
-        written += first.at[i] == second.at[i];
-    }
-    array_free(&first);
-    array_free(&second);
-    return written;
-}
-
-// TSan cannot see a masked store, so it might miss two parts that write the same value.
-static void check_shares(test_rig *rig) {
-    const size_t parts = 2;
-    const size_t outputs = shape_elements(rig->layer->desc.rank, &rig->info->geometry.output);
-    size_t *writes = allocate(outputs, sizeof *writes);
-    for (size_t part = 0; part < parts; part++)
-        REQUIRE(count_writes(rig, part, parts, writes) > 0,
-                "part %zu of %s, with %zu useful, did nothing", part, rig->info->kernel,
-                rig->info->useful_parts);
-    for (size_t i = 0; i < outputs; i++)
-        REQUIRE(writes[i] == 1, "%zu parts wrote output %zu", writes[i], i);
-    free(writes);
-}
-
-static void parts_share_the_outputs_between_them(void **state) {
-    (void)state;
-    for_each_sample(check_shares);
-}
-
 static void impossible_splits_are_refused(void **state) {
     (void)state;
     fixture planned = fixture_open(layers[0]);
@@ -112,9 +65,8 @@ static void impossible_splits_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(workers_give_the_bits_of_a_single_run), TEST(parts_share_the_outputs_between_them),
-        TEST(impossible_splits_are_refused),         TEST(every_kernel_ran),
-        TEST(expected_instruction_sets_ran),
+        TEST(workers_give_the_bits_of_a_single_run),
+        TEST(impossible_splits_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

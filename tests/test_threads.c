@@ -108,11 +108,52 @@ static void threads_give_the_bits_of_a_single_run(void **state) {
     for_each_sample(check_with_threads);
 }
 
+static array run_part_over(test_rig *rig, double fill, size_t part, size_t parts) {
+    rig_buffers run = rig_lay_out(rig, AGAINST_BACK, 1);
+    view_fill(&run.output, fill);
+    REQUIRE_OK(padfuse_run_part(rig->plan, &run.buffers, part, parts));
+    layer_result result = rig_collect(rig, &run);
+    array_free(&result.indices);
+    return result.values;
+}
+
+// Runs one part alone, and counts each output that it wrote: those that forget what they held.
+static size_t count_writes(test_rig *rig, size_t part, size_t parts, size_t *writes) {
+    array first = run_part_over(rig, 1, part, parts);
+    array second = run_part_over(rig, 2, part, parts);
+    size_t written = 0;
+    for (size_t i = 0; i < first.count; i++) {
+        writes[i] += first.at[i] == second.at[i];
+        written += first.at[i] == second.at[i];
+    }
+    array_free(&first);
+    array_free(&second);
+    return written;
+}
+
+// TSan cannot see a masked store, so it might miss two parts that write the same value.
+static void check_shares(test_rig *rig) {
+    const size_t parts = 2;
+    const size_t outputs = shape_elements(rig->layer->desc.rank, &rig->info->geometry.output);
+    size_t *writes = allocate(outputs, sizeof *writes);
+    for (size_t part = 0; part < parts; part++)
+        REQUIRE(count_writes(rig, part, parts, writes) > 0,
+                "part %zu of %s, with %zu useful, did nothing", part, rig->info->kernel,
+                rig->info->useful_parts);
+    for (size_t i = 0; i < outputs; i++)
+        REQUIRE(writes[i] == 1, "%zu parts wrote output %zu", writes[i], i);
+    free(writes);
+}
+
+static void parts_share_the_outputs_between_them(void **state) {
+    (void)state;
+    for_each_sample(check_shares);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(threads_race_to_detect_the_cpu),
-        TEST(threads_give_the_bits_of_a_single_run),
-        TEST(every_kernel_ran),
+        TEST(threads_race_to_detect_the_cpu),       TEST(threads_give_the_bits_of_a_single_run),
+        TEST(parts_share_the_outputs_between_them), TEST(every_kernel_ran),
         TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
