@@ -48,8 +48,8 @@ def outcomes_of(function: dict[str, Any]) -> Iterator[tuple[Outcome, bool]]:
 
 
 def functions_in(compiled: Path, profile: Path) -> list[dict[str, Any]]:
-    command = ["llvm-cov", "export", "--skip-expansions", f"--instr-profile={profile}", compiled]
-    result = subprocess.run(command, capture_output=True, text=True, check=False)
+    command = ["llvm-cov", "export", "--skip-expansions", f"--instr-profile={profile}"]
+    result = subprocess.run([*command, compiled], capture_output=True, text=True, check=False)
     if "No coverage data found" in result.stderr:  # a table, with no function
         return []
     if result.returncode != 0:
