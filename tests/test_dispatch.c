@@ -3,7 +3,6 @@
 
 #include "support/check.h"
 #include "support/fixture.h"
-#include "support/isas.h"
 
 static void versions_agree(void **state) {
     (void)state;
@@ -44,9 +43,9 @@ static void cap_chooses_that_set_or_falls_back(void **state) {
 static void default_is_the_best_available_set(void **state) {
     (void)state;
     padfuse_isa best = PADFUSE_ISA_AUTO;
-    FOR_EACH_ISA(isa) {
-        best = isa;
-    }
+    for (padfuse_isa isa = PADFUSE_ISA_SCALAR; padfuse_isa_name(isa); isa++)
+        if (padfuse_isa_available(isa))
+            best = isa;
     fixture planned = fixture_open("conv in=1,8,8,8 out=8 kernel=3");
     assert_int_equal(padfuse_isa_chosen(PADFUSE_ISA_AUTO), best);
     assert_int_equal(planned.info->isa, best);
