@@ -89,7 +89,7 @@ def test_concurrent_runs(block, threads):
     ("shapes", "message"),
     [
         ([(1, 5, 6), (1, 4, 4), (1, 2, 4)], "Conv 'Conv0': takes 4 channels, not 5"),
-        ([(1, 4, 2), (1, 4, 4), (1, 2, 4)], "Conv 'Conv0': .* no output is left"),
+        ([(1, 4, 2), (1, 4, 4), (1, 2, 4)], "Conv 'Conv0': .* leaves no output"),
         ([(1, 4, 0), (1, 4, 4), (1, 2, 4)], "input 'x0': "),
         ([(1, 4, 6), (1, 4, 5), (1, 2, 5)], "the two sides of the sum differ in shape"),
         ([(1, 4, 6), (1, 4, 4), (1, 2, 5)], "its inputs differ in more than their channels"),
