@@ -392,9 +392,10 @@ typedef struct padfuse_span {
     int interior; /* no tap is in the padding */
 } padfuse_span;
 
-/* Stores up to `capacity` of the axis's spans, in order, and returns how many it has. */
-PADFUSE_API size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, padfuse_span *spans,
-                                          size_t capacity);
+/* Stores up to `capacity` of the axis's spans, in order from number `first`, and returns how many
+ * the axis has in all. Under a mirrored or wrapped pad each output is a span. */
+PADFUSE_API size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, size_t first,
+                                          padfuse_span *spans, size_t capacity);
 
 /* ---- Step 3: run the plan ---- */
 

@@ -175,7 +175,7 @@ const padfuse_plan_info *padfuse_plan_get_info(const padfuse_plan *plan) {
     return plan != NULL ? &plan->info : NULL;
 }
 
-size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, padfuse_span *spans,
+size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, size_t first, padfuse_span *spans,
                               size_t capacity) {
     if (plan == NULL || axis < 0 || axis >= plan->rank)
         return 0;
@@ -187,9 +187,10 @@ size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, padfuse_span *
             span.begin >= along->interior.begin && span.begin < along->interior.end;
         // Each mirrored output meets the input in its own way.
         const size_t pieces = span.mirrored ? (size_t)(span.end - span.begin) : 1;
-        for (size_t i = 0; spans != NULL && i < pieces && count + i < capacity; i++) {
+        const size_t skipped = first > count ? first - count : 0;
+        for (size_t i = skipped; spans != NULL && i < pieces && count + i - first < capacity; i++) {
             const int64_t begin = span.begin + (int64_t)i;
-            spans[count + i] =
+            spans[count + i - first] =
                 (padfuse_span){begin, span.mirrored ? begin + 1 : span.end, interior};
         }
         count += pieces;

@@ -96,7 +96,7 @@ static footprint footprint_of(const test_layer *layer) {
     REQUIRE_OK(padfuse_plan_size(op, &layer->input_shape, &sizes.plan));
     REQUIRE_OK(padfuse_plan_create(op, &layer->input_shape, NULL, &plan));
     sizes.workspace = padfuse_plan_get_info(plan)->workspace_size;
-    sizes.spans = padfuse_plan_get_spans(plan, 0, NULL, 0);
+    sizes.spans = padfuse_plan_get_spans(plan, 0, 0, NULL, 0);
     padfuse_plan_destroy(plan);
     padfuse_operator_destroy(op);
     return sizes;

@@ -71,7 +71,7 @@ static void plan_calls(void **state) {
     REQUIRE_INVALID(padfuse_plan_create(planned.op, shape, NULL, NULL), "plan");
     assert_null(plan);
     assert_null(padfuse_plan_get_info(NULL));
-    assert_int_equal(padfuse_plan_get_spans(NULL, 0, &span, 1), 0);
+    assert_int_equal(padfuse_plan_get_spans(NULL, 0, 0, &span, 1), 0);
     padfuse_plan_destroy(NULL);
     fixture_close(&planned);
 }

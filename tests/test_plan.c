@@ -14,9 +14,15 @@ static bool window_is_inside(const fixture *planned, int axis, int64_t output) {
 }
 
 static void check_spans(const fixture *planned, int axis) {
-    const size_t count = padfuse_plan_get_spans(planned->plan, axis, NULL, 0);
+    const size_t count = padfuse_plan_get_spans(planned->plan, axis, 0, NULL, 0);
     padfuse_span *spans = allocate(count, sizeof *spans);
-    assert_int_equal(padfuse_plan_get_spans(planned->plan, axis, spans, count), count);
+    assert_int_equal(padfuse_plan_get_spans(planned->plan, axis, 0, spans, count), count);
+    for (size_t first = 0; first <= count; first++) {
+        padfuse_span one[2] = {{.begin = -1}, {.begin = -1}};
+        assert_int_equal(padfuse_plan_get_spans(planned->plan, axis, first, one, 1), count);
+        assert_true(one[0].begin == (first < count ? spans[first].begin : -1));
+        assert_true(one[1].begin == -1);
+    }
     int64_t output = 0;
     size_t interiors = 0;
     for (size_t i = 0; i < count; i++) {
@@ -53,11 +59,11 @@ static void spans_respect_the_capacity_and_the_rank(void **state) {
     (void)state;
     fixture planned = fixture_open("conv in=1,9,4 out=4 kernel=3 pad=1");
     padfuse_span spans[3] = {[2] = {-1, -1, -1}};
-    assert_int_equal(padfuse_plan_get_spans(planned.plan, 0, spans, 2), 3);
+    assert_int_equal(padfuse_plan_get_spans(planned.plan, 0, 0, spans, 2), 3);
     assert_int_equal(spans[1].end, 8);
     assert_int_equal(spans[2].end, -1);
-    assert_int_equal(padfuse_plan_get_spans(planned.plan, 1, spans, 3), 0);
-    assert_int_equal(padfuse_plan_get_spans(planned.plan, -1, spans, 3), 0);
+    assert_int_equal(padfuse_plan_get_spans(planned.plan, 1, 0, spans, 3), 0);
+    assert_int_equal(padfuse_plan_get_spans(planned.plan, -1, 0, spans, 3), 0);
     fixture_close(&planned);
 }
 

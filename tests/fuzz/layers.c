@@ -103,7 +103,7 @@ static padfuse_operator *create_under_cap(const fuzzed_layer *layer, size_t *cap
 
 static void check_spans(const padfuse_plan *plan, int axis) {
     padfuse_span spans[8];
-    const size_t count = padfuse_plan_get_spans(plan, axis, spans, COUNT_OF(spans));
+    const size_t count = padfuse_plan_get_spans(plan, axis, 0, spans, COUNT_OF(spans));
     const int64_t outputs = padfuse_plan_get_info(plan)->geometry.output.size[axis];
     HOLDS(count >= 1 && count <= (uint64_t)outputs);
     for (size_t i = 0; i < count && i < COUNT_OF(spans); i++)

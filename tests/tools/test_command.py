@@ -304,6 +304,18 @@ def test_explain_keeps_the_map_small():
     assert any("~" in line and "." in line for line in drawing[1:])
 
 
+def test_explain_maps_a_huge_mirrored_pad_in_little_memory():
+    def cap_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (256 << 20, 256 << 20))
+
+    layer = "conv in=1,9,1 out=1 kernel=3 pad=20000000 border=reflect"
+    sanitized = b"__asan_init" in COMMAND.read_bytes()  # its shadow memory would pass the cap
+    result = start("explain", layer, text=True, preexec_fn=None if sanitized else cap_memory)
+    assert result.returncode == 0
+    assert "Regions of the output: 40000001" in result.stdout
+    assert "3-19999999 20000000-20000006" in result.stdout
+
+
 # check_spellings.py runs such lines in the frameworks themselves.
 SPELLINGS = {
     "conv in=1,8,9,3 out=4 kernel=3 stride=2 pad=same": [

@@ -31,11 +31,11 @@ outcome explain_layer(const notation_layer *layer) {
         status = create_with_zero_weights(&layer->desc, &op);
     if (status.code == PADFUSE_OK)
         status = padfuse_plan_create(op, &layer->input, NULL, &plan);
-    outcome result = outcome_of(status);
+    const outcome result = outcome_of(status);
     if (result == SUCCEEDED) {
         print_summary(&layer->desc, padfuse_plan_get_info(plan));
         spelling_print(&layer->desc, &layer->input, &geometry);
-        result = region_map_print(plan, layer->desc.rank);
+        region_map_print(plan, layer->desc.rank);
     }
     padfuse_plan_destroy(plan);
     padfuse_operator_destroy(op);

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 enum { SHOWN_AT_EACH_END = 3, MAX_BANDS = 2 * SHOWN_AT_EACH_END + 3, LABEL_SIZE = 48 };
+enum { BATCH = 65536 };
 
 // One row or column of the drawing: a span, or a run of spans drawn as one.
 typedef struct {
@@ -18,46 +18,63 @@ typedef struct {
     band bands[MAX_BANDS];
 } axis_map;
 
-static void add_band(axis_map *map, const padfuse_span *first, const padfuse_span *last) {
-    band *added = &map->bands[map->band_count++];
-    if (last->end - first->begin == 1)
-        snprintf(added->label, LABEL_SIZE, "%" PRId64, first->begin);
-    else
-        snprintf(added->label, LABEL_SIZE, "%" PRId64 "-%" PRId64, first->begin, last->end - 1);
-    added->interior = first->interior;
-    added->merged = first != last;
+// An axis may have too many spans to hold at once.
+typedef struct {
+    const padfuse_plan *plan;
+    int axis;
+} span_source;
+
+static padfuse_span span_at(span_source from, size_t index) {
+    padfuse_span span = {0};
+    (void)padfuse_plan_get_spans(from.plan, from.axis, index, &span, 1);
+    return span;
 }
 
-static size_t first_interior(const padfuse_span *spans, size_t count) {
-    size_t i = 0;
-    while (i < count && !spans[i].interior)
-        i++;
-    return i;
+// The spans from `begin` up to `end`, if there are any.
+static void add_band(axis_map *map, span_source from, size_t begin, size_t end) {
+    if (begin >= end)
+        return;
+    const padfuse_span first = span_at(from, begin);
+    const int64_t last = span_at(from, end - 1).end - 1;
+    band *added = &map->bands[map->band_count++];
+    if (last == first.begin)
+        snprintf(added->label, LABEL_SIZE, "%" PRId64, first.begin);
+    else
+        snprintf(added->label, LABEL_SIZE, "%" PRId64 "-%" PRId64, first.begin, last);
+    added->interior = first.interior;
+    added->merged = end - begin > 1;
+}
+
+// Returns `count` if there is none.
+static size_t find_interior(span_source from, size_t count) {
+    static padfuse_span batch[BATCH];
+    for (size_t first = 0; first < count; first += BATCH) {
+        (void)padfuse_plan_get_spans(from.plan, from.axis, first, batch, BATCH);
+        for (size_t i = 0; i < BATCH && first + i < count; i++)
+            if (batch[i].interior)
+                return first + i;
+    }
+    return count;
 }
 
 // Keeps the ends and the interior, and merges what lies between them.
-static void gather_bands(const padfuse_span *spans, size_t count, axis_map *map) {
-    size_t interior = first_interior(spans, count), run_start = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (count > MAX_BANDS && i != interior && i >= SHOWN_AT_EACH_END &&
-            i < count - SHOWN_AT_EACH_END)
-            continue;
-        if (run_start < i)
-            add_band(map, &spans[run_start], &spans[i - 1]);
-        add_band(map, &spans[i], &spans[i]);
-        run_start = i + 1;
+static void map_axis(span_source from, axis_map *map) {
+    const size_t count = padfuse_plan_get_spans(from.plan, from.axis, 0, NULL, 0);
+    const size_t head = count > MAX_BANDS ? SHOWN_AT_EACH_END : count;
+    const size_t tail = count > MAX_BANDS ? count - SHOWN_AT_EACH_END : count;
+    const size_t interior = find_interior(from, count);
+    map->span_count = count;
+    for (size_t i = 0; i < head; i++)
+        add_band(map, from, i, i + 1);
+    if (interior >= head && interior < tail) {
+        add_band(map, from, head, interior);
+        add_band(map, from, interior, interior + 1);
+        add_band(map, from, interior + 1, tail);
+    } else {
+        add_band(map, from, head, tail);
     }
-}
-
-static bool map_axis(const padfuse_plan *plan, int axis, axis_map *map) {
-    map->span_count = padfuse_plan_get_spans(plan, axis, NULL, 0);
-    padfuse_span *spans = calloc(map->span_count + 1, sizeof *spans);
-    if (!spans)
-        return false;
-    (void)padfuse_plan_get_spans(plan, axis, spans, map->span_count);
-    gather_bands(spans, map->span_count, map);
-    free(spans);
-    return true;
+    for (size_t i = tail; i < count; i++)
+        add_band(map, from, i, i + 1);
 }
 
 static int widest_label(const axis_map *map) {
@@ -90,13 +107,12 @@ static void draw(const axis_map *rows, const axis_map *columns) {
     printf("\n");
 }
 
-outcome region_map_print(const padfuse_plan *plan, int rank) {
+void region_map_print(const padfuse_plan *plan, int rank) {
     static const axis_map one_row = {.band_count = 1, .bands = {{.interior = true}}};
     axis_map maps[PADFUSE_MAX_RANK] = {0};
     bool any_merged = false;
     for (int axis = 0; axis < rank; axis++) {
-        if (!map_axis(plan, axis, &maps[axis]))
-            return out_of_memory("the map of regions");
+        map_axis((span_source){plan, axis}, &maps[axis]);
         any_merged |= maps[axis].band_count < maps[axis].span_count;
     }
     printf("\nRegions of the output:");
@@ -109,5 +125,4 @@ outcome region_map_print(const padfuse_plan *plan, int rank) {
         printf("  across the other two\n");
     }
     draw(rank > 1 ? &maps[rank - 2] : &one_row, &maps[rank - 1]);
-    return SUCCEEDED;
 }

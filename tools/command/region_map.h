@@ -2,8 +2,8 @@
 #ifndef PADFUSE_COMMAND_REGION_MAP_H
 #define PADFUSE_COMMAND_REGION_MAP_H
 
-#include "outcome.h"
+#include "padfuse.h"
 
-outcome region_map_print(const padfuse_plan *plan, int rank);
+void region_map_print(const padfuse_plan *plan, int rank);
 
 #endif
