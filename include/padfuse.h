@@ -42,7 +42,8 @@ extern "C" {
 #define PADFUSE_VERSION_PATCH 0
 
 #define PADFUSE_MAX_RANK 3
-/* Later releases may raise these limits, and never lower them. */
+
+/* Later releases may raise the three limits below, and never lower them. */
 /* The largest batch, size, channel count, stride, dilation, pad, dilated kernel and window
  * volume. */
 #define PADFUSE_MAX_SIZE INT64_C(2147483647)
@@ -276,8 +277,7 @@ PADFUSE_API padfuse_status padfuse_crop_to_size(padfuse_desc *desc, const padfus
 /* Whether the descriptor is supported, and if not, why. Needs no weights and no input size. */
 PADFUSE_API padfuse_status padfuse_check(const padfuse_desc *desc);
 
-/* The bytes of packed weights that an operator made from this descriptor would hold. In 8 bits it
- * may hold fewer, if its weights are too large for the fastest algorithm to be exact. */
+/* The bytes of packed weights that an operator made from this descriptor would hold. */
 PADFUSE_API padfuse_status padfuse_packed_size(const padfuse_desc *desc, size_t *size);
 
 typedef struct padfuse_geometry {
@@ -400,8 +400,8 @@ PADFUSE_API size_t padfuse_plan_get_spans(const padfuse_plan *plan, int axis, si
 /* ---- Step 3: run the plan ---- */
 
 /* Element alignment is enough. What is written may overlap nothing else, except that the residual
- * may be the output itself (same pointer and strides). Disjoint channel slices of one buffer do
- * not overlap. */
+ * may be the output itself (same pointer and strides). Views overlap only if they share a byte,
+ * so disjoint slices of one buffer do not. */
 typedef struct padfuse_buffers {
     size_t struct_size;
     const void *input;
