@@ -164,10 +164,11 @@ struct Probes {
     void (*stream)(Blocks source, Blocks destination);
 };
 
-// With the widest vectors that padfuse uses on this CPU.
-Probes best_probes() {
+// Scalar kernels are set against the CPU's narrowest vectors.
+Probes probes_for([[maybe_unused]] padfuse_isa max_isa) {
 #ifdef WIDE_TARGET
-    if (padfuse_isa_available(PADFUSE_ISA_AVX512) != 0)
+    if (const padfuse_isa isa = padfuse_isa_chosen(max_isa);
+        isa == PADFUSE_ISA_AVX512 || isa == PADFUSE_ISA_AVX512_VNNI)
         return {run_wide_fma_chains, 2 * fma_lanes, stream_with_wide_vectors};
 #endif
     if (padfuse_isa_chosen(PADFUSE_ISA_AUTO) == PADFUSE_ISA_SCALAR)
@@ -188,8 +189,8 @@ Blocks share_of(const Buffer &buffer, size_t thread, size_t threads) {
 
 } // namespace
 
-double run_fma_probe(const ThreadPool &pool) {
-    const Probes probes = best_probes();
+double run_fma_probe(const ThreadPool &pool, padfuse_isa max_isa) {
+    const Probes probes = probes_for(max_isa);
     pool.on_each_thread([&](size_t) { probes.run_chains(); });
     return static_cast<double>(pool.size()) * fma_steps * fma_chains * probes.lanes;
 }
@@ -201,7 +202,7 @@ void BandwidthProbe::run(const ThreadPool &pool) {
     pool.on_each_thread([&](size_t thread) {
         const Blocks source = share_of(source_, thread, pool.size());
         const Blocks destination = share_of(destination_, thread, pool.size());
-        best_probes().stream(source, destination);
+        probes_for(PADFUSE_ISA_AUTO).stream(source, destination);
     });
 }
 

@@ -36,11 +36,11 @@ Row measure(const Layer &layer, const ThreadPool &pool, double seconds) {
     Variants variants(layer, pool);
     const padfuse_plan_info &info = variants.info(Variant::fused);
     const bool results_agree = variants.results_agree();
-    const double probe_multiply_adds = run_fma_probe(pool);
+    const double probe_multiply_adds = run_fma_probe(pool, layer.desc.max_isa);
 
     // Fused sits between the two that it is most closely compared with.
     enum { probe, fused, prepadded, unfused };
-    std::vector<std::function<void()>> contenders{[&] { run_fma_probe(pool); },
+    std::vector<std::function<void()>> contenders{[&] { run_fma_probe(pool, layer.desc.max_isa); },
                                                   [&] { variants.run(Variant::fused); }};
     if (layer.reads_padding()) {
         contenders.emplace_back([&] { variants.run(Variant::prepadded); });

@@ -114,7 +114,7 @@ class PadfuseService(Service):
 
     def add_fma_probe(self, name: str, conditions: Conditions) -> float:
         """Returns the multiply-adds in one call."""
-        handle = self.shim.library.shim_fma_work(conditions.threads)
+        handle = self.shim.library.shim_fma_work(self._layer.handle, conditions.threads)
         return float(self._add(name, handle, conditions)["multiply_adds"])
 
     def add_bandwidth_probe(self, name: str, conditions: Conditions) -> None:

@@ -42,9 +42,9 @@ PF_INLINE vec merge(const reducer *r, vec total, vec x) {
 PF_INLINE void add_tap(reducer *r, vec *totals, pf_address tap, block b) {
     PF_UNROLLED (v, b.vectors) {
         vec x = vec_load_some(vector_at(tap, v, b), b.partial, b.count);
-        // Thin pixels stream three times as fast on Zen 5 with this.
-        if (b.partial && VEC_LANES == 16)
-            __builtin_prefetch(floats_at(tap + 512));
+        // On Zen 5 this triples the speed of thin pixels, and adds a tenth to lone maxima.
+        if (VEC_LANES == 16 && (b.partial || (r->quick && b.vectors == BLOCK)))
+            __builtin_prefetch(floats_at(tap + (b.partial ? 512 : 2048) + v * VEC_BYTES));
         if (r->quick) {
             x = vec_in_register(x);
             r->witness[v] = vec_add(r->witness[v], x);

@@ -129,13 +129,14 @@ class PadWork : public Work {
 
 class FmaWork : public Work {
   public:
-    explicit FmaWork(size_t threads) : pool_(pool_of(threads)) {}
-    void run() override { run_fma_probe(pool_); }
+    FmaWork(padfuse_isa isa, size_t threads) : isa_(isa), pool_(pool_of(threads)) {}
+    void run() override { run_fma_probe(pool_, isa_); }
     std::string facts() const override {
-        return JsonObject().number("multiply_adds", run_fma_probe(pool_)).text();
+        return JsonObject().number("multiply_adds", run_fma_probe(pool_, isa_)).text();
     }
 
   private:
+    padfuse_isa isa_;
     const ThreadPool &pool_;
 };
 
@@ -234,8 +235,8 @@ Work *shim_pad_work(const Problem *problem, unsigned axes, size_t threads) {
     return or_null([&] { return new PadWork(*problem, axes, threads); });
 }
 
-Work *shim_fma_work(size_t threads) {
-    return or_null([&] { return new FmaWork(threads); });
+Work *shim_fma_work(const Problem *problem, size_t threads) {
+    return or_null([&] { return new FmaWork(problem->layer.desc.max_isa, threads); });
 }
 
 Work *shim_bandwidth_work(const Problem *problem, size_t threads) {
