@@ -18,8 +18,8 @@
  *
  * Later releases may add values to enums, and fields at the end of a struct that begins with
  * `struct_size`: always start such a struct from its initialiser. A new field's default is zero,
- * and an older library accepts a longer struct whose unknown fields are. A binding that cannot
- * call an inline function does what it does. */
+ * and an older library accepts a longer struct whose unknown fields are. The initialisers are
+ * inline, so a binding for another language repeats their few lines. */
 #ifndef PADFUSE_H
 #define PADFUSE_H
 
@@ -155,8 +155,8 @@ typedef enum padfuse_pad_rule {
 } padfuse_pad_rule;
 
 /* What the padding holds, shown on `a b c` padded by 2. An average counts every tap that is not
- * skipped, so ZERO is count_include_pad. A window of skipped taps gives 0, or as a maximum the
- * type's lowest value. */
+ * skipped, so ZERO is count_include_pad. A window of skipped taps gives 0, or as a maximum minus
+ * infinity; in 8 bits, the zero point or the lowest code. */
 typedef enum padfuse_border {
     PADFUSE_BORDER_ZERO = 0,      /* 0 0 a b c 0 0; in 8 bits, the input's zero point */
     PADFUSE_BORDER_CONSTANT = 1,  /* v v a b c v v */

@@ -5,7 +5,7 @@
 
 enum { HUGE_PAGE = 2 << 20 };
 
-// Layers that stream through the last cache spend a tenth of their time on address translation.
+// Huge pages speed up the layers that stream through the last cache.
 void *pages_allocate(void *context, size_t size) {
     (void)context;
     void *memory = NULL;
