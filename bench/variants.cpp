@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "choice_hooks.h"
+#include "choice.h"
 #include "errors.h"
 
 namespace bench {
@@ -58,8 +58,10 @@ Variants::Variants(const Layer &layer, const ThreadPool &pool)
         const padfuse_desc desc = without_padding(layer, pad_pass_->padded_shape());
         const padfuse_weights weights = data_.as_padfuse_weights();
         padfuse_operator *op = nullptr;
-        require(pf_operator_create_like(fused_.op(), &desc,
-                                        layer.has_weights() ? &weights : nullptr, &op));
+        // The fused layer's algorithm, whatever the model would pick for the padded size.
+        pf_layer_choice choice;
+        require(pf_choose(&layer.desc, nullptr, &choice));
+        require(pf_operator_create(&desc, layer.has_weights() ? &weights : nullptr, &choice, &op));
         unpadded_.emplace(Operator(op), pad_pass_->padded_shape());
         if (layer.tensor_bytes(unpadded_->info().geometry.output) != output_.size())
             throw Refused("pad: the layer has no unpadded equivalent");

@@ -156,7 +156,7 @@ typedef enum padfuse_pad_rule {
 
 /* What the padding holds, shown on `a b c` padded by 2. An average counts every tap that is not
  * skipped, so ZERO is count_include_pad. A window of skipped taps gives 0, or as a maximum minus
- * infinity; in 8 bits, the zero point or the lowest code. */
+ * infinity; in 8 bits, the zero point or the lowest value. */
 typedef enum padfuse_border {
     PADFUSE_BORDER_ZERO = 0,      /* 0 0 a b c 0 0; in 8 bits, the input's zero point */
     PADFUSE_BORDER_CONSTANT = 1,  /* v v a b c v v */
@@ -193,7 +193,7 @@ typedef enum padfuse_requant {
     PADFUSE_REQUANT_DOUBLE = 1 /* fixed point, rounded twice: LiteRT's reference, TFLite Micro */
 } padfuse_requant;
 
-/* real value = scale * (code - zero_point) */
+/* real value = scale * (quantised value - zero_point) */
 typedef struct padfuse_quant {
     float scale;
     int32_t zero_point;
@@ -377,8 +377,8 @@ typedef struct padfuse_plan_info {
     padfuse_geometry geometry;
     size_t workspace_size; /* for each concurrent worker; never 0 */
     size_t useful_parts;   /* at least 1; more parts than this leave some with nothing to do */
-    padfuse_isa isa;
-    const char *kernel;   /* for people: names may change between releases */
+    padfuse_isa isa;    /* that runs it: older than padfuse_isa_chosen if that adds nothing here */
+    const char *kernel; /* for people: names may change between releases */
     double multiply_adds; /* executed in one run: skipped taps and fast algorithms lower it */
 } padfuse_plan_info;
 

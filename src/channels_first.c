@@ -26,9 +26,9 @@ static void join_rows(pf_view *view) {
 
 static void convert_rows(padfuse_type type, const pf_view *view, const char *source, char *target,
                          bool to_last) {
-    const pf_transpose_fn transpose =
-        type == PADFUSE_F32 ? pf_kernels_for(PADFUSE_ISA_AUTO, type)->transpose : transpose_bytes;
     const size_t element = (size_t)pf_element_size(type);
+    const pf_transpose_fn transpose =
+        element == 1 ? transpose_bytes : pf_kernels_for(PADFUSE_ISA_AUTO, type)->transpose;
     const size_t channels = view->pixel / element;
     const size_t width = (size_t)view->size[PF_X];
     const size_t plane = (size_t)(view->size[PF_Z] * view->size[PF_Y]) * width * element;

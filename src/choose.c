@@ -1,154 +1,126 @@
 #include "choose.h"
 
-#include <float.h>
 #include <math.h>
 
+#include "base/status.h"
 #include "dispatch.h"
-#include "layer/geometry.h"
-#include "layer/phases.h"
-#include "methods/winograd.h"
+#include "forecast.h"
+#include "sublayers.h"
 
-#define TILING_CYCLES 4000 // for the regions round an image
-#define LEAST_FAST_PRODUCTS 4096
+extern const pf_method pf_pool_method, pf_bias_method, pf_depthwise_method, pf_dense_method,
+    pf_winograd_method;
 
-// Modelled cycles for one output pixel of one group.
-static double dense_cycles(const pf_filter *filter, const pf_dense_kernel *kernel) {
-    const bool rows_merge = filter->desc->groups == 1 && filter->dilation[PF_X] == 1;
-    const double depth = (double)filter->taps * (double)filter->group_inputs;
-    int64_t run = filter->group_inputs * (rows_merge ? filter->kernel[PF_X] : 1);
-    double runs = depth / (double)run;
-    const double total = filter->kernels->lanes > 8 ? 5 : 3; // of one vector's lanes
-    double store =
-        kernel->dot ? 40 + total * kernel->pixels * kernel->width : 8 + 2.0 * kernel->pixels;
-    double staging = 0;
-    if (pf_is_integer(filter)) {
-        staging = 4 * runs + 1.5 * depth / filter->kernels->transform_lanes;
-        store += 3.0 * kernel->pixels * kernel->width / filter->kernels->lanes;
-        run = pf_words_for(filter, pf_size_mul(filter->taps, filter->group_inputs));
-        runs = 1;
-    }
-    const int64_t steps = kernel->dot ? pf_round_up(run, filter->kernels->lanes) : run;
-    const double run_overhead = 6;
-    const double tail = filter->group_outputs % kernel->width != 0 && !kernel->dot ? 50 : 0;
-    const double panels = (double)pf_ceil_div(filter->group_outputs, kernel->width);
-    const double panel = runs * ((double)steps * kernel->cycles + run_overhead) + store;
-    return (panels * panel + tail) / kernel->pixels + staging;
-}
+// A later method is larger or less accurate than an earlier one, so it must be clearly faster.
+static const pf_method *const methods[] = {&pf_pool_method, &pf_bias_method, &pf_depthwise_method,
+                                           &pf_dense_method, &pf_winograd_method};
+#define CLEARLY_FASTER 0.93
 
-// The outputs along each axis to plan for, and the share of their taps that are not zeros.
-static pf_expected_size expect_size(const pf_filter *filter, double *live) {
-    const padfuse_desc *desc = filter->desc;
-    // Networks tend to have fewer pixels where they have more channels.
-    const int64_t side =
-        pf_clamp(4096 / pf_max(filter->group_inputs, filter->group_outputs), 16, 96);
-    const int64_t guess[] = {side * side, side, side / 2};
-    pf_expected_size size = {{pf_max(desc->input_hint.batch, 1), 1, 1, 1},
-                             {true, true, true, true}};
-    padfuse_shape input = {.batch = 1, .channels = desc->in_channels};
-    for (int given = 0; given < desc->rank; given++) {
-        const int a = pf_axis_of(desc->rank, given);
-        size.outputs[a] = guess[desc->rank - 1];
-        size.exact[a] = false;
-        input.size[given] = desc->input_hint.size[given];
-        if (input.size[given] == 0)
-            input.size[given] = pf_min(size.outputs[a] * filter->stride[a] +
-                                           (filter->kernel[a] - 1) * filter->dilation[a],
-                                       PADFUSE_MAX_SIZE);
-    }
-    *live = 1;
-    padfuse_geometry geometry;
-    if (pf_resolve(desc, &input, &geometry).code != PADFUSE_OK)
-        return size;
-    pf_axis axes[PF_AXES];
-    pf_make_axes(desc, &input, &geometry, axes);
-    for (int given = 0; given < desc->rank; given++) {
-        const int a = pf_axis_of(desc->rank, given);
-        if (desc->input_hint.size[given] == 0)
+static const pf_choice no_choice = {.estimate.cycles = INFINITY};
+
+static pf_choice choose_method(const pf_sublayer *layer, const pf_forecast *forecast,
+                               int64_t budget) {
+    pf_choice best = no_choice;
+    for (size_t i = 0; i < PF_COUNT_OF(methods); i++) {
+        const pf_method *method = methods[i];
+        if ((method->is_fast && layer->desc->direct_only) || !method->applies(layer, forecast))
             continue;
-        if (desc->kind == PADFUSE_DECONV)
-            axes[a] =
-                pf_phase_of(desc, given, filter->first_tap[a], input.size[given], &geometry).axis;
-        size.outputs[a] = pf_max(axes[a].output, 1);
-        size.exact[a] = true;
-        // 8 bits skip no taps, and counting a huge kernel's takes too long for what it changes.
-        if (!pf_is_integer(filter) && axes[a].kernel < 1024 && axes[a].output > 0)
-            *live *= pf_axis_live_taps(&axes[a]) / (double)(axes[a].output * axes[a].kernel);
+        const pf_estimate estimate = method->estimate(layer, forecast, budget);
+        if (pf_is_better(&estimate, &best.estimate, CLEARLY_FASTER, budget))
+            best = (pf_choice){method, layer->kernels, estimate};
     }
-    return size;
-}
-
-static pf_choice choose_dense(const pf_filter *filter, int64_t budget, double *cycles) {
-    double live = 1;
-    const pf_expected_size expected = expect_size(filter, &live);
-    double pixels = live * (double)filter->desc->groups;
-    for (int a = 0; a < PF_AXES; a++)
-        pixels *= (double)expected.outputs[a];
-    pf_filter trial = *filter;
-    trial.choice = (pf_choice){.method = &pf_dense_method};
-    pf_choice best = trial.choice;
-    double best_cost = DBL_MAX;
-    for (const pf_dense_kernel *kernel = filter->kernels->dense; kernel->pixels != 0; kernel++) {
-        trial.choice.dense = kernel;
-        const int64_t size = pf_dense_method.packed_size(&trial);
-        const double over_budget = 1e80; // above any count of cycles
-        const double cost = size <= budget ? pixels * dense_cycles(filter, kernel) + TILING_CYCLES +
-                                                 pf_cold_cycles(filter, size)
-                                           : over_budget * (double)size;
-        if (cost < best_cost) {
-            best = trial.choice;
-            best_cost = cost;
-        }
-    }
-    // A layer of a few outputs has too little to gain from a less exact sum.
-    double products = pixels * (double)filter->taps * (double)filter->group_inputs;
-    products *= (double)filter->group_outputs;
-    // A transform would spread a fill that is not finite to outputs that never meet it.
-    if (!filter->desc->direct_only && filter->kernels->transform != NULL &&
-        isfinite(filter->desc->border_value) && products >= LEAST_FAST_PRODUCTS)
-        best_cost = pf_winograd_improve(filter, &expected, budget, best_cost, &best);
-    *cycles = best_cost;
     return best;
 }
 
-// A group that fills only half a vector may be better served by an older set's kernels.
-static pf_choice choose_width(const pf_filter *filter, int64_t budget) {
-    double cycles = 0;
-    const pf_choice wide = choose_dense(filter, budget, &cycles);
-    pf_filter trial = *filter;
-    trial.kernels = pf_narrower_kernels(filter->kernels);
-    if (trial.kernels == NULL || filter->group_outputs > trial.kernels->lanes)
-        return wide;
-    double narrow_cycles = 0;
-    pf_choice narrow = choose_dense(&trial, budget, &narrow_cycles);
-    narrow.narrow = true;
-    return narrow_cycles < cycles ? narrow : wide;
+// Outputs that leave half of a vector empty may be better served by an older set's shorter ones.
+static bool may_be_faster(const pf_sublayer *layer, const pf_kernels *chosen) {
+    const int lanes = layer->kernels->lanes;
+    return lanes > 1 && lanes < chosen->lanes && layer->group_outputs <= lanes;
 }
 
-static pf_choice choose_depthwise(const pf_filter *filter, int64_t budget) {
-    const int64_t lanes = filter->kernels->lanes;
-    const int64_t channels = filter->desc->out_channels;
-    pf_filter trial = *filter;
-    trial.choice = (pf_choice){.method = &pf_depthwise_method, .fold = 1};
-    if (filter->group_outputs == 1 && filter->stride[PF_X] == 1 && channels < 4 * lanes) {
-        // Enough pixels to fill whole vectors, and at least two of those.
-        trial.choice.fold = lanes / pf_gcd(channels, lanes);
-        if (trial.choice.fold > 1 && trial.choice.fold * channels == lanes)
-            trial.choice.fold *= 2;
-        if (pf_depthwise_method.packed_size(&trial) > budget)
-            trial.choice.fold = 1;
+static pf_choice choose_for_sublayer(pf_sublayer layer, int64_t budget) {
+    const padfuse_desc *desc = layer.desc;
+    const pf_forecast forecast = pf_forecast_of(&layer);
+    pf_choice best = no_choice;
+    for (layer.kernels = pf_kernels_for(desc->max_isa, desc->type); layer.kernels != NULL;
+         layer.kernels = pf_older_kernels(layer.kernels, desc->type)) {
+        if (best.method != NULL && !may_be_faster(&layer, best.kernels))
+            continue;
+        const pf_choice choice = choose_method(&layer, &forecast, budget);
+        if (pf_is_better(&choice.estimate, &best.estimate, 1, budget))
+            best = choice;
     }
-    return trial.choice;
+    best.estimate.packed_size = pf_round_up(best.estimate.packed_size, PF_CACHE_LINE);
+    return best;
 }
 
-pf_choice pf_choose(const pf_filter *filter, int64_t budget) {
-    if (pf_is_pool(filter->desc))
-        return (pf_choice){.method = &pf_pool_method};
-    const bool narrow =
-        filter->group_outputs == 1 ||
-        (filter->desc->groups > 1 && filter->group_outputs < filter->kernels->lanes);
-    // Its 8-bit sums are floats, which this many taps keep below 2^24.
-    const bool exact = !pf_is_integer(filter) || filter->taps <= 512;
-    if (filter->group_inputs == 1 && narrow && exact)
-        return choose_depthwise(filter, budget);
-    return choose_width(filter, budget);
+// `budget` is in bytes for each tap.
+static void choose_for_each_shape(const padfuse_desc *desc, int64_t budget,
+                                  pf_layer_choice *choice) {
+    *choice = (pf_layer_choice){.tuning = choice->tuning};
+    const int64_t count = pf_sublayer_count(desc);
+    for (int64_t i = 0; i < count; i++) {
+        const pf_sublayer layer = pf_sublayer_outline(desc, &choice->tuning, i);
+        pf_choice *shared = &choice->by_shape[pf_shape_of(&layer)];
+        if (shared->method == NULL)
+            *shared = choose_for_sublayer(layer, pf_size_mul(layer.taps, budget));
+        choice->packed_size = pf_size_add(choice->packed_size, shared->estimate.packed_size);
+    }
+}
+
+// The scalar kernels are tuned alike everywhere, so that they give the same bits on every CPU.
+static pf_tuning tuning_for(const padfuse_desc *desc) {
+    const bool is_scalar = padfuse_isa_chosen(desc->max_isa) == PADFUSE_ISA_SCALAR;
+    return is_scalar ? pf_portable_tuning() : pf_cpu_tuning();
+}
+
+padfuse_status pf_choose(const padfuse_desc *desc, const pf_tuning *tuning,
+                         pf_layer_choice *choice) {
+    choice->tuning = tuning != NULL ? *tuning : tuning_for(desc);
+    const int64_t cap = pf_size_of(desc->max_packed_size);
+    int64_t taps = 1;
+    for (int axis = 0; axis < desc->rank && !pf_is_pool(desc); axis++)
+        taps *= desc->kernel[axis];
+    // Only a cap that the fastest forms pass leads to their fair shares of it, and then the least.
+    const int64_t budgets[] = {PF_HUGE, cap / taps, 0};
+    for (size_t i = 0; i < PF_COUNT_OF(budgets); i++) {
+        choose_for_each_shape(desc, budgets[i], choice);
+        if (choice->packed_size <= cap)
+            break;
+    }
+    if (!pf_size_fits(pf_size_mul(choice->packed_size, 2)))
+        return pf_too_large("kernel: with these channels, the weights pass the address space");
+    if (choice->packed_size > cap)
+        return pf_too_large("max_packed_size: no packed form of the weights is this small");
+    return pf_ok();
+}
+
+static void adopt(pf_sublayer *layer, const pf_choice *choice) {
+    layer->method = choice->method;
+    layer->kernels = choice->kernels;
+    layer->variant = choice->estimate.variant;
+}
+
+void pf_adopt_choice(pf_sublayer *layer, pf_choice *choice) {
+    adopt(layer, choice);
+    if (layer->method->suits_weights == NULL || layer->method->suits_weights(layer))
+        return;
+    // The direct sum always fits in what a fast algorithm was given.
+    *choice = choose_for_sublayer(*layer, choice->estimate.packed_size);
+    adopt(layer, choice);
+}
+
+padfuse_status padfuse_packed_size(const padfuse_desc *desc, size_t *size) {
+    padfuse_desc checked;
+    pf_layer_choice choice;
+    PF_TRY(pf_desc_read(desc, &checked));
+    PF_TRY(pf_choose(&checked, NULL, &choice));
+    if (size == NULL)
+        return pf_invalid("size: must not be NULL");
+    *size = (size_t)choice.packed_size;
+    return pf_ok();
+}
+
+padfuse_status padfuse_check(const padfuse_desc *desc) {
+    size_t size = 0;
+    return padfuse_packed_size(desc, &size);
 }

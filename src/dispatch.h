@@ -1,11 +1,25 @@
-// Chooses the table of kernels for this CPU.
+// The instruction sets, and the choice of one for this CPU.
 #ifndef PF_DISPATCH_H
 #define PF_DISPATCH_H
 
-#include "kernels/contracts.h"
+#include "kernels/table.h"
+#include "layer/types.h"
 
+typedef struct {
+    const char *name;
+    unsigned features; // that it needs; a set includes those whose features it has
+    int vector_bits;
+    // NULL where it adds nothing to the sets that it includes, or is not built.
+    const pf_kernels *kernels[PF_KERNEL_FAMILIES];
+} pf_instruction_set;
+
+// The index of the best built set that needs only these features: that of the widest vectors, and
+// among those the one with the most features.
+size_t pf_best_set(const pf_instruction_set *sets, size_t count, unsigned features);
+
+// The best table for the type, on this CPU and within `max_isa`.
 const pf_kernels *pf_kernels_for(padfuse_isa max_isa, padfuse_type type);
-// Those of an included set whose vectors are half as wide, or NULL.
-const pf_kernels *pf_narrower_kernels(const pf_kernels *kernels);
+// The next best after `kernels`, or NULL after the scalar ones.
+const pf_kernels *pf_older_kernels(const pf_kernels *kernels, padfuse_type type);
 
 #endif

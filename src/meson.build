@@ -5,13 +5,27 @@ untraced_args = get_option('fuzz') ? ['-fno-sanitize-coverage=trace-cmp'] : []
 library_args += untraced_args
 library_include = [public_include, include_directories('.')]
 
-dense_kernels = files('kernels/dense.c', 'kernels/table.c')
-winograd_kernels = files('kernels/product.c', 'kernels/transform.c')
-float_kernels = [dense_kernels, winograd_kernels]
-float_kernels += files('kernels/finish.c', 'kernels/pool.c', 'kernels/slide.c', 'kernels/transpose.c')
-dense_code_kernels = dense_kernels + files('kernels/stage.c')
-other_code_kernels = files('kernels/finish_codes.c', 'kernels/pool_codes.c', 'kernels/slide.c')
-code_kernels = [dense_code_kernels, other_code_kernels, winograd_kernels]
+# The kernels of each method, by family of types. `common` serves them all.
+dense_kernels = files('methods/dense/kernels/tiles.c')
+depthwise_kernels = files('methods/depthwise/kernels/lines.c')
+winograd_kernels = files('methods/winograd/kernels/product.c', 'methods/winograd/kernels/transform.c')
+kernel_sources = {
+  'float32': {
+    'common': files('kernels/finish.c', 'kernels/table.c', 'kernels/transpose.c'),
+    'dense': dense_kernels,
+    'depthwise': depthwise_kernels,
+    'pool': files('methods/pool/kernels/reduce.c'),
+    'winograd': winograd_kernels,
+  },
+  '8bit': {
+    'common': files('kernels/finish_8bit.c', 'kernels/table.c'),
+    'dense': dense_kernels + files('methods/dense/kernels/stage.c'),
+    'depthwise': depthwise_kernels,
+    'pool': files('methods/pool/kernels/reduce_8bit.c'),
+    'winograd': winograd_kernels,
+  },
+}
+all_methods = ['dense', 'depthwise', 'pool', 'winograd']
 
 # Lightly optimised builds leave some of the kernels' loops rolled, which is slow but right.
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
@@ -31,69 +45,83 @@ if cc.get_id() == 'clang' and cc.has_multi_arguments('-mllvm', '-disable-machine
   avx2_args += ['-mllvm', '-disable-machine-licm']
 endif
 
-# Each instruction set's flags reach its kernels and nothing else.
-instruction_sets = {'generic': []}
+# The tables that this machine can have. An instruction set's flags reach its kernels and nothing else.
+# Each is [padfuse_isa, folder, family of types, methods, flags].
+tables = {
+  'generic': ['SCALAR', 'generic', 'float32', all_methods, []],
+  'generic_8bit': ['SCALAR', 'generic', '8bit', all_methods, []],
+}
+# GCC's first scheduling pass starts more loads than there are registers for.
+unscheduled_args = cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
 if host_machine.cpu_family() == 'x86_64'
-  instruction_sets += {'avx2': simd_args + avx2_args}
-elif host_machine.cpu_family() == 'aarch64'
-  instruction_sets += {'neon': simd_args}
-elif host_machine.cpu_family() == 'arm'
+  flags = simd_args + avx2_args
+  tables += {
+    'avx2': ['AVX2', 'avx2', 'float32', all_methods, flags],
+    'avx2_8bit': ['AVX2', 'avx2', '8bit', all_methods, flags],
+  }
+  if cc.has_argument('-mavx512vnni')
+    flags += ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
+    tables += {'avx512': ['AVX512', 'avx512', 'float32', all_methods, flags]}
+    # Dot products of bytes are faster than Winograd's algorithm in 16 bits.
+    flags += ['-mavx512vnni', '-DPF_DOT_PRODUCT']
+    tables += {'avx512_8bit': ['AVX512_VNNI', 'avx512', '8bit', ['dense', 'depthwise', 'pool'], flags]}
+  endif
+elif host_machine.cpu_family() in ['aarch64', 'arm']
+  is_aarch64 = host_machine.cpu_family() == 'aarch64'
   # Toolchains for the first Raspberry Pi default to ARMv6; soft-float ones cannot do this at all.
-  neon_args = ['-march=armv7-a', '-mfpu=neon']
-  if cc.compiles('#include <arm_neon.h>\nfloat32x4_t x;', args: neon_args, name: 'NEON')
-    # GCC's first scheduling pass starts more loads than there are registers for.
-    neon_args += cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
-    instruction_sets += {'neon': simd_args + neon_args}
+  flags = simd_args + (is_aarch64 ? [] : ['-march=armv7-a', '-mfpu=neon'] + unscheduled_args)
+  if cc.compiles('#include <arm_neon.h>\nfloat32x4_t x;', args: flags, name: 'NEON')
+    tables += {
+      'neon': ['NEON', 'neon', 'float32', all_methods, flags],
+      'neon_8bit': ['NEON', 'neon', '8bit', all_methods, flags],
+    }
+  endif
+  if is_aarch64 and cc.has_argument('-march=armv8.2-a+dotprod')
+    flags += ['-march=armv8.2-a+dotprod', '-DPF_DOT_PRODUCT'] + unscheduled_args
+    tables += {'neon_dot_8bit': ['NEON_DOT', 'neon', '8bit', ['dense'], flags]}
   endif
 endif
 
-core_args = library_args + ['-DPF_VERSION="@0@"'.format(meson.project_version())]
-# Each is: its name, the name of what it shares kernels with, its folder, sources and flags.
-kernel_builds = []
-foreach name, flags : instruction_sets
-  codes = name + '_8bit'
-  kernel_builds += [[name, name, name, float_kernels, flags]]
-  kernel_builds += [[codes, codes, name, code_kernels, flags + ['-DPF_INTEGER']]]
-  core_args += '-DPF_HAVE_' + name.to_upper()
-endforeach
-dot_product_flag = '-march=armv8.2-a+dotprod'
-if host_machine.cpu_family() == 'aarch64' and cc.has_argument(dot_product_flag)
-  flags = simd_args + [dot_product_flag, '-DPF_INTEGER', '-DPF_DOT_PRODUCT']
-  # GCC's first scheduling pass starts more loads than the largest tiles have registers for.
-  flags += cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
-  kernel_builds += [['neon_dot_8bit', 'neon_8bit', 'neon', dense_code_kernels, flags]]
-  core_args += '-DPF_HAVE_NEON_DOT'
-endif
-avx512_args = avx2_args + ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
-if host_machine.cpu_family() == 'x86_64' and cc.has_argument('-mavx512vnni')
-  flags = simd_args + avx512_args
-  kernel_builds += [['avx512', 'avx512', 'avx512', float_kernels, flags]]
-  flags += ['-mavx512vnni', '-DPF_INTEGER', '-DPF_DOT_PRODUCT']
-  sources = [dense_code_kernels, other_code_kernels]
-  kernel_builds += [['avx512_8bit', 'avx512_8bit', 'avx512', sources, flags]]
-  core_args += '-DPF_HAVE_AVX512'
-endif
-
 kernel_objects = []
-foreach build : kernel_builds
+foreach name, table : tables
+  sources = kernel_sources[table[2]]['common']
+  flags = [kernel_args, table[4], '-DPF_PREFIX=pf_' + name, '-DPF_ISA=PADFUSE_ISA_' + table[0]]
+  flags += table[2] == '8bit' ? ['-DPF_INTEGER'] : []
+  foreach method : table[3]
+    sources += kernel_sources[table[2]][method]
+    flags += '-DPF_WITH_' + method.to_upper()
+  endforeach
   kernel_objects += static_library(
-    'padfuse_' + build[0],
-    build[3],
-    c_args: [kernel_args, build[4], '-DPF_PREFIX=pf_' + build[0], '-DPF_SHARED_PREFIX=pf_' + build[1]],
-    include_directories: [library_include, include_directories(build[2])],
+    'padfuse_' + name,
+    sources,
+    c_args: flags,
+    include_directories: [library_include, include_directories('isa' / table[1])],
     gnu_symbol_visibility: 'hidden',
     pic: true,
   ).extract_all_objects(recursive: false)
 endforeach
 
+table_lines = []
+foreach name : ['generic', 'generic_8bit', 'avx2', 'avx2_8bit', 'avx512', 'avx512_8bit', 'neon', 'neon_8bit', 'neon_dot_8bit']
+  symbol = 'pf_@0@_kernels'.format(name)
+  table_lines += name in tables ? ['extern const pf_kernels @0@;'.format(symbol)] : []
+  table_lines += '#define PF_@0@ @1@'.format(name.to_upper(), name in tables ? '(&@0@)'.format(symbol) : 'NULL')
+endforeach
+configure_file(
+  input: 'built_tables.h.in',
+  output: 'built_tables.h',
+  configuration: {'TABLES': '\n'.join(table_lines)},
+)
+
+core_args = library_args + ['-DPF_VERSION="@0@"'.format(meson.project_version())]
 padfuse_libraries = both_libraries(
   'padfuse',
-  'budget.c',
   'channels_first.c',
   'choose.c',
-  'cpu.c',
+  'cpu/features.c',
+  'cpu/tuning.c',
   'dispatch.c',
-  'filters.c',
+  'forecast.c',
   'frame.c',
   'layer/axis.c',
   'layer/descriptor.c',
@@ -101,27 +129,36 @@ padfuse_libraries = both_libraries(
   'layer/overlap.c',
   'layer/phases.c',
   'layer/tap_runs.c',
+  'layer/types.c',
   'layer/validate.c',
   'layer/view.c',
   'layer/weights.c',
-  'methods/dense.c',
-  'methods/depthwise.c',
-  'methods/depthwise_run.c',
-  'methods/depthwise_tile.c',
-  'methods/gaps.c',
-  'methods/pool.c',
-  'methods/pool_regions.c',
-  'methods/pool_window.c',
-  'methods/tiler.c',
-  'methods/winograd.c',
-  'methods/winograd_cost.c',
-  'methods/winograd_pack.c',
-  'methods/winograd_scheme.c',
-  'methods/winograd_tile.c',
+  'methods/bias/method.c',
+  'methods/dense/cost.c',
+  'methods/dense/method.c',
+  'methods/dense/pack.c',
+  'methods/dense/plan.c',
+  'methods/dense/run.c',
+  'methods/dense/tiler.c',
+  'methods/depthwise/method.c',
+  'methods/depthwise/pack.c',
+  'methods/depthwise/plan.c',
+  'methods/depthwise/run.c',
+  'methods/depthwise/tile.c',
+  'methods/pool/method.c',
+  'methods/pool/regions.c',
+  'methods/pool/window.c',
+  'methods/winograd/cost.c',
+  'methods/winograd/method.c',
+  'methods/winograd/pack.c',
+  'methods/winograd/run.c',
+  'methods/winograd/scheme.c',
+  'methods/winograd/tile.c',
   'operator.c',
   'plan.c',
   'quant.c',
   'run.c',
+  'sublayers.c',
   objects: kernel_objects,
   c_args: core_args,
   include_directories: library_include,

@@ -4,12 +4,9 @@
 #include <stdlib.h>
 
 #include "base/status.h"
-#include "budget.h"
-#include "choice_hooks.h"
-#include "filters.h"
+#include "choose.h"
 #include "quant.h"
-
-enum { MAX_LANES = 16 };
+#include "sublayers.h"
 
 void *pf_allocate(const padfuse_desc *desc, int64_t size) {
     const size_t padded = (size_t)size + PF_CACHE_LINE - 1;
@@ -35,65 +32,64 @@ static pf_epilogue make_epilogue(const padfuse_desc *desc) {
     return epilogue;
 }
 
-static padfuse_status pack_filters(padfuse_operator *op, pf_choices *choices,
-                                   const pf_weights *weights, const void *fill, char *packed) {
-    for (int64_t i = 0; i < op->filter_count; i++) {
-        pf_filter *filter = &op->filters[i];
-        *filter = pf_filter_outline(&op->desc, i);
-        const pf_weights own = pf_filter_weights(filter, weights);
-        if (own.integer)
-            PF_TRY(pf_check_sums(filter, &own));
-        pf_apply_choice(choices, i, filter);
-        filter->fill = fill;
-        filter->packed = packed;
-        const size_t size = (size_t)pf_packed_size_of(filter);
-        memset(packed, 0, size);
-        packed += size;
-        if (filter->choice.method->pack != NULL)
-            filter->choice.method->pack(filter, &own);
+static padfuse_status pack_sublayers(padfuse_operator *op, pf_layer_choice choices,
+                                     const pf_weights *weights, const void *fill, char *packed) {
+    for (int64_t i = 0; i < op->sublayer_count; i++) {
+        pf_sublayer *layer = &op->sublayers[i];
+        *layer = pf_sublayer_outline(&op->desc, &op->tuning, i);
+        const pf_weights own = pf_sublayer_weights(layer, weights);
+        if (layer->type->is_quantised && !pf_is_pool(&op->desc))
+            PF_TRY(pf_check_sums(layer, &own));
+        pf_choice *choice = &choices.by_shape[pf_shape_of(layer)];
+        pf_adopt_choice(layer, choice);
+        layer->fill = fill;
+        layer->packed = packed;
+        memset(packed, 0, (size_t)choice->estimate.packed_size);
+        packed += choice->estimate.packed_size;
+        if (layer->method->pack != NULL)
+            layer->method->pack(layer, &own);
     }
     return pf_ok();
 }
 
 // The weights are read only once their memory is granted, so an allocator's cap bounds the time
 // too.
-padfuse_status pf_operator_create_like(const padfuse_operator *model, const padfuse_desc *desc,
-                                       const padfuse_weights *weights, padfuse_operator **op) {
-    padfuse_desc checked;
+padfuse_status pf_operator_create(const padfuse_desc *desc, const padfuse_weights *weights,
+                                  const pf_layer_choice *choice, padfuse_operator **op) {
     pf_weights reader;
-    pf_choices choices;
-    PF_TRY(pf_desc_read(desc, &checked));
-    PF_TRY(pf_choose_within_cap(&checked, model, &choices));
-    PF_TRY(pf_weights_read(&checked, weights, &reader));
-    PF_TRY(pf_check_scales(&checked, &reader));
+    PF_TRY(pf_weights_read(desc, weights, &reader));
+    PF_TRY(pf_check_scales(desc, &reader));
     if (op == NULL)
         return pf_invalid("op: must not be NULL");
 
-    const int64_t filters = pf_filter_count(&checked);
-    const int64_t fill_count = pf_is_pool(&checked) ? 0 : checked.in_channels * choices.fold;
-    const int64_t entries =
-        pf_is_pool(&checked) ? 0 : checked.out_channels * choices.fold + MAX_LANES;
+    int64_t copies = 1;
+    for (size_t i = 0; i < PF_SUBLAYER_SHAPES; i++)
+        copies = pf_max(copies, choice->by_shape[i].estimate.channel_copies);
+    const int64_t sublayers = pf_sublayer_count(desc);
+    const int64_t fill_count = pf_is_pool(desc) ? 0 : desc->in_channels * copies;
+    const int64_t entries = pf_is_pool(desc) ? 0 : desc->out_channels * copies + PF_MAX_LANES;
     int64_t size = sizeof(padfuse_operator);
-    const size_t filters_at = pf_reserve(&size, filters * (int64_t)sizeof(pf_filter));
-    const size_t fill_at = pf_reserve(&size, fill_count * pf_element_size(checked.type));
-    const size_t tables_at = pf_reserve(&size, pf_quant_tables_size(&checked, entries));
-    const size_t packed_at = pf_reserve(&size, choices.packed);
-    void *allocation = pf_size_fits(size) ? pf_allocate(&checked, size) : NULL;
+    const size_t sublayers_at = pf_reserve(&size, sublayers * (int64_t)sizeof(pf_sublayer));
+    const size_t fill_at = pf_reserve(&size, fill_count * pf_element_size(desc->type));
+    const size_t tables_at = pf_reserve(&size, pf_quant_tables_size(desc, entries));
+    const size_t packed_at = pf_reserve(&size, choice->packed_size);
+    void *allocation = pf_size_fits(size) ? pf_allocate(desc, size) : NULL;
     if (allocation == NULL)
         return (padfuse_status){PADFUSE_NO_MEMORY, "allocate: no memory for the operator"};
 
     char *block = pf_align(allocation);
     padfuse_operator *made = (padfuse_operator *)block;
-    *made = (padfuse_operator){.desc = checked,
-                               .epilogue = make_epilogue(&checked),
-                               .filters = (pf_filter *)(block + filters_at),
-                               .filter_count = filters,
+    *made = (padfuse_operator){.desc = *desc,
+                               .tuning = choice->tuning,
+                               .epilogue = make_epilogue(desc),
+                               .sublayers = (pf_sublayer *)(block + sublayers_at),
+                               .sublayer_count = sublayers,
                                .allocation = allocation};
-    if (checked.type != PADFUSE_F32)
-        pf_quantise_epilogue(&checked, &reader, block + tables_at, entries, &made->epilogue);
-    pf_fill_elements(&checked, checked.border_value, block + fill_at, (size_t)fill_count);
+    if (pf_is_quantised(desc))
+        pf_quantise_epilogue(desc, &reader, block + tables_at, entries, &made->epilogue);
+    pf_fill_elements(desc, desc->border_value, block + fill_at, (size_t)fill_count);
     const padfuse_status packing =
-        pack_filters(made, &choices, &reader, block + fill_at, block + packed_at);
+        pack_sublayers(made, *choice, &reader, block + fill_at, block + packed_at);
     if (packing.code != PADFUSE_OK) {
         padfuse_operator_destroy(made);
         return packing;
@@ -104,7 +100,11 @@ padfuse_status pf_operator_create_like(const padfuse_operator *model, const padf
 
 padfuse_status padfuse_operator_create(const padfuse_desc *desc, const padfuse_weights *weights,
                                        padfuse_operator **op) {
-    return pf_operator_create_like(NULL, desc, weights, op);
+    padfuse_desc checked;
+    pf_layer_choice choice;
+    PF_TRY(pf_desc_read(desc, &checked));
+    PF_TRY(pf_choose(&checked, NULL, &choice));
+    return pf_operator_create(&checked, weights, &choice, op);
 }
 
 void padfuse_operator_destroy(padfuse_operator *op) {

@@ -1,4 +1,4 @@
-// The operator: a descriptor with its packed filters, in one block of memory.
+// The operator: a descriptor with its packed sublayers, in one block of memory.
 #ifndef PF_OPERATOR_H
 #define PF_OPERATOR_H
 
@@ -6,10 +6,10 @@
 
 struct padfuse_operator {
     padfuse_desc desc;
-
+    pf_tuning tuning;
     pf_epilogue epilogue;
-    pf_filter *filters;
-    int64_t filter_count;
+    pf_sublayer *sublayers;
+    int64_t sublayer_count;
     void *allocation;
 };
 

@@ -29,24 +29,24 @@ static padfuse_status outline(const padfuse_operator *op, const padfuse_shape *i
     plan->index_bytes = output->channels * (int64_t)sizeof(int64_t);
     for (int a = 0; a < PF_AXES; a++)
         plan->index_bytes = pf_size_mul(plan->index_bytes, plan->output.size[a]);
-    plan->pass_count = op->filter_count;
+    plan->pass_count = op->sublayer_count;
     return pf_ok();
 }
 
 static pf_pass make_pass(const padfuse_plan *plan, int64_t index) {
-    pf_pass pass = {.filter = &plan->op->filters[index],
+    pf_pass pass = {.layer = &plan->op->sublayers[index],
                     .channels = plan->info.geometry.output.channels,
                     .input = plan->input,
                     .output = plan->output,
                     .residual = plan->residual};
     memcpy(pass.axes, plan->axes, sizeof pass.axes);
     const padfuse_desc *desc = &plan->op->desc;
-    if (desc->kind != PADFUSE_DECONV || pass.filter->choice.method == &pf_gaps_method)
+    if (desc->kind != PADFUSE_DECONV || pass.layer->taps == 0)
         return pass;
     // A phase is a convolution into every stride-th output.
     for (int given = 0; given < desc->rank; given++) {
         const int a = pf_axis_of(desc->rank, given);
-        const pf_phase phase = pf_phase_of(desc, given, pass.filter->first_tap[a],
+        const pf_phase phase = pf_phase_of(desc, given, pass.layer->first_tap[a],
                                            plan->input.size[a], &plan->info.geometry);
         pass.axes[a] = phase.axis;
         pass.origin.output += (size_t)phase.first_output * pass.output.stride[a];
@@ -59,16 +59,22 @@ static pf_pass make_pass(const padfuse_plan *plan, int64_t index) {
 }
 
 static bool is_fast(const pf_pass *pass) {
-    return pass->filter->choice.method == &pf_winograd_method;
+    return pass->layer->method->is_fast;
 }
 
-// Completes the passes and the plan's totals, with the spans stored at `spans`.
-static void make_passes(padfuse_plan *plan, pf_span *spans, int64_t *workspace) {
+static int64_t blocking_size(const pf_pass *pass) {
+    return pf_round_up((int64_t)pass->layer->method->blocking_size, _Alignof(max_align_t));
+}
+
+// Completes the passes and the plan's totals. The spans and the methods' blockings go in arrays.
+static void make_passes(padfuse_plan *plan, pf_span *spans, char *blockings, int64_t *workspace) {
     int64_t units = 1;
     const pf_pass *named = NULL;
     for (int64_t i = 0; i < plan->pass_count; i++) {
         pf_pass *pass = &plan->passes[i];
         *pass = make_pass(plan, i);
+        pass->blocking = memset(blockings, 0, (size_t)blocking_size(pass));
+        blockings += blocking_size(pass);
         bool empty = false; // a phase may be cropped away
         for (int a = 0; a < PF_AXES; a++) {
             empty |= a != PF_BATCH && pass->axes[a].output == 0;
@@ -78,7 +84,7 @@ static void make_passes(padfuse_plan *plan, pf_span *spans, int64_t *workspace) 
         }
         if (empty)
             continue;
-        pass->filter->choice.method->plan(pass);
+        pass->layer->method->plan(pass);
         *workspace = pf_max(*workspace, pass->workspace_size);
         units = pf_max(units, pass->units);
         plan->info.multiply_adds += pass->multiply_adds;
@@ -89,24 +95,27 @@ static void make_passes(padfuse_plan *plan, pf_span *spans, int64_t *workspace) 
     }
     plan->info.kernel = named != NULL ? named->name : "";
     plan->info.useful_parts = (size_t)pf_min(units, PADFUSE_MAX_SIZE);
-    plan->info.isa = padfuse_isa_chosen(plan->op->desc.max_isa);
+    plan->info.isa = (named != NULL ? named : plan->passes)->layer->kernels->isa;
 }
 
 typedef struct {
-    size_t passes, spans;
+    size_t passes, spans, blockings;
     int64_t size;
 } plan_layout;
 
 static padfuse_status lay_out(const padfuse_plan *plan, plan_layout *layout) {
     int64_t spans = 0;
+    int64_t blockings = 0;
     for (int64_t i = 0; i < plan->pass_count; i++) {
         const pf_pass pass = make_pass(plan, i);
+        blockings += blocking_size(&pass);
         for (int a = 0; a < PF_AXES; a++)
             spans += pf_axis_list_spans(&pass.axes[a], NULL);
     }
     layout->size = sizeof(padfuse_plan);
     layout->passes = pf_reserve(&layout->size, pf_size_mul(plan->pass_count, sizeof(pf_pass)));
     layout->spans = pf_reserve(&layout->size, pf_size_mul(spans, sizeof(pf_span)));
+    layout->blockings = pf_reserve(&layout->size, blockings);
     if (!pf_size_fits(layout->size + PF_CACHE_LINE))
         return pf_too_large("kernel: the plan passes the address space");
     return pf_ok();
@@ -150,7 +159,7 @@ padfuse_status padfuse_plan_create(const padfuse_operator *op, const padfuse_sha
     *made = draft;
     made->passes = (pf_pass *)(block + layout.passes);
     int64_t workspace = 0;
-    make_passes(made, (pf_span *)(block + layout.spans), &workspace);
+    make_passes(made, (pf_span *)(block + layout.spans), block + layout.blockings, &workspace);
     // A line to spare for alignment, and whole lines so that workers share none.
     workspace = pf_round_up(workspace, PF_CACHE_LINE) + PF_CACHE_LINE;
     if (!pf_size_fits(workspace)) {

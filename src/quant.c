@@ -25,18 +25,18 @@ padfuse_status pf_check_scales(const padfuse_desc *desc, const pf_weights *weigh
     return pf_ok();
 }
 
-padfuse_status pf_check_sums(pf_filter *filter, const pf_weights *weights) {
-    const padfuse_desc *desc = filter->desc;
-    const int64_t above = pf_highest_code(desc->type) - desc->in_quant.zero_point;
-    const int64_t below = desc->in_quant.zero_point - pf_lowest_code(desc->type);
+padfuse_status pf_check_sums(pf_sublayer *layer, const pf_weights *weights) {
+    const padfuse_desc *desc = layer->desc;
+    const int64_t above = pf_traits_of(desc->type)->highest - desc->in_quant.zero_point;
+    const int64_t below = desc->in_quant.zero_point - pf_traits_of(desc->type)->lowest;
     for (int64_t c = 0; c < desc->out_channels; c++) {
         const pf_weight_sums sums =
-            pf_weights_add_up(weights, filter->kernel, filter->group_inputs, c);
+            pf_weights_add_up(weights, layer->kernel, layer->group_inputs, c);
         const int64_t bias = weights->bias != NULL ? ((const int32_t *)weights->bias)[c] : 0;
         if (bias + sums.positive * above + sums.negative * below > INT32_MAX ||
             bias - sums.positive * below - sums.negative * above < -INT32_MAX)
             return pf_too_large("weights: with the bias, a channel's sum could overflow int32");
-        filter->weight_sum = pf_max(filter->weight_sum, sums.positive + sums.negative);
+        layer->weight_sum = pf_max(layer->weight_sum, sums.positive + sums.negative);
     }
     return pf_ok();
 }
@@ -44,7 +44,7 @@ padfuse_status pf_check_sums(pf_filter *filter, const pf_weights *weights) {
 enum { LIMITS, LEFT_SHIFTS, NEGATED_FRACTIONS, RIGHT_SHIFTS, FIXED_POINT_TABLES };
 
 int64_t pf_quant_tables_size(const padfuse_desc *desc, int64_t entries) {
-    if (desc->type == PADFUSE_F32 || pf_is_pool(desc))
+    if (!pf_is_quantised(desc) || pf_is_pool(desc))
         return 0;
     const int64_t tables = desc->requant == PADFUSE_REQUANT_DOUBLE ? FIXED_POINT_TABLES : 1;
     return tables * entries * (int64_t)sizeof(int32_t);
@@ -62,12 +62,12 @@ static void store_fixed_point(double multiplier, int32_t *entry, int64_t entries
     entry[RIGHT_SHIFTS * entries] = (int32_t)pf_clamp(-exponent, 0, 31);
 }
 
-// A bound as a code less the zero point, within the type.
+// A bound in quantised steps from the zero point, within the type.
 static float bound_of(const padfuse_desc *desc, float bound) {
     const int32_t zero = desc->out_quant.zero_point;
-    return fminf(
-        fmaxf(roundf(bound / desc->out_quant.scale), (float)(pf_lowest_code(desc->type) - zero)),
-        (float)(pf_highest_code(desc->type) - zero));
+    return fminf(fmaxf(roundf(bound / desc->out_quant.scale),
+                       (float)(pf_traits_of(desc->type)->lowest - zero)),
+                 (float)(pf_traits_of(desc->type)->highest - zero));
 }
 
 void pf_quantise_epilogue(const padfuse_desc *desc, const pf_weights *weights, void *tables,
@@ -75,7 +75,7 @@ void pf_quantise_epilogue(const padfuse_desc *desc, const pf_weights *weights, v
     epilogue->min = bound_of(desc, epilogue->min);
     epilogue->max = bound_of(desc, epilogue->max);
     pf_quant *quant = &epilogue->quant;
-    quant->flip = desc->type == PADFUSE_U8 ? 0x80 : 0;
+    quant->flip = pf_traits_of(desc->type)->sign_flip;
     quant->input_zero = pf_signed_zero(desc);
     quant->output_zero = desc->out_quant.zero_point;
     if (pf_is_pool(desc))

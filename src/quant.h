@@ -6,8 +6,8 @@
 
 padfuse_status pf_check_scales(const padfuse_desc *desc, const pf_weights *weights);
 
-// Refuses a filter whose sums could overflow, and sets its weight_sum.
-padfuse_status pf_check_sums(pf_filter *filter, const pf_weights *weights);
+// Refuses a sublayer whose sums could overflow, and sets its weight_sum.
+padfuse_status pf_check_sums(pf_sublayer *layer, const pf_weights *weights);
 
 // The tables have `entries`, which repeat the channels over and over.
 int64_t pf_quant_tables_size(const padfuse_desc *desc, int64_t entries);

@@ -69,7 +69,7 @@ static padfuse_status read_buffers(const padfuse_plan *plan, const padfuse_buffe
     const padfuse_desc *desc = &plan->op->desc;
     if (buffers->residual != NULL && pf_is_pool(desc))
         return pf_invalid("residual: applies only to convolutions");
-    if (buffers->residual != NULL && desc->type != PADFUSE_F32)
+    if (buffers->residual != NULL && pf_is_quantised(desc))
         return pf_unsupported("residual: is offered only in float32");
     if (buffers->indices != NULL && desc->kind != PADFUSE_MAXPOOL)
         return pf_invalid("indices: apply only to max pools");
@@ -85,7 +85,6 @@ static void run_part(const padfuse_plan *plan, const padfuse_buffers *buffers, s
         return;
     pf_call call = {
         .input = (pf_address)buffers->input,
-
         .indices = buffers->indices,
         .workspace = pf_align((char *)buffers->workspace + worker * plan->info.workspace_size),
         .epilogue = plan->op->epilogue,
@@ -97,7 +96,7 @@ static void run_part(const padfuse_plan *plan, const padfuse_buffers *buffers, s
         call.output = (pf_address)buffers->output + pass->origin.output;
         call.residual = (pf_address)buffers->residual + pass->origin.residual;
         if (pass->units != 0)
-            pass->filter->choice.method->run(pass, &call);
+            pass->layer->method->run(pass, &call);
     }
 }
 

@@ -34,6 +34,7 @@ foreach name : [
   'tails',
   'tensors',
   'threads',
+  'tuning',
   'weights',
   'winograd',
 ]
@@ -42,8 +43,6 @@ foreach name : [
     executable(
       'test_' + name,
       'test_' + name + '.c',
-      # Only these look behind the public header, to force a path or see that it is taken.
-      include_directories: name in ['hidden_paths', 'winograd'] ? library_include : [],
       dependencies: [support_dep, dependency('threads')],
     ),
     suite: name == 'threads' ? 'threads' : 'library',

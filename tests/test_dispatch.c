@@ -1,8 +1,11 @@
 // The version, and the choice of an instruction set.
 #include <stdio.h>
 
+#include "cpu/features.h"
+#include "dispatch.h"
 #include "support/check.h"
-#include "support/fixture.h"
+#include "support/isas.h"
+#include "support/rig.h"
 
 static void versions_agree(void **state) {
     (void)state;
@@ -42,14 +45,83 @@ static void cap_chooses_that_set_or_falls_back(void **state) {
 
 static void default_is_the_best_available_set(void **state) {
     (void)state;
-    padfuse_isa best = PADFUSE_ISA_AUTO;
-    for (padfuse_isa isa = PADFUSE_ISA_SCALAR; padfuse_isa_name(isa); isa++)
-        if (padfuse_isa_available(isa))
-            best = isa;
-    fixture planned = fixture_open("conv in=1,8,8,8 out=8 kernel=3");
-    assert_int_equal(padfuse_isa_chosen(PADFUSE_ISA_AUTO), best);
-    assert_int_equal(planned.info->isa, best);
-    fixture_close(&planned);
+    static const padfuse_isa from_the_best[] = {PADFUSE_ISA_AVX512_VNNI, PADFUSE_ISA_AVX512,
+                                                PADFUSE_ISA_AVX2,        PADFUSE_ISA_NEON_DOT,
+                                                PADFUSE_ISA_NEON,        PADFUSE_ISA_SCALAR};
+    assert_null(padfuse_isa_name(1 + COUNT_OF(from_the_best))); // or a new set is missing here
+    const padfuse_isa *best = from_the_best;
+    while (!padfuse_isa_available(*best))
+        best++;
+    assert_int_equal(padfuse_isa_chosen(PADFUSE_ISA_AUTO), *best);
+}
+
+// A set that is added later comes last in the enum, whatever its speed.
+static void sets_are_ranked_by_their_features(void **state) {
+    (void)state;
+    enum { AVX_VNNI = 1 << 20, AVX512 = PF_CPU_AVX2 | PF_CPU_AVX512 };
+    static const pf_kernels table;
+    const pf_instruction_set sets[] = {
+        {"scalar", 0, 32, {&table, &table}},
+        {"avx512-vnni", AVX512 | PF_CPU_AVX512_VNNI, 512, {NULL, &table}},
+        {"avx512", AVX512, 512, {&table, NULL}},
+        {"avx-vnni", PF_CPU_AVX2 | AVX_VNNI, 256, {NULL, &table}},
+        {"avx2", PF_CPU_AVX2, 256, {&table, &table}},
+        {"not built", 0, 1024, {NULL, NULL}},
+    };
+    const struct {
+        unsigned features;
+        const char *best;
+    } cpus[] = {
+        {0, "scalar"},
+        {PF_CPU_AVX512, "scalar"},
+        {PF_CPU_AVX2, "avx2"},
+        {PF_CPU_AVX2 | AVX_VNNI, "avx-vnni"},
+        {AVX512 | AVX_VNNI, "avx512"},
+        {AVX512 | AVX_VNNI | PF_CPU_AVX512_VNNI, "avx512-vnni"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cpus); i++)
+        assert_string_equal(sets[pf_best_set(sets, COUNT_OF(sets), cpus[i].features)].name,
+                            cpus[i].best);
+}
+
+static void require_reported(padfuse_isa max_isa, const char *notation, padfuse_type type,
+                             padfuse_isa expected) {
+    test_layer layer = layer_of_type(notation, type);
+    test_rig rig;
+    rig_open(&rig, &layer, (rig_options){.isa = max_isa});
+    assert_string_equal(padfuse_isa_name(rig.info->isa), padfuse_isa_name(expected));
+    rig_close(&rig);
+    layer_free(&layer);
+}
+
+static void plans_report_the_set_that_runs_them(void **state) {
+    (void)state;
+    static const struct {
+        padfuse_isa floats, dense_8bit, pool_8bit, thin_groups;
+    } expected[] = {
+        [PADFUSE_ISA_SCALAR] = {PADFUSE_ISA_SCALAR, PADFUSE_ISA_SCALAR, PADFUSE_ISA_SCALAR,
+                                PADFUSE_ISA_SCALAR},
+        [PADFUSE_ISA_AVX2] = {PADFUSE_ISA_AVX2, PADFUSE_ISA_AVX2, PADFUSE_ISA_AVX2,
+                              PADFUSE_ISA_AVX2},
+        [PADFUSE_ISA_NEON] = {PADFUSE_ISA_NEON, PADFUSE_ISA_NEON, PADFUSE_ISA_NEON,
+                              PADFUSE_ISA_NEON},
+        [PADFUSE_ISA_NEON_DOT] = {PADFUSE_ISA_NEON, PADFUSE_ISA_NEON_DOT, PADFUSE_ISA_NEON,
+                                  PADFUSE_ISA_NEON},
+        [PADFUSE_ISA_AVX512] = {PADFUSE_ISA_AVX512, PADFUSE_ISA_AVX2, PADFUSE_ISA_AVX2,
+                                PADFUSE_ISA_AVX2},
+        [PADFUSE_ISA_AVX512_VNNI] = {PADFUSE_ISA_AVX512, PADFUSE_ISA_AVX512_VNNI,
+                                     PADFUSE_ISA_AVX512_VNNI, PADFUSE_ISA_AVX2},
+    };
+    const char *dense = "conv in=1,8,8,32 out=32 kernel=1";
+    FOR_EACH_ISA(isa) {
+        require_reported(isa, dense, PADFUSE_F32, expected[isa].floats);
+        require_reported(isa, dense, PADFUSE_U8, expected[isa].dense_8bit);
+        require_reported(isa, "maxpool in=1,8,8,32 kernel=2 stride=2", PADFUSE_S8,
+                         expected[isa].pool_8bit);
+        require_reported(isa, "conv in=1,12,12,32 out=32 groups=4 kernel=1", PADFUSE_F32,
+                         expected[isa].thin_groups);
+    }
+    clear_context();
 }
 
 int main(void) {
@@ -58,6 +130,8 @@ int main(void) {
         TEST(instruction_sets_have_names),
         TEST(cap_chooses_that_set_or_falls_back),
         TEST(default_is_the_best_available_set),
+        TEST(sets_are_ranked_by_their_features),
+        TEST(plans_report_the_set_that_runs_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,10 +1,14 @@
 // Paths that a kernel's name does not reveal. Each test looks inside the plan, to be sure that its
 // layers take the path.
 #include "dispatch.h"
+#include "methods/depthwise/depthwise.h"
+#include "methods/winograd/winograd.h"
 #include "plan.h"
 #include "support/check.h"
 #include "support/isas.h"
 #include "support/verify.h"
+
+extern const pf_method pf_depthwise_method, pf_winograd_method;
 
 #define ALL_SETS (~0U)
 #define VECTOR_SETS (~(1U << PADFUSE_ISA_SCALAR))
@@ -30,6 +34,7 @@ static unsigned sets_taking(hidden_path path, const char *notation, padfuse_type
         };
         size_t taken = 0;
         for (size_t i = 0; i < COUNT_OF(ways); i++) {
+            ways[i].tuning = pf_portable_tuning(); // so that the path is the same on any CPU
             ways[i].batch_stride = path.batch_stride;
             test_rig rig;
             rig_open(&rig, &layer, ways[i]);
@@ -56,8 +61,8 @@ static void require_path(hidden_path path, const char *notation, padfuse_type ty
 }
 
 static bool goes_by_bands(const pf_pass *pass) {
-    return pass->filter->choice.method == &pf_depthwise_method &&
-           !pass->blocking.depthwise.staged && pass->blocking.depthwise.band > 1;
+    return pass->layer->method == &pf_depthwise_method && !pf_depthwise_blocking_of(pass)->staged &&
+           pf_depthwise_blocking_of(pass)->band > 1;
 }
 
 // The tall images have two whole bands inside, so that the queue of tiles is moved down.
@@ -82,12 +87,14 @@ static void long_depthwise_pixels_go_by_bands(void **state) {
     }
 }
 
-static bool takes_narrower_kernels(const pf_pass *pass) {
-    return pass->filter->choice.narrow;
+static bool takes_shorter_vectors(const pf_pass *pass) {
+    return pass->layer->kernels !=
+               pf_kernels_for(pass->layer->desc->max_isa, pass->layer->desc->type) &&
+           pass->layer->kernels->isa == PADFUSE_ISA_AVX2;
 }
 
-static bool takes_narrower_winograd(const pf_pass *pass) {
-    return takes_narrower_kernels(pass) && pass->filter->choice.method == &pf_winograd_method;
+static bool takes_shorter_winograd(const pf_pass *pass) {
+    return takes_shorter_vectors(pass) && pass->layer->method == &pf_winograd_method;
 }
 
 static void thin_groups_take_avx2_under_avx512(void **state) {
@@ -97,9 +104,9 @@ static void thin_groups_take_avx2_under_avx512(void **state) {
         // Without VNNI, 8 bits are on AVX2 already.
         const unsigned wide = 1U << PADFUSE_ISA_AVX512_VNNI | (unsigned)is_float
                                                                   << PADFUSE_ISA_AVX512;
-        require_path((hidden_path){.is_taken = takes_narrower_kernels},
+        require_path((hidden_path){.is_taken = takes_shorter_vectors},
                      "conv in=1,12,12,32 out=32 groups=4 kernel=1", type, wide);
-        require_path((hidden_path){.is_taken = takes_narrower_winograd},
+        require_path((hidden_path){.is_taken = takes_shorter_winograd},
                      is_float ? "conv in=1,12,12,3 out=8 kernel=3"
                               : "conv in=1,12,12,16 out=16 groups=4 kernel=3",
                      type, wide);
@@ -107,7 +114,7 @@ static void thin_groups_take_avx2_under_avx512(void **state) {
 }
 
 static bool is_staged(const pf_pass *pass) {
-    return pass->filter->choice.method == &pf_depthwise_method && pass->blocking.depthwise.staged;
+    return pass->layer->method == &pf_depthwise_method && pf_depthwise_blocking_of(pass)->staged;
 }
 
 // Each is one step away from a layer that is staged.
@@ -127,7 +134,8 @@ static void staging_is_left_to_the_layers_that_it_suits(void **state) {
 }
 
 static bool prefetches(const pf_pass *pass) {
-    return pass->filter->choice.method == &pf_winograd_method && pass->blocking.winograd.prefetch;
+    return pass->layer->method == &pf_winograd_method &&
+           ((const pf_winograd_blocking *)pass->blocking)->prefetch;
 }
 
 // Images that lie far apart make a tensor large at little cost.

@@ -29,7 +29,7 @@ typedef struct {
 static family_entry families[] = {
     CONVOLUTIONS(dense_wide_outputs),
     CONVOLUTIONS(dense_few_outputs),
-    CONVOLUTIONS(dense_narrow_groups),
+    CONVOLUTIONS(dense_small_groups),
     CONVOLUTIONS(dense_stems),
     CONVOLUTIONS(dense_pointwise),
     CONVOLUTIONS(dense_long_rows),
@@ -70,6 +70,10 @@ static void check_layer(const family_entry *family, uint64_t seed) {
     random_layer drawn = draw_layer(family->draw, family->variant, &random);
     set_context("%s\n  to repeat: PADFUSE_SEED=%" PRIu64 " PADFUSE_LAYERS=1 test_random '%s'",
                 drawn.notation.text, seed, family->name);
+
+    // Small caches give a small layer the many blocks that a large one has.
+    if (rng_one_in(&random, 3))
+        drawn.options.tuning = (pf_tuning){4096 << rng_between(&random, 0, 9), 1 << 20, 8};
 
     expectation expected = expectation_of(&drawn.layer);
     FOR_EACH_ISA(isa) {

@@ -2,24 +2,32 @@
 // it for a layer that is small enough to test.
 #include <stdio.h>
 
-#include "choice_hooks.h"
 #include "dispatch.h"
-#include "methods/winograd.h"
+#include "methods/winograd/winograd.h"
 #include "operator.h"
+#include "sublayers.h"
 #include "support/check.h"
 #include "support/isas.h"
 #include "support/stored_weights.h"
 #include "support/verify.h"
 
-// Replaces the rig's operator and plan with those of `choice`.
-static void force_choice(test_rig *rig, pf_choice choice) {
-    pf_filter filter = {.choice = choice};
-    const padfuse_operator model = {.filters = &filter, .filter_count = 1};
+// Replaces the rig's operator and plan with those of Winograd's algorithm.
+static void force_variant(test_rig *rig, pf_winograd_variant variant) {
+    extern const pf_method pf_winograd_method;
     const padfuse_desc desc = rig->op->desc;
+    pf_layer_choice choice = {.tuning = rig->op->tuning};
+    pf_sublayer layer = pf_sublayer_outline(&desc, &choice.tuning, 0);
+    layer.kernels = pf_kernels_for(desc.max_isa, desc.type);
+    layer.variant = pf_variant_of(&variant, sizeof variant);
+    choice.packed_size = pf_winograd_packed_size(&layer);
+    choice.by_shape[pf_shape_of(&layer)] =
+        (pf_choice){&pf_winograd_method,
+                    layer.kernels,
+                    {.variant = layer.variant, .packed_size = choice.packed_size}};
     padfuse_plan_destroy(rig->plan);
     padfuse_operator_destroy(rig->op);
     stored_weights stored = weights_store(rig->layer, PADFUSE_WEIGHTS_OHWI, AGAINST_BACK);
-    REQUIRE_OK(pf_operator_create_like(&model, &desc, &stored.weights, &rig->op));
+    REQUIRE_OK(pf_operator_create(&desc, &stored.weights, &choice, &rig->op));
     weights_free(&stored);
     REQUIRE_OK(padfuse_plan_create(rig->op, &rig->layer->input_shape, NULL, &rig->plan));
     rig->info = padfuse_plan_get_info(rig->plan);
@@ -51,20 +59,9 @@ static void trial_free(trial *done) {
     clear_context();
 }
 
-static pf_choice winograd(pf_scheme y, pf_scheme x, const pf_dense_kernel *kernel) {
-    return (pf_choice){.method = &pf_winograd_method,
-                       .dense = kernel,
-                       .scheme = {[PF_BATCH] = {1, 1}, [PF_Z] = {1, 1}, [PF_Y] = y, [PF_X] = x}};
-}
-
-// The set's tiles that Winograd's algorithm can use end at the first for which this is false.
-static bool can_multiply(const pf_kernels *kernels, const pf_dense_kernel *tile) {
-    return kernels->transform != NULL && tile->pixels != 0 && !tile->dot;
-}
-
-static void check_choice(const trial *given, padfuse_isa isa, pf_choice choice) {
-    const pf_scheme y = choice.scheme[PF_Y];
-    const pf_scheme x = choice.scheme[PF_X];
+static void check_variant(const trial *given, padfuse_isa isa, pf_winograd_variant variant) {
+    const pf_scheme y = variant.scheme[PF_Y];
+    const pf_scheme x = variant.scheme[PF_X];
     char name[64];
     snprintf(name, sizeof name, "winograd-%dx%d-%dx%d", y.outputs, x.outputs, y.taps, x.taps);
     test_layer direct = given->layer;
@@ -72,7 +69,7 @@ static void check_choice(const trial *given, padfuse_isa isa, pf_choice choice) 
     test_rig rig;
     rig_open(&rig, &direct, (rig_options){.isa = isa, .residual_in_place = true});
     rig.layer = &given->layer;
-    force_choice(&rig, choice);
+    force_variant(&rig, variant);
     REQUIRE(strcmp(rig.info->kernel, name) == 0, "%s runs, not %s", rig.info->kernel, name);
     verify(&rig, &given->expected);
     rig_close(&rig);
@@ -81,10 +78,11 @@ static void check_choice(const trial *given, padfuse_isa isa, pf_choice choice) 
 // On each set, with its first `tiles` shapes of product. Frees the trial.
 static void check_schemes(trial given, pf_scheme y, pf_scheme x, int tiles) {
     FOR_EACH_ISA(isa) {
-        const pf_kernels *kernels = pf_kernels_for(isa, given.layer.desc.type);
-        REQUIRE(kernels->transform != NULL || has_dot_products(isa), "no Winograd kernels");
-        for (int i = 0; i < tiles && can_multiply(kernels, &kernels->dense[i]); i++)
-            check_choice(&given, isa, winograd(y, x, &kernels->dense[i]));
+        const pf_winograd_kernels *kernels = pf_kernels_for(isa, given.layer.desc.type)->winograd;
+        REQUIRE(kernels != NULL || has_dot_products(isa), "no Winograd kernels");
+        for (int i = 0; kernels != NULL && i < tiles && kernels->products[i].pixels != 0; i++)
+            check_variant(&given, isa,
+                          (pf_winograd_variant){&kernels->products[i], {{1, 1}, {1, 1}, y, x}});
     }
     trial_free(&given);
 }
@@ -106,7 +104,7 @@ static void check_transforms(padfuse_type type, pf_scheme y, pf_scheme x, const 
 // The inner axis runs the kernels that gather and scatter, and the outer axis the other two.
 static void every_transform_is_right(void **state) {
     FOR_EACH_TYPE(type) {
-        const int most = type == PADFUSE_F32 ? PF_MAX_POINTS : PF_MAX_WHOLE_POINTS;
+        const int most = type == PADFUSE_F32 ? PF_MAX_POINTS : PF_MAX_INTEGER_POINTS;
         for (int points = PF_MIN_POINTS; points <= most; points++)
             for (int outputs = 2; outputs < points && outputs <= PF_MAX_OUTPUTS; outputs++) {
                 const pf_scheme scheme = {outputs, points + 1 - outputs};
@@ -130,7 +128,7 @@ static void merged_pieces_are_right(void **state) {
                 smallest, x, FIRST_TILE);
         }
     FOR_EACH_ISA(isa) {
-        const bool merges = pf_kernels_for(isa, PADFUSE_F32)->transform->merge[PF_MIN_POINTS];
+        const bool merges = pf_kernels_for(isa, PADFUSE_F32)->winograd->merge[PF_MIN_POINTS];
         assert_int_equal(merges, lanes_of(isa) >= 8);
     }
 }

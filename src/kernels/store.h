@@ -4,7 +4,7 @@
 
 #include "kernels/sums.h"
 #ifdef PF_INTEGER
-#include "kernels/codes.h"
+#include "kernels/quantised.h"
 #endif
 
 #define MAX_SUMS 32
@@ -28,7 +28,7 @@ PF_INLINE void finish_from_memory(const pf_epilogue *epilogue, const word *value
                           .residual = window.to->residual,
                           .output_shift = window.output_shift,
                           .residual_shift = window.residual_shift};
-    PF_SHARED(finish)(epilogue, &sums);
+    PF_NAME(finish)(epilogue, &sums);
 }
 
 #ifdef PF_INTEGER
@@ -39,7 +39,7 @@ PF_INLINE bool fits_in_registers(const pf_epilogue *epilogue) {
 
 // The requantisation is left to store_vector, so that each sum frees its register as it goes.
 typedef struct {
-    code_range range;
+    output_range range;
     const float *multipliers;
 } storer;
 
@@ -53,8 +53,8 @@ PF_INLINE storer apply_epilogue(const pf_epilogue *epilogue, const sum_vec *sums
 
 PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum) {
     const size_t channel = (size_t)v * VEC_LANES;
-    ivec_store_bytes((void *)(pixel + channel),
-                     requantise(sum, vec_load(with.multipliers + channel), with.range));
+    i32vec_store_bytes((void *)(pixel + channel),
+                       requantise(sum, vec_load(with.multipliers + channel), with.range));
 }
 
 #else

@@ -8,24 +8,24 @@
 // clang-format off
 #ifdef PF_INTEGER
 
-typedef ivec sum_vec;
+typedef i32vec sum_vec;
 typedef uint32_t word;
-PF_INLINE sum_vec sum_zero(void) { return ivec_splat(0); }
-PF_INLINE sum_vec sum_load(const void *from) { return ivec_load(from); }
-PF_INLINE sum_vec sum_broadcast(const void *from) { return ivec_broadcast(from); }
-PF_INLINE void sum_store(void *to, sum_vec x) { ivec_store(to, x); }
-PF_INLINE word sum_total(sum_vec x) { return ivec_sum(x); }
-PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return ivec_dot(sum, x, w); }
+PF_INLINE sum_vec sum_zero(void) { return i32vec_splat(0); }
+PF_INLINE sum_vec sum_load(const void *from) { return i32vec_load(from); }
+PF_INLINE sum_vec sum_broadcast(const void *from) { return i32vec_broadcast(from); }
+PF_INLINE void sum_store(void *to, sum_vec x) { i32vec_store(to, x); }
+PF_INLINE word sum_total(sum_vec x) { return i32vec_sum(x); }
+PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return i32vec_dot(sum, x, w); }
 #ifdef VEC_HAS_LANE_FMA
-PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return ivec_dot_along(sum, x, w); }
-PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w) { return ivec_dot_lane(sum, x, lane, w); }
+PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return i32vec_dot_along(sum, x, w); }
+PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w) { return i32vec_dot_lane(sum, x, lane, w); }
 #else
-PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return ivec_dot(sum, x, w); }
+PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return i32vec_dot(sum, x, w); }
 #endif
-#ifdef IVEC_HAS_ORDERED_DOT
+#ifdef I32VEC_HAS_ORDERED_DOT
 #define SUMS_ARE_ORDERED
-PF_INLINE sum_vec sum_load_ordered(const void *from) { return ivec_load_ordered(from); }
-PF_INLINE sum_vec sum_multiply_ordered(sum_vec sum, sum_vec x, int lane, sum_vec w) { return ivec_dot_lane_ordered(sum, x, lane, w); }
+PF_INLINE sum_vec sum_load_ordered(const void *from) { return i32vec_load_ordered(from); }
+PF_INLINE sum_vec sum_multiply_ordered(sum_vec sum, sum_vec x, int lane, sum_vec w) { return i32vec_dot_lane_ordered(sum, x, lane, w); }
 #endif
 
 #else

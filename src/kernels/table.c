@@ -1,29 +1,40 @@
-// One instruction set's table, for floats or for 8 bits. A set that needs its own version of a
-// kernel gives it the same name and builds it in place of the shared body.
+// One instruction set's table, for floats or for 8 bits.
+#include "kernels/table.h"
+
 #include "kernels/body.h"
 
+extern const struct pf_dense_kernels PF_NAME(dense);
+extern const struct pf_depthwise_kernels PF_NAME(depthwise);
+extern const struct pf_winograd_kernels PF_NAME(winograd);
+extern const struct pf_pool_kernels PF_NAME(pool);
+
 const pf_kernels PF_NAME(kernels) = {
+    .isa = PF_ISA,
     .lanes = VEC_LANES,
-    .memory = {PF_MEMORY},
-    .dense = PF_NAME(dense),
-    .slide = PF_SHARED(slide),
-    .pool = &PF_SHARED(pool),
-    .finish = PF_SHARED(finish),
-#ifndef PF_DOT_PRODUCT // which is faster than Winograd's algorithm in 16 bits
-    .product = PF_NAME(product),
-    .transform = &PF_NAME(transform),
-#endif
+    .finish = PF_NAME(finish),
 #ifdef PF_INTEGER
+    .operand_lanes = I16VEC_LANES,
     .word_elements = WORD_ELEMENTS,
     .words_are_split = WORDS_ARE_SPLIT,
 #ifdef WORDS_ARE_UNSIGNED
     .words_are_unsigned = true,
 #endif
-    .transform_lanes = HVEC_LANES,
-    .stage = PF_NAME(stage),
 #else
+    .operand_lanes = VEC_LANES,
     .word_elements = 1,
-    .transform_lanes = VEC_LANES,
     .transpose = PF_NAME(transpose),
+#endif
+// The build says which methods' kernels it compiles for this set.
+#ifdef PF_WITH_DENSE
+    .dense = &PF_NAME(dense),
+#endif
+#ifdef PF_WITH_DEPTHWISE
+    .depthwise = &PF_NAME(depthwise),
+#endif
+#ifdef PF_WITH_WINOGRAD
+    .winograd = &PF_NAME(winograd),
+#endif
+#ifdef PF_WITH_POOL
+    .pool = &PF_NAME(pool),
 #endif
 };

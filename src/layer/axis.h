@@ -87,14 +87,14 @@ static inline pf_range pf_span_reads(const pf_axis *axis, const pf_span *span) {
     return pf_axis_mirrors(axis) ? (pf_range){0, span->counted} : span->inside;
 }
 
-// Interleaved combs cover an axis, each with `teeth` outputs that are `spacing` apart.
-static inline int64_t pf_comb_count(int64_t outputs, int64_t teeth, int64_t spacing) {
-    const int64_t groups = pf_floor_div(outputs, teeth * spacing);
-    return groups * spacing + pf_min(outputs - groups * teeth * spacing, spacing);
+// An axis is covered by tiles of `size` outputs that are `spacing` apart, and so interleave.
+static inline int64_t pf_spaced_tile_count(int64_t outputs, int64_t size, int64_t spacing) {
+    const int64_t groups = pf_floor_div(outputs, size * spacing);
+    return groups * spacing + pf_min(outputs - groups * size * spacing, spacing);
 }
 
-static inline int64_t pf_comb_start(int64_t comb, int64_t teeth, int64_t spacing) {
-    return spacing == 1 ? comb * teeth : comb / spacing * spacing * teeth + comb % spacing;
+static inline int64_t pf_spaced_tile_start(int64_t tile, int64_t size, int64_t spacing) {
+    return spacing == 1 ? tile * size : tile / spacing * spacing * size + tile % spacing;
 }
 
 // Steps a row-major position through a box; false once it has wrapped round to the start.

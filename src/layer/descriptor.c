@@ -51,7 +51,7 @@ void padfuse_desc_defaults(padfuse_desc *desc, size_t struct_size, padfuse_kind 
 padfuse_status pf_check_tensor_kind(padfuse_type type, int rank) {
     if (rank < 1 || rank > PADFUSE_MAX_RANK)
         return pf_invalid("rank: must be 1, 2 or 3");
-    if ((unsigned)type > PADFUSE_U8)
+    if (pf_traits_of(type) == NULL)
         return pf_invalid("type: must be f32, s8 or u8");
     return pf_ok();
 }
@@ -70,12 +70,9 @@ padfuse_status pf_desc_copy(const padfuse_desc *given, padfuse_desc *desc) {
 }
 
 void pf_fill_elements(const padfuse_desc *desc, float value, void *elements, size_t count) {
-    if (desc->type != PADFUSE_F32) {
-        memset(elements, desc->in_quant.zero_point + (int)value, count);
-        return;
-    }
-    for (size_t i = 0; i < count; i++)
-        ((float *)elements)[i] = value;
+    const pf_type_traits *type = pf_traits_of(desc->type);
+    type->fill(elements, count,
+               type->is_quantised ? value + (float)desc->in_quant.zero_point : value);
 }
 
 // Where a list holds one side of one axis; `count` or more if it leaves that side out.

@@ -2,9 +2,7 @@
 #ifndef PF_LAYER_DESCRIPTOR_H
 #define PF_LAYER_DESCRIPTOR_H
 
-#include <stdbool.h>
-
-#include "padfuse.h"
+#include "layer/types.h"
 
 static const float pf_default_slope = 0.01F;
 
@@ -30,21 +28,17 @@ static inline bool pf_is_adaptive(const padfuse_desc *desc) {
     return desc->adaptive_size[0] != PADFUSE_UNSET;
 }
 
+static inline bool pf_is_quantised(const padfuse_desc *desc) {
+    return pf_traits_of(desc->type)->is_quantised;
+}
+
 static inline int64_t pf_element_size(padfuse_type type) {
-    return type == PADFUSE_F32 ? (int64_t)sizeof(float) : 1;
+    return pf_traits_of(type)->size;
 }
 
-static inline int32_t pf_lowest_code(padfuse_type type) {
-    return type == PADFUSE_S8 ? INT8_MIN : 0;
-}
-
-static inline int32_t pf_highest_code(padfuse_type type) {
-    return type == PADFUSE_S8 ? INT8_MAX : UINT8_MAX;
-}
-
-// The input's zero point as the kernels read codes: signed.
+// The input's zero point as the kernels read it: signed.
 static inline int32_t pf_signed_zero(const padfuse_desc *desc) {
-    return desc->in_quant.zero_point - (desc->type == PADFUSE_U8 ? 128 : 0);
+    return desc->in_quant.zero_point - pf_traits_of(desc->type)->sign_flip;
 }
 
 // Writes `count` elements that stand for `value`: in 8 bits, an offset from the zero point.

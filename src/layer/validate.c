@@ -85,8 +85,9 @@ static padfuse_status check_pad(const padfuse_desc *desc, int axis) {
     return pf_ok();
 }
 
-static bool is_code(padfuse_type type, double code) {
-    return code >= pf_lowest_code(type) && code <= pf_highest_code(type) && code == floor(code);
+static bool is_in_type(padfuse_type type, double value) {
+    const pf_type_traits *traits = pf_traits_of(type);
+    return value >= traits->lowest && value <= traits->highest && value == floor(value);
 }
 
 padfuse_status pf_check_padding(const padfuse_desc *desc) {
@@ -104,11 +105,11 @@ padfuse_status pf_check_padding(const padfuse_desc *desc) {
     if (desc->border_value != 0 && zero)
         return pf_invalid(
             "border: zero on one axis and constant on another do not mix unless the value is 0");
-    if (desc->type == PADFUSE_F32)
+    if (!pf_is_quantised(desc))
         return pf_ok();
-    if (!is_code(desc->type, desc->in_quant.zero_point))
+    if (!is_in_type(desc->type, desc->in_quant.zero_point))
         return pf_invalid("in_quant: the zero point must be within the type");
-    if (!is_code(desc->type, (double)desc->border_value + desc->in_quant.zero_point))
+    if (!is_in_type(desc->type, (double)desc->border_value + desc->in_quant.zero_point))
         return pf_invalid("border_value (value): in 8 bits, must be a whole offset from the zero "
                           "point that stays within the type");
     return pf_ok();
@@ -142,7 +143,7 @@ static padfuse_status check_pool_fields(const padfuse_desc *desc) {
     if (desc->divisor != PADFUSE_UNSET) {
         if (desc->kind != PADFUSE_AVGPOOL)
             return pf_invalid("divisor: applies only to average pools");
-        if (desc->type != PADFUSE_F32)
+        if (pf_is_quantised(desc))
             return pf_unsupported("divisor: is offered only in float32");
         PF_TRY_COUNT(desc->divisor, "divisor");
     }
@@ -165,7 +166,7 @@ static padfuse_status check_activation(const padfuse_desc *desc) {
         return pf_invalid("clamp_min (act): must be a number no greater than clamp_max");
     if (!isfinite(desc->leaky_slope))
         return pf_invalid("leaky_slope (act): must be finite");
-    if (desc->type != PADFUSE_F32 && desc->activation > PADFUSE_ACT_CLAMP)
+    if (pf_is_quantised(desc) && desc->activation > PADFUSE_ACT_CLAMP)
         return pf_unsupported("activation (act): 8 bits offer only none, relu, relu6 and clamp");
     return pf_ok();
 }
@@ -177,9 +178,9 @@ static bool same_quant(padfuse_quant a, padfuse_quant b) {
 static padfuse_status check_quantisation(const padfuse_desc *desc) {
     if ((unsigned)desc->requant > PADFUSE_REQUANT_DOUBLE)
         return pf_invalid("requant: must be float or double");
-    if (desc->requant != PADFUSE_REQUANT_FLOAT && (desc->type == PADFUSE_F32 || pf_is_pool(desc)))
+    if (desc->requant != PADFUSE_REQUANT_FLOAT && (!pf_is_quantised(desc) || pf_is_pool(desc)))
         return pf_invalid("requant: applies only to 8-bit convolutions");
-    if (desc->type == PADFUSE_F32) {
+    if (!pf_is_quantised(desc)) {
         const padfuse_quant none = {0, 0};
         if (!same_quant(desc->in_quant, none))
             return pf_invalid("in_quant: applies only to s8 and u8");
@@ -193,7 +194,7 @@ static padfuse_status check_quantisation(const padfuse_desc *desc) {
         return pf_invalid("in_quant: 8 bits need a scale that is finite and positive");
     if (!(isfinite(desc->out_quant.scale) && desc->out_quant.scale > 0))
         return pf_invalid("out_quant: 8 bits need a scale that is finite and positive");
-    if (!is_code(desc->type, desc->out_quant.zero_point))
+    if (!is_in_type(desc->type, desc->out_quant.zero_point))
         return pf_invalid("out_quant: the zero point must be within the type");
     if (pf_is_pool(desc) && !same_quant(desc->in_quant, desc->out_quant))
         return pf_unsupported("out_quant: a pool's must equal its in_quant");

@@ -77,15 +77,15 @@ padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *
         return pf_invalid("data: the weights must not be NULL, and must be aligned to an element");
     if ((uintptr_t)copy.bias % sizeof(float) != 0)
         return pf_invalid("bias: must be aligned to its element");
-    if (desc->type == PADFUSE_F32 && (copy.scales != NULL || copy.scale_count != 0))
+    if (!pf_is_quantised(desc) && (copy.scales != NULL || copy.scale_count != 0))
         return pf_invalid("scales: apply only to s8 and u8");
-    if (desc->type != PADFUSE_F32 &&
+    if (pf_is_quantised(desc) &&
         (copy.scales == NULL || (uintptr_t)copy.scales % sizeof(float) != 0))
         return pf_invalid("scales: 8-bit weights need them, aligned to their element");
-    if (desc->type != PADFUSE_F32 && copy.scale_count != 1 &&
+    if (pf_is_quantised(desc) && copy.scale_count != 1 &&
         copy.scale_count != (uint64_t)desc->out_channels)
         return pf_invalid("scale_count (scales): must be 1 or the number of output channels");
-    weights->integer = desc->type != PADFUSE_F32;
+    weights->integer = pf_is_quantised(desc);
     weights->data = copy.data;
     weights->bias = copy.bias;
     weights->scales = copy.scales;

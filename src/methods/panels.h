@@ -4,34 +4,34 @@
 
 #include "methods/method.h"
 
-static inline int64_t pf_panel_count(const pf_filter *filter) {
-    return filter->desc->groups * pf_ceil_div(filter->group_outputs, filter->choice.dense->width);
+static inline int64_t pf_panel_count(const pf_sublayer *layer, int64_t width) {
+    return layer->desc->groups * pf_ceil_div(layer->group_outputs, width);
 }
 
 // Packed weights start with the table of their panels.
-static inline int64_t pf_panel_table_size(const pf_filter *filter) {
-    return pf_round_up(pf_panel_count(filter) * (int64_t)sizeof(pf_panel), PF_CACHE_LINE);
+static inline int64_t pf_panel_table_size(const pf_sublayer *layer, int64_t width) {
+    return pf_round_up(pf_panel_count(layer, width) * (int64_t)sizeof(pf_panel), PF_CACHE_LINE);
 }
 
-static inline const pf_panel *pf_panels(const pf_filter *filter) {
-    return (const pf_panel *)filter->packed;
+static inline const pf_panel *pf_panels(const pf_sublayer *layer) {
+    return (const pf_panel *)layer->packed;
 }
 
 // `group_size` is the bytes from one group's input to the next.
-static inline void pf_list_panels(const pf_filter *filter, int64_t group_size) {
-    const int64_t width = filter->choice.dense->width;
-    pf_panel *panel = (pf_panel *)filter->packed;
-    for (int64_t group = 0; group < filter->desc->groups; group++)
-        for (int64_t first = 0; first < filter->group_outputs; first += width)
+static inline void pf_list_panels(const pf_sublayer *layer, int64_t width, int64_t group_size) {
+    pf_panel *panel = (pf_panel *)layer->packed;
+    for (int64_t group = 0; group < layer->desc->groups; group++)
+        for (int64_t first = 0; first < layer->group_outputs; first += width)
             *panel++ = (pf_panel){(size_t)(group * group_size),
-                                  (size_t)(group * filter->group_outputs + first),
-                                  (size_t)pf_min(width, filter->group_outputs - first)};
+                                  (size_t)(group * layer->group_outputs + first),
+                                  (size_t)pf_min(width, layer->group_outputs - first)};
 }
 
-// Stores element `k` of a run of words that are `word_step` apart, for one lane.
-static inline void pf_store_weight(const pf_filter *filter, char *words, int64_t word_step,
+// Stores element `k` of a run of words that are `word_step` apart, for one lane. With a step of
+// 1 the vectors lie along the depth.
+static inline void pf_store_weight(const pf_sublayer *layer, char *words, int64_t word_step,
                                    int64_t lane, int64_t k, float value) {
-    const pf_kernels *kernels = filter->kernels;
+    const pf_kernels *kernels = layer->kernels;
     if (kernels->word_elements == 1) {
         ((float *)words)[k * word_step + lane] = value;
         return;
@@ -39,7 +39,7 @@ static inline void pf_store_weight(const pf_filter *filter, char *words, int64_t
     const int64_t in_word = k & (kernels->word_elements - 1);
     const int64_t word = k >> (kernels->word_elements / 2);
     int64_t element = (word * word_step + lane) * kernels->word_elements + in_word;
-    if (kernels->words_are_split && !filter->choice.dense->dot)
+    if (kernels->words_are_split && word_step != 1)
         element += in_word * (kernels->lanes - 1) - lane % kernels->lanes;
     if (kernels->word_elements == 2)
         ((int16_t *)words)[element] = (int16_t)value;
@@ -48,17 +48,18 @@ static inline void pf_store_weight(const pf_filter *filter, char *words, int64_t
 }
 
 // The input's zero point as the dense kernels see it.
-static inline int32_t pf_staged_zero(const pf_filter *filter) {
-    return pf_signed_zero(filter->desc) + (filter->kernels->words_are_unsigned ? 128 : 0);
+static inline int32_t pf_staged_zero(const pf_sublayer *layer) {
+    return pf_signed_zero(layer->desc) + (layer->kernels->words_are_unsigned ? 128 : 0);
 }
 
-// The kernels multiply codes, not their distance from the zero point; the bias makes up for that.
-static inline void pf_store_dense_bias(const pf_filter *filter, const pf_weights *weights,
+// The kernels multiply quantised values, not their distance from the zero point; the bias makes up
+// for that.
+static inline void pf_store_dense_bias(const pf_sublayer *layer, const pf_weights *weights,
                                        int64_t output, void *to) {
     pf_weight_sums sums = {0, 0};
     if (weights->integer)
-        sums = pf_weights_add_up(weights, filter->kernel, filter->group_inputs, output);
-    pf_store_bias(weights, output, (sums.negative - sums.positive) * pf_staged_zero(filter), to);
+        sums = pf_weights_add_up(weights, layer->kernel, layer->group_inputs, output);
+    pf_store_bias(weights, output, (sums.negative - sums.positive) * pf_staged_zero(layer), to);
 }
 
 #endif

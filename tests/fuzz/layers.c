@@ -20,7 +20,7 @@ static struct {
     const char *name;
     size_t runs;
 } methods[] = {
-    {"dense", 0},          {"dense-narrow", 0},     {"dense-dot", 0},        {"winograd", 0},
+    {"dense", 0},          {"dense-one-vector", 0}, {"dense-dot", 0},        {"winograd", 0},
     {"depthwise", 0},      {"depthwise-folded", 0}, {"depthwise-staged", 0}, {"pool", 0},
     {"pool-separable", 0}, {"pool-window", 0}};
 

@@ -29,7 +29,7 @@ def figures(tmp_path):
             for name, body in kernels.items()
         )
         command = ["llvm-mc", "-triple=aarch64-linux-gnu", "-mattr=+dotprod", "-filetype=obj"]
-        command += ["-o", directory / "kernels_dense.c.o"]
+        command += ["-o", directory / "kernels_tiles.c.o"]
         subprocess.run(command, input=text, text=True, check=True)
         return figures_of([directory])
 

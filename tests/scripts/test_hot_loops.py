@@ -19,7 +19,7 @@ FMA = {X86: "vfmadd231ps %ymm1, %ymm2, %ymm0", ARM: "fmla v0.4s, v1.4s, v2.s[1]"
 REPEAT = {X86: "decq %rdi; jne 1b", ARM: "subs x0, x0, #1; b.ne 1b"}
 # The rest of an outer loop, with a way round the inner one.
 BYPASS = "4: vaddps %ymm0, %ymm1, %ymm1; jb 5f; jne 2b; 3: nop; jmp 4b; 5:"
-FAMILIES = {"dense.c": [Family(r"dense_\d", multiplies=True)]}
+FAMILIES = {"tiles.c": [Family(r"dense_\d", multiplies=True)]}
 
 
 def loop(target, inside="", before="", after="", work=None, name="dense_1"):
@@ -32,7 +32,7 @@ def verdict(tmp_path, capsys):
 
     def check(target, assembly, families=FAMILIES):
         command = ["llvm-mc", f"-triple={target}-linux-gnu", "-filetype=obj", "-o"]
-        command.append(tmp_path / "kernels_dense.c.o")
+        command.append(tmp_path / "kernels_tiles.c.o")
         command += ["-mattr=+dotprod"] if target == ARM else []
         subprocess.run(command, input=assembly, text=True, check=True)
         capsys.readouterr()
@@ -116,7 +116,7 @@ def test_another_branch_fails(verdict, target, inside, after):
 )
 def test_each_kernel_needs_its_own_loop_of_vector_multiply_adds(verdict, target, work):
     printed = verdict(target, loop(target) + loop(target, work=work, name="dense_2"))
-    assert printed.strip() == "dense.c: dense_2: no innermost loop does vector multiply-adds"
+    assert printed.strip() == "tiles.c: dense_2: no innermost loop does vector multiply-adds"
 
 
 def test_an_aligned_loop_that_is_entered_in_its_middle_is_found(verdict):
@@ -140,7 +140,7 @@ def test_an_instruction_that_cannot_be_decoded_fails(verdict):
 
 
 def test_an_object_must_be_listed(verdict):
-    assert "dense.c: is not in families.py" in verdict(X86, loop(X86), {})
+    assert "tiles.c: is not in families.py" in verdict(X86, loop(X86), {})
 
 
 def test_every_listed_file_must_be_built(verdict, tmp_path):

@@ -10,7 +10,7 @@ static const struct {
     int flags;
 } expected_kernels[] = {
     {"dense", 0},
-    {"dense-narrow", 0},
+    {"dense-one-vector", 0},
     {"dense-dot", NEEDS_VECTORS},
     {"winograd*", NOT_WITH_DOT_PRODUCTS},
     {"depthwise", 0},
@@ -32,10 +32,10 @@ bool is_fast_algorithm(const char *kernel) {
     return matches("winograd*", kernel);
 }
 
-void note_kernel_ran(const padfuse_plan_info *info, padfuse_type type) {
-    note_isa_ran(info->isa);
+void note_kernel_ran(padfuse_isa max_isa, const padfuse_plan_info *info, padfuse_type type) {
+    note_isa_ran(max_isa);
     for (size_t i = 0; i < COUNT_OF(expected_kernels); i++)
-        kernel_runs[info->isa][i][type != PADFUSE_F32] +=
+        kernel_runs[max_isa][i][type != PADFUSE_F32] +=
             info->geometry.output.batch > 0 && matches(expected_kernels[i].name, info->kernel);
 }
 

@@ -95,7 +95,7 @@ layer_draft dense_few_outputs(rng *random) {
     return dense(groups, 100, rng_between(random, 1, 8), random);
 }
 
-layer_draft dense_narrow_groups(rng *random) {
+layer_draft dense_small_groups(rng *random) {
     const int64_t groups = rng_between(random, 2, 12);
     return dense(groups, 16, draw_channels(random, 1, 12), random);
 }

@@ -18,7 +18,7 @@ typedef layer_draft (*layer_family)(rng *random);
 
 layer_draft dense_wide_outputs(rng *random);
 layer_draft dense_few_outputs(rng *random);
-layer_draft dense_narrow_groups(rng *random);
+layer_draft dense_small_groups(rng *random);
 layer_draft dense_stems(rng *random);
 layer_draft dense_pointwise(rng *random);
 layer_draft dense_long_rows(rng *random);

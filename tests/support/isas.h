@@ -27,6 +27,18 @@ static inline bool has_dot_products(padfuse_isa isa) {
     return isa == PADFUSE_ISA_NEON_DOT || isa == PADFUSE_ISA_AVX512_VNNI;
 }
 
+// Whether a layer of this type may run on `isa`, under a cap that is available.
+static inline bool may_run_for(padfuse_isa isa, padfuse_isa max_isa, padfuse_type type) {
+    const bool is_float = type == PADFUSE_F32;
+    switch (max_isa) {
+    case PADFUSE_ISA_NEON_DOT: return isa == PADFUSE_ISA_NEON || (isa == max_isa && !is_float);
+    case PADFUSE_ISA_AVX512: return isa == PADFUSE_ISA_AVX2 || (isa == max_isa && is_float);
+    case PADFUSE_ISA_AVX512_VNNI:
+        return isa == PADFUSE_ISA_AVX2 || isa == (is_float ? PADFUSE_ISA_AVX512 : max_isa);
+    default: return isa == max_isa;
+    }
+}
+
 // Floats in a vector.
 static inline int lanes_of(padfuse_isa isa) {
     switch (isa) {

@@ -25,10 +25,12 @@ support_library = static_library(
     '-D_DEFAULT_SOURCE', # for MAP_ANONYMOUS
     '-DCASES_DIRECTORY="@0@"'.format(meson.project_source_root() / 'tests' / 'cases'),
   ],
+  include_directories: library_include,
   dependencies: [padfuse_dep, notation_dep, cmocka_dep, libm],
 )
 
 support_dep = declare_dependency(
   link_with: support_library,
+  include_directories: library_include,
   dependencies: [padfuse_dep, notation_dep, cmocka_dep, libm],
 )

@@ -5,7 +5,9 @@
 
 #include "census.h"
 #include "check.h"
+#include "choice.h"
 #include "compare.h"
+#include "isas.h"
 #include "reference.h"
 #include "stored_weights.h"
 
@@ -15,11 +17,13 @@ static void describe(const test_rig *rig, const char *stage, size_t parts) {
     const char *residual = options->residual_in_place ? "in place" : "separate";
     set_context_detail(
         "%s on %s: kernel %s, %zu parts, weight layout %d, gaps in input/output/residual %d/%d/%d, "
-        "bias %d, residual %s, indices %d, direct_only %d, hinted width %" PRId64,
+        "bias %d, residual %s, indices %d, direct_only %d, hinted width %" PRId64
+        ", second cache %" PRId32,
         stage, padfuse_isa_name(options->isa), rig->info ? rig->info->kernel : "unknown", parts,
         (int)options->layout, options->input_gaps, options->output_gaps, options->residual_gaps,
         rig->layer->bias.at != NULL, rig->layer->residual.at ? residual : "none",
-        rig->layer->wants_indices, desc->direct_only, desc->input_hint.size[desc->rank - 1]);
+        rig->layer->wants_indices, desc->direct_only, desc->input_hint.size[desc->rank - 1],
+        options->tuning.l2_size);
 }
 
 // Often 0, since only then does a small overrun reach the guard.
@@ -71,6 +75,19 @@ static void create_plan(test_rig *rig, const padfuse_shape *output) {
             "a plan in the caller's memory made an allocation");
 }
 
+static void create_tuned_operator(test_rig *rig, const test_layer *layer) {
+    pf_layer_choice choice;
+    REQUIRE_OK(padfuse_check(&layer->desc));
+    REQUIRE_OK(pf_choose(&layer->desc, &rig->options.tuning, &choice));
+    if (!is_convolution(&layer->desc)) {
+        REQUIRE_OK(pf_operator_create(&layer->desc, NULL, &choice, &rig->op));
+        return;
+    }
+    stored_weights stored = weights_store(layer, rig->options.layout, rig->options.side);
+    REQUIRE_OK(pf_operator_create(&layer->desc, &stored.weights, &choice, &rig->op));
+    weights_free(&stored);
+}
+
 void rig_open(test_rig *rig, const test_layer *layer, rig_options options) {
     *rig = (test_rig){.layer = layer, .options = options, .random = {options.seed}};
     rig->allocator.side = options.side;
@@ -85,13 +102,17 @@ void rig_open(test_rig *rig, const test_layer *layer, rig_options options) {
     REQUIRE(reference_geometry(&layer->desc, &layer->input_shape, &expected), "no output");
     REQUIRE_OK(padfuse_resolve(&configured.desc, &layer->input_shape, &resolved));
     require_same_geometry(layer->desc.rank, &resolved, &expected);
-    REQUIRE_OK(create_operator(&configured, options.layout, options.side, &rig->op));
+    if (options.tuning.l2_size == 0)
+        REQUIRE_OK(create_operator(&configured, options.layout, options.side, &rig->op));
+    else
+        create_tuned_operator(rig, &configured);
 
     describe(rig, "planning", 0);
     create_plan(rig, &expected.output);
     rig->info = padfuse_plan_get_info(rig->plan);
     require_same_geometry(layer->desc.rank, &rig->info->geometry, &expected);
-    REQUIRE(rig->info->isa == options.isa, "planned for %s", padfuse_isa_name(rig->info->isa));
+    REQUIRE(may_run_for(rig->info->isa, options.isa, layer->desc.type), "planned for %s",
+            padfuse_isa_name(rig->info->isa));
     REQUIRE(rig->info->useful_parts >= 1, "no useful part");
     // Threads share the operator and the plan, so a run may write to neither.
     allocator_make_read_only(&rig->allocator);
@@ -177,7 +198,7 @@ layer_result rig_run(test_rig *rig, guard_side side, size_t parts) {
     else
         REQUIRE_OK(padfuse_run(rig->plan, &run.buffers));
     REQUIRE(rig->allocator.calls == calls, "running made an allocation");
-    note_kernel_ran(rig->info, rig->layer->desc.type);
+    note_kernel_ran(rig->options.isa, rig->info, rig->layer->desc.type);
     return rig_collect(rig, &run);
 }
 

@@ -3,12 +3,14 @@
 #define PADFUSE_TESTS_RIG_H
 
 #include "allocator.h"
+#include "cpu/tuning.h"
 #include "layer.h"
 #include "view.h"
 
 // All zero but for the instruction set, it is the plainest way to call the library.
 typedef struct {
     padfuse_isa isa;
+    pf_tuning tuning; // unless its sizes are 0, in place of the CPU's
     padfuse_weight_layout layout;
     guard_side side; // of the weights, the operator and the plan
     bool input_gaps, output_gaps, residual_gaps;

@@ -35,7 +35,7 @@ static void on_each_isa(const test_layer *layer, void (*check)(test_rig *rig)) {
         test_rig rig;
         rig_open(&rig, layer, (rig_options){.isa = isa});
         check(&rig);
-        note_kernel_ran(rig.info, layer->desc.type);
+        note_kernel_ran(isa, rig.info, layer->desc.type);
         rig_close(&rig);
     }
 }

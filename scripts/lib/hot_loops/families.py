@@ -13,21 +13,21 @@ class Family:
 
 
 def source_of(path: Path) -> str:
-    """Meson names the object of kernels/dense.c kernels_dense.c.o."""
-    return path.stem.partition("_")[2]
+    """Meson names the object of methods/dense/kernels/tiles.c methods_dense_kernels_tiles.c.o."""
+    return path.stem.rpartition("kernels_")[2]
 
 
 # By source file. A file that is missing here fails the check, so that none is overlooked.
 FAMILIES: dict[str, list[Family]] = {
-    "dense.c": [Family(r"dense_\d+x\d+", True), Family(r"dot_\d+x\d+", True)],
+    "tiles.c": [Family(r"dense_\d+x\d+", True), Family(r"dot_\d+x\d+", True)],
     "finish.c": [Family(r"pf_\w+_finish", False)],
-    "finish_codes.c": [Family(r"pf_\w+_finish", False)],
-    "pool.c": [Family(r"max_\d+", False), Family(r"sum_\w+", False), Family("argmax", False)],
-    "pool_codes.c": [Family(r"max_\d+", False), Family("sum_codes", False)],
+    "finish_8bit.c": [Family(r"pf_\w+_finish", False)],
+    "reduce.c": [Family(r"max_\d+", False), Family(r"sum_\w+", False), Family("argmax", False)],
+    "reduce_8bit.c": [Family(r"max_\d+", False), Family("sum_bytes", False)],
     "product.c": [Family(r"product_\d+x\d+", True)],
-    "slide.c": [
-        Family(r"slide_\w+", True),
-        Family(r"strided_\w+", True),
+    "lines.c": [
+        Family(r"indirect_\w+", True),
+        Family(r"spaced_\w+", True),
         Family(r"rest_\w+", True),
     ],
     "stage.c": [],  # moves data, with no arithmetic

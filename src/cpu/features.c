@@ -1,0 +1,88 @@
+#include "cpu/features.h"
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#if defined(__x86_64__) || defined(__i386__)
+#include <cpuid.h>
+
+static bool has_all(unsigned bits, unsigned wanted) {
+    return (bits & wanted) == wanted;
+}
+
+static unsigned detect(void) {
+    unsigned eax = 0;
+    unsigned ebx = 0;
+    unsigned ecx = 0;
+    unsigned edx = 0;
+    if (!__get_cpuid(1, &eax, &ebx, &ecx, &edx) || !has_all(ecx, bit_OSXSAVE | bit_AVX | bit_FMA))
+        return 0;
+    // The operating system must save the whole of the vector registers.
+    const unsigned saves_ymm = 0x06;
+    const unsigned saves_zmm = 0xe6;
+    unsigned saved = 0;
+    __asm__ volatile("xgetbv" : "=a"(saved), "=d"(edx) : "c"(0));
+    if (!has_all(saved, saves_ymm) || !__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) ||
+        !has_all(ebx, bit_AVX2))
+        return 0;
+    if (!has_all(saved, saves_zmm) ||
+        !has_all(ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL))
+        return PF_CPU_AVX2;
+    return PF_CPU_AVX2 | PF_CPU_AVX512 | (has_all(ecx, bit_AVX512VNNI) ? PF_CPU_AVX512_VNNI : 0);
+}
+
+#elif defined(__aarch64__)
+
+#if defined(__linux__)
+#include <sys/auxv.h>
+
+static bool has_dot_product(void) {
+    const unsigned long asimddp = 1UL << 20; // older headers lack the name
+    return (getauxval(AT_HWCAP) & asimddp) != 0;
+}
+#elif defined(__APPLE__)
+#include <sys/sysctl.h>
+
+static bool has_dot_product(void) {
+    int has = 0;
+    size_t size = sizeof has;
+    return sysctlbyname("hw.optional.arm.FEAT_DotProd", &has, &size, NULL, 0) == 0 && has != 0;
+}
+#else
+static bool has_dot_product(void) {
+    return false;
+}
+#endif
+
+// NEON itself is part of the ABI.
+static unsigned detect(void) {
+    return PF_CPU_NEON | (has_dot_product() ? PF_CPU_NEON_DOT : 0);
+}
+
+#elif defined(__arm__) && defined(__linux__)
+#include <sys/auxv.h>
+
+static unsigned detect(void) {
+    const unsigned long neon = 1UL << 12; // C libraries name it differently
+    return (getauxval(AT_HWCAP) & neon) != 0 ? PF_CPU_NEON : 0;
+}
+
+#else
+
+static unsigned detect(void) {
+    return 0;
+}
+
+#endif
+
+unsigned pf_cpu_features(void) {
+    const unsigned known = 1U << 31;
+    // Threads that race here store the same value.
+    static atomic_uint cached;
+    unsigned features = atomic_load_explicit(&cached, memory_order_relaxed);
+    if (features == 0) {
+        features = detect() | known;
+        atomic_store_explicit(&cached, features, memory_order_relaxed);
+    }
+    return features & ~known;
+}

@@ -1,0 +1,16 @@
+// What the CPU and the operating system can run.
+#ifndef PF_CPU_FEATURES_H
+#define PF_CPU_FEATURES_H
+
+enum {
+    PF_CPU_AVX2 = 1 << 0,   // with FMA
+    PF_CPU_AVX512 = 1 << 1, // F, BW, DQ and VL
+    PF_CPU_AVX512_VNNI = 1 << 2,
+    PF_CPU_NEON = 1 << 3,
+    PF_CPU_NEON_DOT = 1 << 4,
+};
+
+// Some of the flags above.
+unsigned pf_cpu_features(void);
+
+#endif

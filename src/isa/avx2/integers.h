@@ -1,0 +1,74 @@
+// Integer vectors on AVX2; generic/integers.h says what each operation means.
+#ifndef PF_AVX2_INTEGERS_H
+#define PF_AVX2_INTEGERS_H
+
+#include "isa/x86/integers.h"
+
+// Products are of 16-bit elements: the instruction for bytes saturates on full-range data.
+#define WORD_ELEMENTS 2
+#define WORDS_ARE_SPLIT 0
+
+// clang-format off
+PF_INLINE i32vec i32vec_load(const void *from) { return (i32vec)_mm256_loadu_si256(from); }
+PF_INLINE void i32vec_store(void *to, i32vec x) { _mm256_storeu_si256(to, (__m256i)x); }
+
+PF_INLINE i32vec i32vec_load_bytes(const void *from) { return (i32vec)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from)); }
+PF_INLINE i32vec i32vec_of_bytes(uint64_t bytes) { return i32vec_load_bytes(&bytes); }
+
+PF_INLINE vec i32vec_to_float(i32vec x) { return _mm256_cvtepi32_ps((__m256i)x); }
+PF_INLINE i32vec i32vec_truncate(vec x) { return (i32vec)_mm256_cvttps_epi32(x); }
+PF_INLINE i32vec i32vec_min(i32vec a, i32vec b) { return (i32vec)_mm256_min_epi32((__m256i)a, (__m256i)b); }
+PF_INLINE i32vec i32vec_max(i32vec a, i32vec b) { return (i32vec)_mm256_max_epi32((__m256i)a, (__m256i)b); }
+
+PF_INLINE i16vec i16vec_load(const void *from) { return (i16vec)i32vec_load(from); }
+PF_INLINE void i16vec_store(void *to, i16vec x) { i32vec_store(to, (i32vec)x); }
+PF_INLINE i16vec i16vec_of_bytes(u8vec x) { return (i16vec)_mm256_cvtepi8_epi16(_mm256_castsi256_si128((__m256i)x)); }
+
+PF_INLINE u8vec u8vec_of_halves(uint64_t low, uint64_t high) { return (u8vec)_mm256_castsi128_si256(_mm_set_epi64x((int64_t)high, (int64_t)low)); }
+PF_INLINE u8vec u8vec_min(u8vec a, u8vec b) { return (u8vec)_mm256_min_epu8((__m256i)a, (__m256i)b); }
+PF_INLINE u8vec u8vec_max(u8vec a, u8vec b) { return (u8vec)_mm256_max_epu8((__m256i)a, (__m256i)b); }
+// clang-format on
+
+PF_INLINE uint32_t i32vec_sum(i32vec x) {
+    const __m128i four =
+        _mm_add_epi32(_mm256_castsi256_si128((__m256i)x), _mm256_extracti128_si256((__m256i)x, 1));
+    const __m128i two = _mm_add_epi32(four, _mm_unpackhi_epi64(four, four));
+    return (uint32_t)_mm_cvtsi128_si32(_mm_add_epi32(two, _mm_srli_epi64(two, 32)));
+}
+
+PF_INLINE void i32vec_store_bytes(void *to, i32vec x) {
+    const __m256i halves = _mm256_shuffle_epi8((__m256i)x, _mm256_set1_epi32(0x0c080400));
+    _mm_storel_epi64(to, _mm_unpacklo_epi32(_mm256_castsi256_si128(halves),
+                                            _mm256_extracti128_si256(halves, 1)));
+}
+
+PF_INLINE u8vec u8vec_load(const void *from, size_t size) {
+    if (size == 32)
+        return (u8vec)i32vec_load(from);
+    int64_t few = 0;
+    memcpy(&few, from, size < sizeof few ? size : sizeof few);
+    return (u8vec)_mm256_castsi128_si256(size == 16 ? _mm_loadu_si128(from)
+                                                    : _mm_cvtsi64_si128(few));
+}
+
+PF_INLINE void u8vec_store(void *to, u8vec x, size_t size) {
+    const __m128i low = _mm256_castsi256_si128((__m256i)x);
+    const int64_t few = _mm_cvtsi128_si64(low);
+    if (size == 32)
+        i32vec_store(to, (i32vec)x);
+    else if (size == 16)
+        _mm_storeu_si128(to, low);
+    else
+        memcpy(to, &few, size < sizeof few ? size : sizeof few);
+}
+
+PF_INLINE i32vec i32vec_mul_high(i32vec a, i32vec b) {
+    const __m256i half = _mm256_set1_epi64x(1 << 30);
+    const __m256i even = _mm256_add_epi64(_mm256_mul_epi32((__m256i)a, (__m256i)b), half);
+    const __m256i odd = _mm256_add_epi64(
+        _mm256_mul_epi32(_mm256_srli_epi64((__m256i)a, 32), _mm256_srli_epi64((__m256i)b, 32)),
+        half);
+    return (i32vec)_mm256_blend_epi32(_mm256_srli_epi64(even, 31), _mm256_slli_epi64(odd, 1), 0xaa);
+}
+
+#endif

@@ -1,0 +1,20 @@
+// Tile sizes for 16 registers of 8 floats; generic/tiles.h says what each list means.
+#ifndef PF_AVX2_TILES_H
+#define PF_AVX2_TILES_H
+
+#define PF_DENSE_PREFETCH_LINES 1
+#define PF_PRODUCT_PREFETCH_LINES(vectors) 2
+#define PF_POOL_PREFETCH 0
+#define PF_LANE_SUM_CYCLES 3
+
+#ifdef PF_INTEGER // each product needs a register before it is added
+#define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(6, 2, 6.6F) X(3, 3, 5.2F)
+#define PF_DOT_TILES(X) X(8, 1, 0.6F) X(6, 2, 0.85F) X(3, 3, 0.65F)
+#else
+#define PF_DENSE_TILES(X) X(8, 1, 4.8F) X(6, 2, 6.0F) X(4, 3, 6.1F)
+#define PF_DOT_TILES(X) X(8, 1, 0.6F) X(6, 2, 0.8F) X(4, 3, 0.8F)
+#endif
+#define PF_DEPTHWISE_LINES(X) X(4, 1) X(7, 1) X(8, 1) X(4, 2) X(7, 2)
+#define PF_DEPTHWISE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 5) X(a, b, 7)
+
+#endif

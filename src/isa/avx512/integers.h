@@ -1,0 +1,66 @@
+// Integer vectors on AVX-512 with VNNI; generic/integers.h says what each operation means.
+#ifndef PF_AVX512_INTEGERS_H
+#define PF_AVX512_INTEGERS_H
+
+#include "isa/x86/integers.h"
+
+#define WORD_ELEMENTS 4
+#define WORDS_ARE_SPLIT 0
+#define WORDS_ARE_UNSIGNED
+#define I32VEC_HAS_MASKS
+
+// clang-format off
+PF_INLINE i32vec i32vec_load(const void *from) { return (i32vec)_mm512_loadu_si512(from); }
+PF_INLINE void i32vec_store(void *to, i32vec x) { _mm512_storeu_si512(to, (__m512i)x); }
+PF_INLINE uint32_t i32vec_sum(i32vec x) { return (uint32_t)_mm512_reduce_add_epi32((__m512i)x); }
+
+PF_INLINE i32vec i32vec_load_bytes(const void *from) { return (i32vec)_mm512_cvtepu8_epi32(_mm_loadu_si128(from)); }
+PF_INLINE void i32vec_store_bytes(void *to, i32vec x) { _mm_storeu_si128(to, _mm512_cvtepi32_epi8((__m512i)x)); }
+PF_INLINE i32vec i32vec_load_few_bytes(const void *from, size_t count) { return (i32vec)_mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(first_lanes(count), from)); }
+PF_INLINE void i32vec_store_few_bytes(void *to, i32vec x, size_t count) { _mm_mask_storeu_epi8(to, first_lanes(count), _mm512_cvtepi32_epi8((__m512i)x)); }
+
+PF_INLINE vec i32vec_to_float(i32vec x) { return _mm512_cvtepi32_ps((__m512i)x); }
+PF_INLINE i32vec i32vec_truncate(vec x) { return (i32vec)_mm512_cvttps_epi32(x); }
+PF_INLINE i32vec i32vec_min(i32vec a, i32vec b) { return (i32vec)_mm512_min_epi32((__m512i)a, (__m512i)b); }
+PF_INLINE i32vec i32vec_max(i32vec a, i32vec b) { return (i32vec)_mm512_max_epi32((__m512i)a, (__m512i)b); }
+
+PF_INLINE u8vec u8vec_min(u8vec a, u8vec b) { return (u8vec)_mm512_min_epu8((__m512i)a, (__m512i)b); }
+PF_INLINE u8vec u8vec_max(u8vec a, u8vec b) { return (u8vec)_mm512_max_epu8((__m512i)a, (__m512i)b); }
+// clang-format on
+
+// Without masks, since a masked store is slow to reach a later load.
+PF_INLINE u8vec u8vec_load(const void *from, size_t size) {
+    if (size == 64)
+        return (u8vec)i32vec_load(from);
+    if (size == 32)
+        return (u8vec)_mm512_castsi256_si512(_mm256_loadu_si256(from));
+    int64_t few = 0;
+    memcpy(&few, from, size < sizeof few ? size : sizeof few);
+    return (u8vec)_mm512_castsi128_si512(size == 16 ? _mm_loadu_si128(from)
+                                                    : _mm_cvtsi64_si128(few));
+}
+
+PF_INLINE void u8vec_store(void *to, u8vec x, size_t size) {
+    const __m128i low = _mm512_castsi512_si128((__m512i)x);
+    const int64_t few = _mm_cvtsi128_si64(low);
+    if (size == 64)
+        i32vec_store(to, (i32vec)x);
+    else if (size == 32)
+        _mm256_storeu_si256(to, _mm512_castsi512_si256((__m512i)x));
+    else if (size == 16)
+        _mm_storeu_si128(to, low);
+    else
+        memcpy(to, &few, size < sizeof few ? size : sizeof few);
+}
+
+PF_INLINE i32vec i32vec_mul_high(i32vec a, i32vec b) {
+    const __m512i half = _mm512_set1_epi64(1 << 30);
+    const __m512i even = _mm512_add_epi64(_mm512_mul_epi32((__m512i)a, (__m512i)b), half);
+    const __m512i odd = _mm512_add_epi64(
+        _mm512_mul_epi32(_mm512_srli_epi64((__m512i)a, 32), _mm512_srli_epi64((__m512i)b, 32)),
+        half);
+    return (i32vec)_mm512_mask_blend_epi32(0xaaaa, _mm512_srli_epi64(even, 31),
+                                           _mm512_slli_epi64(odd, 1));
+}
+
+#endif

@@ -1,0 +1,17 @@
+// Tile sizes for 32 registers of 16 floats; generic/tiles.h says what each list means.
+#ifndef PF_AVX512_TILES_H
+#define PF_AVX512_TILES_H
+
+#define PF_DENSE_PREFETCH_LINES 2
+// Enough for two tiles to fetch the next panel between them.
+#define PF_PRODUCT_PREFETCH_LINES(vectors) (2 * (vectors))
+// On Zen 5 this triples the speed of thin pixels, and adds a tenth to lone maxima.
+#define PF_POOL_PREFETCH 1
+#define PF_LANE_SUM_CYCLES 5
+
+#define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(8, 2, 8.2F) X(8, 3, 12.1F) X(6, 4, 12.0F)
+#define PF_DOT_TILES(X) X(8, 1, 0.35F) X(8, 2, 0.55F) X(8, 3, 0.8F) X(6, 4, 0.8F)
+#define PF_DEPTHWISE_LINES(X) X(4, 1) X(7, 1) X(8, 1) X(4, 2) X(7, 2)
+#define PF_DEPTHWISE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 5) X(a, b, 7)
+
+#endif

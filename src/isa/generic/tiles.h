@@ -1,0 +1,26 @@
+// Tile sizes for 16 scalar registers. This file also says what each list means.
+#ifndef PF_GENERIC_TILES_H
+#define PF_GENERIC_TILES_H
+
+// Cache lines of the next weights that a direct tile asks for in each turn of its main loop.
+#define PF_DENSE_PREFETCH_LINES 0
+// The same for one of Winograd's products, by the vectors across its tile.
+#define PF_PRODUCT_PREFETCH_LINES(vectors) 2
+// Whether pools prefetch their input.
+#define PF_POOL_PREFETCH 0
+// Modelled cycles to add up the lanes of a vector.
+#define PF_LANE_SUM_CYCLES 3
+
+// X(pixels, vectors of output channels, modelled cycles for one word of the depth)
+#ifdef PF_INTEGER
+#define PF_DENSE_TILES(X) X(4, 1, 9.0F) X(2, 4, 14.0F)
+#else
+#define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(3, 4, 6.0F)
+#endif
+// X(pixels, output channels, cycles), with vectors along the depth
+#define PF_DOT_TILES(X)
+// X(outputs in a depthwise line, stride), each with every width of segment
+#define PF_DEPTHWISE_LINES(X) X(7, 1) X(4, 2)
+#define PF_DEPTHWISE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 3) X(a, b, 5)
+
+#endif

@@ -1,0 +1,72 @@
+// 8-bit values on their way into and out of vectors.
+#ifndef PF_KERNELS_QUANTISED_H
+#define PF_KERNELS_QUANTISED_H
+
+#include "kernels/body.h"
+
+// Adding this to a small float rounds it to even, and leaves the integer in the low bits.
+#define ROUNDER 0x1.8p23F
+
+#ifdef I32VEC_HAS_MASKS
+
+PF_INLINE i32vec load_few_widened(pf_address from, size_t count, bool four) {
+    (void)four;
+    return i32vec_load_few_bytes((const void *)from, count);
+}
+
+PF_INLINE void store_few_narrowed(pf_address to, i32vec values, size_t count) {
+    i32vec_store_few_bytes((void *)to, values, count);
+}
+
+#else
+
+// From 1 to 8 bytes in the low end of an integer, without a branch or a read past them. The rest
+// is unspecified. `four` says whether there are at least 4, and should be a constant.
+PF_INLINE uint64_t load_few_bytes(pf_address from, size_t count, bool four) {
+    const uint8_t *bytes = (const uint8_t *)from;
+    if (VEC_LANES == 1 || !four)
+        return bytes[0] | (uint64_t)bytes[count / 2] << 8 | (uint64_t)bytes[count - 1] << 16;
+    uint32_t low = 0;
+    uint32_t high = 0;
+    memcpy(&low, bytes, sizeof low);
+    memcpy(&high, bytes + count - sizeof high, sizeof high);
+    return low | (uint64_t)high << 8 * (count - sizeof high);
+}
+
+PF_INLINE i32vec load_few_widened(pf_address from, size_t count, bool four) {
+    return i32vec_of_bytes(load_few_bytes(from, count, four));
+}
+
+// The low bytes of the first `count` lanes, which are fewer than all.
+PF_INLINE void store_few_narrowed(pf_address to, i32vec values, size_t count) {
+    uint8_t bytes[8];
+    i32vec_store_bytes(bytes, values);
+    PF_UNROLLED (step, 3) {
+        const size_t size = (size_t)4 >> step;
+        const size_t done = count & ~(2 * size - 1);
+        if (size < VEC_LANES && (count & size) != 0)
+            memcpy((uint8_t *)to + done, bytes + done, size);
+    }
+}
+
+#endif
+
+// The constants of a float requantisation.
+typedef struct {
+    vec min, max;
+    i32vec zero_point;
+} output_range;
+
+PF_INLINE output_range range_of(const pf_epilogue *epilogue) {
+    return (output_range){vec_broadcast(&epilogue->min), vec_broadcast(&epilogue->max),
+                          i32vec_broadcast(&epilogue->quant.output_zero)};
+}
+
+// The results are in the low bytes.
+PF_INLINE i32vec requantise(i32vec sum, vec multiplier, output_range range) {
+    const vec scaled = vec_mul(i32vec_to_float(sum), multiplier);
+    const vec clamped = vec_at_most(vec_at_least(scaled, range.min), range.max);
+    return i32vec_of_bits(vec_add(clamped, vec_splat(ROUNDER))) + range.zero_point;
+}
+
+#endif

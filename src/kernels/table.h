@@ -1,0 +1,24 @@
+// The kernels of one instruction set, for one family of element types.
+#ifndef PF_KERNELS_TABLE_H
+#define PF_KERNELS_TABLE_H
+
+#include "kernels/contract.h"
+
+typedef struct pf_kernels {
+    padfuse_isa isa;
+    int lanes;               // sums in a vector
+    int operand_lanes;       // inputs in a vector, once they are widened for a product
+    int word_elements;       // of a product's depth
+    bool words_are_split;    // a vector of weights holds each lane's first element, then its second
+    bool words_are_unsigned; // staged inputs are; weights are always signed
+    pf_finish_fn finish;
+    pf_transpose_fn transpose; // NULL in 8 bits
+    // Each method's contract.h defines its own. A set may lack any of them: a layer that it cannot
+    // serve goes to an older set.
+    const struct pf_dense_kernels *dense;
+    const struct pf_depthwise_kernels *depthwise;
+    const struct pf_winograd_kernels *winograd;
+    const struct pf_pool_kernels *pool;
+} pf_kernels;
+
+#endif

@@ -1,0 +1,46 @@
+#include "layer/types.h"
+
+#include "base/arithmetic.h"
+
+static float load_f32(const void *elements, size_t index) {
+    return ((const float *)elements)[index];
+}
+
+static float load_s8(const void *elements, size_t index) {
+    return ((const int8_t *)elements)[index];
+}
+
+static float load_u8(const void *elements, size_t index) {
+    return ((const uint8_t *)elements)[index];
+}
+
+static void fill_f32(void *elements, size_t count, float value) {
+    for (size_t i = 0; i < count; i++)
+        ((float *)elements)[i] = value;
+}
+
+static void fill_bytes(void *elements, size_t count, float value) {
+    memset(elements, (int)value, count);
+}
+
+static const pf_type_traits traits[] = {
+    [PADFUSE_F32] = {.size = 4, .family = PF_FLOAT32_KERNELS, .load = load_f32, .fill = fill_f32},
+    [PADFUSE_S8] = {.size = 1,
+                    .family = PF_8BIT_KERNELS,
+                    .is_quantised = true,
+                    .lowest = INT8_MIN,
+                    .highest = INT8_MAX,
+                    .load = load_s8,
+                    .fill = fill_bytes},
+    [PADFUSE_U8] = {.size = 1,
+                    .family = PF_8BIT_KERNELS,
+                    .is_quantised = true,
+                    .highest = UINT8_MAX,
+                    .sign_flip = 0x80,
+                    .load = load_u8,
+                    .fill = fill_bytes},
+};
+
+const pf_type_traits *pf_traits_of(padfuse_type type) {
+    return (size_t)type < PF_COUNT_OF(traits) ? &traits[type] : NULL;
+}

@@ -1,0 +1,73 @@
+// The outputs of a transposed convolution that no tap reaches: the bias goes through the epilogue.
+#include "methods/method.h"
+#include "layer/phases.h"
+
+static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
+    (void)forecast;
+    return layer->taps == 0;
+}
+
+static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecast, int64_t budget) {
+    (void)forecast;
+    (void)budget;
+    return (pf_estimate){.packed_size =
+                             (layer->desc->out_channels + layer->kernels->lanes) * PF_WORD_SIZE};
+}
+
+static void pack(const pf_sublayer *layer, const pf_weights *weights) {
+    for (int64_t c = 0; c < layer->desc->out_channels; c++)
+        pf_store_bias(weights, c, 0, (uint32_t *)layer->packed + c);
+}
+
+static void plan(pf_pass *pass) {
+    pass->units = pass->axes[PF_BATCH].output * pass->axes[PF_Z].output * pass->axes[PF_Y].output;
+    pf_name_pass(pass, "bias");
+}
+
+static bool has_taps(const pf_pass *pass, const pf_phase_finder *finders, int a, int64_t output) {
+    const int64_t crop = pf_axis_extent(&pass->axes[a]) - 1 - pass->axes[a].before;
+    return pf_phase_has_taps(&finders[a], output + crop);
+}
+
+static void fill_row(const pf_pass *pass, const pf_call *call, const pf_phase_finder *finders,
+                     int64_t at[PF_AXES]) {
+    const bool row_has_taps =
+        has_taps(pass, finders, PF_Z, at[PF_Z]) && has_taps(pass, finders, PF_Y, at[PF_Y]);
+    pf_targets to;
+    pf_sums sums = {.values = pass->layer->packed,
+                    .channels = (size_t)pass->channels,
+                    .output = to.output,
+                    .residual = to.residual};
+    const int64_t width = pass->axes[PF_X].output;
+    for (at[PF_X] = 0; at[PF_X] < width; at[PF_X]++) {
+        if (!row_has_taps || !has_taps(pass, finders, PF_X, at[PF_X])) {
+            to.output[sums.pixels] = call->output + pf_view_offset(&pass->output, at);
+            to.residual[sums.pixels++] = call->residual + pf_view_offset(&pass->residual, at);
+        }
+        if (sums.pixels == PF_TILE || at[PF_X] == width - 1) {
+            pass->layer->kernels->finish(&call->epilogue, &sums);
+            sums.pixels = 0;
+        }
+    }
+}
+
+static void run(const pf_pass *pass, const pf_call *call) {
+    const pf_range rows[PF_X] = {{0, pass->axes[PF_BATCH].output},
+                                 {0, pass->axes[PF_Z].output},
+                                 {0, pass->axes[PF_Y].output}};
+    const padfuse_desc *desc = pass->layer->desc;
+    pf_phase_finder finders[PF_AXES];
+    for (int a = 0; a < PF_AXES; a++) {
+        const int given = a - pf_axis_of(desc->rank, 0);
+        finders[a] = given < 0 ? (pf_phase_finder){1, 1, 1, 1} : pf_phase_finder_of(desc, given);
+    }
+    const pf_range share = pf_share(pass->units, call->part, call->parts);
+    for (int64_t row = share.begin; row < share.end; row++) {
+        int64_t at[PF_AXES];
+        pf_position_of(row, rows, PF_X, at);
+        fill_row(pass, call, finders, at);
+    }
+}
+
+const pf_method pf_bias_method = {
+    .applies = applies, .estimate = estimate, .pack = pack, .plan = plan, .run = run};

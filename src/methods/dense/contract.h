@@ -1,0 +1,63 @@
+// What the dense method asks of its kernels.
+#ifndef PF_METHODS_DENSE_CONTRACT_H
+#define PF_METHODS_DENSE_CONTRACT_H
+
+#include "kernels/contract.h"
+
+// Adjacent input elements, and the adjacent weights that they meet.
+typedef struct {
+    size_t first_weight, length; // in words, or before staging in elements
+    // The first is added to every pixel's input address. In a mixed tile they are the addresses.
+    size_t offset[PF_TILE];
+} pf_run;
+
+// Pixels from anywhere. The tile is computed `repeat` times, moving by the job's steps.
+typedef struct {
+    pf_address input[PF_TILE];
+    pf_targets to;
+    const pf_run *runs;
+    size_t run_count, pixels, repeat;
+    bool mixed;
+} pf_dense_tile;
+
+typedef struct {
+    const pf_panel *panels;
+    size_t panel_count;
+    const char *weights; // of the first panel: a bias for each channel, then the weights
+    size_t panel_size;   // in bytes
+    size_t depth;        // words for each output channel
+    pf_steps step;
+    const pf_epilogue *epilogue;
+    pf_address fetch; // weights to prefetch meanwhile, moving on for each PF_DEPTH_STEP words
+    size_t fetch_step;
+} pf_dense_job;
+
+typedef void (*pf_dense_fn)(const pf_dense_job *job, const pf_dense_tile *tile);
+
+// Gathers the windows of an 8-bit tile: a row for each pixel of each turn, and in it the depth of
+// each group.
+typedef struct {
+    pf_address rows;
+    size_t row_size, group_size, input_step;
+    size_t groups, group_inputs, depth;
+    uint32_t zero_word; // of zero points
+    uint8_t flip;
+} pf_stage_job;
+
+typedef void (*pf_stage_fn)(const pf_stage_job *job, const pf_dense_tile *tile);
+
+typedef struct {
+    int pixels, width;
+    // Weights are [width][depth], with vectors along the depth. Otherwise they are [depth][width].
+    bool dot;
+    float cycles;             // modelled, for one word of the depth in a whole tile
+    pf_dense_fn run[PF_TILE]; // by pixels in the tile, less one
+} pf_dense_kernel;
+
+typedef struct pf_dense_kernels {
+    const pf_dense_kernel *tiles; // the list ends with an entry of no pixels
+    pf_stage_fn stage;            // NULL in float32
+    float lane_sum_cycles;        // modelled, to add up the lanes of one vector
+} pf_dense_kernels;
+
+#endif

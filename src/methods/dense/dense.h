@@ -1,0 +1,76 @@
+// Direct convolution with any groups, by tiles of pixels and panels of output channels. The packed
+// form is the table of panels and then, for each panel, [bias][lane] and [depth][lane].
+#ifndef PF_METHODS_DENSE_DENSE_H
+#define PF_METHODS_DENSE_DENSE_H
+
+#include "methods/dense/contract.h"
+#include "methods/panels.h"
+
+typedef struct {
+    const pf_dense_kernel *kernel;
+} pf_dense_variant;
+
+typedef struct {
+    int64_t box[PF_AXES]; // outputs that are tiled on their own
+    int64_t pixels;       // in a batch of tiles, whose input stays in the cache
+    int64_t panels;       // in a block of weights, which a batch goes through at a time
+} pf_dense_blocking;
+
+pf_estimate pf_dense_estimate(const pf_sublayer *layer, const pf_forecast *forecast,
+                              int64_t budget);
+void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights);
+void pf_dense_plan(pf_pass *pass);
+void pf_dense_run(const pf_pass *pass, const pf_call *call);
+
+static inline const pf_dense_kernel *pf_dense_kernel_of(const pf_sublayer *layer) {
+    pf_dense_variant variant;
+    memcpy(&variant, &layer->variant, sizeof variant);
+    return variant.kernel;
+}
+
+static inline const pf_dense_blocking *pf_dense_blocking_of(const pf_pass *pass) {
+    return pass->blocking;
+}
+
+static inline int64_t pf_dense_panel_count(const pf_sublayer *layer) {
+    return pf_panel_count(layer, pf_dense_kernel_of(layer)->width);
+}
+
+// In words. Staged rows are padded for the kernels that take whole vectors of them.
+static inline int64_t pf_dense_depth(const pf_sublayer *layer) {
+    const int64_t words = pf_words_for(layer, pf_size_mul(layer->taps, layer->group_inputs));
+    const bool padded = layer->type->is_quantised && pf_dense_kernel_of(layer)->dot;
+    return padded ? pf_round_up(words, layer->kernels->lanes) : words;
+}
+
+// 8-bit windows are staged, with every group's in one row.
+static inline int64_t pf_staged_row_size(const pf_sublayer *layer) {
+    if (!layer->type->is_quantised)
+        return 0;
+    const int64_t size = pf_size_mul(pf_dense_depth(layer), layer->desc->groups * PF_WORD_SIZE);
+    return pf_round_up(size + (size % 1024 == 0), layer->kernels->lanes * (int64_t)PF_WORD_SIZE);
+}
+
+static inline int64_t pf_dense_panel_size(const pf_sublayer *layer) {
+    return pf_size_mul(pf_dense_depth(layer) + 1,
+                       pf_dense_kernel_of(layer)->width * (int64_t)PF_WORD_SIZE);
+}
+
+static inline int64_t pf_dense_packed_size(const pf_sublayer *layer) {
+    return pf_size_add(pf_panel_table_size(layer, pf_dense_kernel_of(layer)->width),
+                       pf_size_mul(pf_dense_panel_count(layer), pf_dense_panel_size(layer)));
+}
+
+static inline char *pf_dense_panel_weights(const pf_sublayer *layer, int64_t panel) {
+    return layer->packed + pf_panel_table_size(layer, pf_dense_kernel_of(layer)->width) +
+           panel * pf_dense_panel_size(layer);
+}
+
+// The staged rows come first. Returns where the tiler's memory starts.
+static inline int64_t pf_staging_size(const pf_pass *pass) {
+    return pf_round_up(
+        pf_size_mul(pf_dense_blocking_of(pass)->pixels, pf_staged_row_size(pass->layer)),
+        PF_CACHE_LINE);
+}
+
+#endif

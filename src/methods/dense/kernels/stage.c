@@ -1,0 +1,75 @@
+// Gathers the windows of an 8-bit tile as rows of the elements that the dot products take.
+#include "kernels/body.h"
+#include "methods/dense/contract.h"
+
+#define STAGED_SIZE (4 / WORD_ELEMENTS)
+#if WORD_ELEMENTS == 2
+#define PIECE I16VEC_LANES
+#else
+#define PIECE U8VEC_LANES
+#endif
+
+// `count` is a constant.
+PF_INLINE void move_piece(pf_address to, pf_address from, u8vec flip, size_t count) {
+    const u8vec bytes = (u8vec)(u8vec_load((const void *)from, count) ^ flip);
+#if WORD_ELEMENTS != 2
+    u8vec_store((void *)to, bytes, count);
+#elif VEC_LANES == 1
+    i16vec_store((void *)to, i16vec_of_bytes(bytes));
+#else
+    u8vec_store((void *)to, (u8vec)i16vec_of_bytes(bytes), count * STAGED_SIZE);
+#endif
+}
+
+// In pieces of `piece`, a constant that is at most the run's length; the last one overlaps.
+PF_INLINE void move_run(pf_address to, pf_address from, u8vec flip, size_t length, size_t piece) {
+    const size_t last = length - piece;
+    const size_t before_last = piece == PIECE ? last : 0;
+    PF_ROLLED
+    for (size_t i = 0; i < before_last; i += piece)
+        move_piece(to + i * STAGED_SIZE, from + i, flip, piece);
+    if (piece != PIECE)
+        move_piece(to, from, flip, piece);
+    move_piece(to + last * STAGED_SIZE, from + last, flip, piece);
+}
+
+// The inner loop goes through the groups, or if there is only one, through the tile's turns.
+PF_INLINE void stage_run(const pf_stage_job *job, const pf_dense_tile *tile, const pf_run *run,
+                         size_t piece) {
+    typedef struct {
+        size_t count, from, to;
+    } loop;
+    const loop turns = {tile->repeat, job->input_step, tile->pixels * job->row_size};
+    const loop groups = {job->groups, job->group_inputs, job->group_size};
+    const loop outer = job->groups == 1 ? groups : turns;
+    const loop inner = job->groups == 1 ? turns : groups;
+    const u8vec flip = u8vec_splat(job->flip);
+    const size_t length = run->length;
+    for (size_t i = 0; i < outer.count; i++)
+        for (size_t p = 0; p < tile->pixels; p++) {
+            pf_address from = tile->mixed ? run->offset[p] : tile->input[p] + run->offset[0];
+            pf_address to = job->rows + p * job->row_size + run->first_weight * STAGED_SIZE;
+            from += i * outer.from;
+            to += i * outer.to;
+            for (size_t j = 0; j < inner.count; j++, from += inner.from, to += inner.to)
+                move_run(to, from, flip, length, piece);
+        }
+}
+
+void PF_NAME(stage)(const pf_stage_job *given, const pf_dense_tile *tile) {
+    const pf_stage_job job = *given;
+    size_t listed = 0;
+    for (size_t i = 0; i < tile->run_count; i++)
+        listed += tile->runs[i].length;
+    // The taps that the runs leave out are at the zero point.
+    const size_t size = listed < job.depth ? tile->repeat * tile->pixels * job.row_size : 0;
+    const i32vec zeros = i32vec_splat(job.zero_word);
+    for (size_t i = 0; i < size; i += sizeof zeros)
+        i32vec_store((void *)(job.rows + i), zeros);
+    for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++)
+        PF_UNROLLED (halvings, 7) {
+            const size_t piece = (size_t)PIECE >> halvings;
+            if (piece != 0 && run->length >= piece && (halvings == 0 || run->length < 2 * piece))
+                stage_run(&job, tile, run, piece);
+        }
+}

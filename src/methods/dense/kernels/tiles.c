@@ -1,0 +1,146 @@
+// Direct dense convolution: a few pixels by a panel of output channels, over a list of runs.
+#include "kernels/multiply.h"
+#include "kernels/store.h"
+#include "methods/dense/contract.h"
+
+// One panel of one turn of a tile.
+typedef struct {
+    const pf_dense_tile *tile;
+    pf_address inputs[PF_TILE];
+    size_t shift;
+    const word *packed;
+    store_window window;
+    lookahead ahead;
+} panel_work;
+
+// Returns what to add to the inputs.
+PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
+    if (__builtin_expect(!work->tile->mixed, 1))
+        return work->shift + run->offset[0];
+    PF_UNROLLED (p, pixels)
+        work->inputs[p] = run->offset[p];
+    return work->shift;
+}
+
+PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {
+    const size_t width = (size_t)vectors * VEC_LANES;
+    sum_vec sums[MAX_SUMS];
+    PF_UNROLLED (i, pixels * vectors)
+        sums[i] = sum_load(work->packed + (size_t)(i % vectors) * VEC_LANES);
+    const pf_run *const end = work->tile->runs + work->tile->run_count;
+    for (const pf_run *run = work->tile->runs; run != end; run++) {
+        const size_t offset = enter_run(work, pixels, run);
+        multiply(sums, pixels, vectors, work->inputs, offset,
+                 work->packed + (1 + run->first_weight) * width, run->length, &work->ahead,
+                 PF_DENSE_PREFETCH_LINES);
+    }
+    store_tile(job->epilogue, sums, pixels, vectors, work->window);
+}
+
+// Staged 8-bit rows are padded to whole vectors.
+PF_INLINE sum_vec load_depth(const void *from, bool partial, size_t count) {
+#ifdef PF_INTEGER
+    (void)partial;
+    (void)count;
+    return sum_load(from);
+#else
+    return vec_load_some(from, partial, count);
+#endif
+}
+
+PF_INLINE void dot_step(sum_vec *sums, int pixels, int width, const pf_address *inputs,
+                        size_t offset, const word *weights, size_t depth, bool partial,
+                        size_t count) {
+    sum_vec w[MAX_VECTORS];
+    PF_UNROLLED (o, width)
+        w[o] = load_depth(weights + o * depth, partial, count);
+    PF_UNROLLED (p, pixels) {
+        const sum_vec x = load_depth(floats_at(inputs[p] + offset), partial, count);
+        PF_UNROLLED (o, width)
+            sums[p * width + o] = sum_multiply_along(sums[p * width + o], x, w[o]);
+    }
+}
+
+// With too few output channels to fill a vector, the vectors lie along the depth instead.
+PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels, int width) {
+    sum_vec sums[MAX_SUMS];
+    PF_UNROLLED (p, pixels)
+        PF_UNROLLED (o, width)
+            sums[p * width + o] = sum_zero();
+    const pf_run *const end = work->tile->runs + work->tile->run_count;
+    for (const pf_run *run = work->tile->runs; run != end; run++) {
+        size_t offset = enter_run(work, pixels, run);
+        const word *weights = work->packed + width + run->first_weight;
+        const size_t tail = run->length % VEC_LANES;
+        const word *const whole = weights + (run->length - tail);
+        PF_ROLLED
+        for (; weights != whole; weights += VEC_LANES, offset = opaque(offset + VEC_BYTES))
+            dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, false, 0);
+        if (ELEMENT_SIZE != 1 && tail != 0)
+            dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, true, tail);
+    }
+    // 8-bit sums are read in whole vectors, those of the last pixel too.
+    word values[MAX_SUMS + (ELEMENT_SIZE == 1 ? VEC_LANES : 0)] = {0};
+    PF_UNROLLED (p, pixels)
+        PF_UNROLLED (o, width)
+            values[p * width + o] = work->packed[o] + sum_total(sums[p * width + o]);
+    finish_from_memory(job->epilogue, values, (size_t)width, work->window);
+}
+
+// `size` is the vectors across a panel, or with `dot` its channels.
+PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, int pixels, int size,
+                     bool dot) {
+    panel_work work = {.tile = tile, .ahead = {job->fetch, job->fetch_step}};
+    PF_UNROLLED (p, pixels)
+        work.inputs[p] = tile->input[p];
+    const pf_panel *const end = job->panels + job->panel_count;
+    pf_steps moved = {0, 0, 0};
+    for (size_t turn = 0; turn < tile->repeat; turn++) {
+        const char *packed = job->weights;
+        for (const pf_panel *panel = job->panels; panel != end;
+             panel++, packed += job->panel_size) {
+            const size_t channel = panel->first_output * ELEMENT_SIZE;
+            work.packed = (const word *)packed;
+            work.shift = moved.input + panel->input_offset;
+            work.window =
+                (store_window){&tile->to,    moved.output + channel, moved.residual + channel,
+                               tile->pixels, panel->first_output,    panel->width,
+                               NULL};
+            if (dot)
+                panel_along(job, &work, pixels, size);
+            else
+                panel_across(job, &work, pixels, size);
+        }
+        moved.input += job->step.input;
+        moved.output += job->step.output;
+        moved.residual += job->step.residual;
+    }
+}
+
+#define DEFINE_SHORT(pixels, vectors, count)                                                       \
+    static void dense_##count##x##vectors(const pf_dense_job *job, const pf_dense_tile *tile) {    \
+        if ((count) <= (pixels))                                                                   \
+            dense(job, tile, count, vectors, false);                                               \
+    }
+#define DEFINE_ACROSS(pixels, vectors, cycles) PF_EACH_TILE_SIZE(DEFINE_SHORT, pixels, vectors)
+#define DEFINE_DOT(pixels, width, cycles)                                                          \
+    static void dot_##pixels##x##width(const pf_dense_job *job, const pf_dense_tile *tile) {       \
+        dense(job, tile, pixels, width, true);                                                     \
+    }
+PF_DENSE_TILES(DEFINE_ACROSS)
+PF_DOT_TILES(DEFINE_DOT)
+
+#define NAME_SHORT(pixels, vectors, count) dense_##count##x##vectors,
+#define NAME_DOT(pixels, width, count) dot_##pixels##x##width,
+#define LIST_ACROSS(pixels, vectors, cycles)                                                       \
+    {pixels, (vectors)*VEC_LANES, false, cycles, {PF_EACH_TILE_SIZE(NAME_SHORT, pixels, vectors)}},
+#define LIST_DOT(pixels, width, cycles)                                                            \
+    {pixels, width, true, cycles, {PF_EACH_TILE_SIZE(NAME_DOT, pixels, width)}},
+static const pf_dense_kernel tiles[] = {PF_DENSE_TILES(LIST_ACROSS) PF_DOT_TILES(LIST_DOT){0}};
+
+#ifdef PF_INTEGER
+void PF_NAME(stage)(const pf_stage_job *given, const pf_dense_tile *tile);
+const pf_dense_kernels PF_NAME(dense) = {tiles, PF_NAME(stage), PF_LANE_SUM_CYCLES};
+#else
+const pf_dense_kernels PF_NAME(dense) = {tiles, NULL, PF_LANE_SUM_CYCLES};
+#endif

@@ -1,0 +1,15 @@
+#include "methods/dense/dense.h"
+
+static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
+    (void)forecast;
+    return pf_is_dense(layer) && layer->kernels->dense != NULL;
+}
+
+const pf_method pf_dense_method = {
+    .applies = applies,
+    .estimate = pf_dense_estimate,
+    .pack = pf_dense_pack,
+    .blocking_size = sizeof(pf_dense_blocking),
+    .plan = pf_dense_plan,
+    .run = pf_dense_run,
+};

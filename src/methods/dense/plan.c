@@ -1,0 +1,67 @@
+// Cuts the outputs into boxes and batches, and the weights into blocks.
+#include "methods/dense/dense.h"
+#include "methods/dense/tiler.h"
+
+enum {
+    BOX_PIXELS = 384,
+    LEAST_BOX_PIXELS = 96,
+    BOX_WIDTH = 512,
+    INPUT_SHARE = 10, // of the cache
+    WEIGHT_SHARE = 6,
+    CACHED_WEIGHT_SHARE = 8,
+    STAGED_BYTES = 16 * 1024,
+    MOST_STAGED_BYTES = 640 * 1024,
+};
+
+// Each box goes through all the weights. While those stay in the cache, a small image is cut into
+// several boxes, so that parts divide its pixels and need not each read all of them.
+static int64_t box_pixels(const pf_pass *pass) {
+    if (pf_dense_packed_size(pass->layer) > pf_cache_share(pass->layer, CACHED_WEIGHT_SHARE))
+        return BOX_PIXELS;
+    int64_t pixels = 1;
+    for (int a = 0; a < PF_AXES; a++)
+        pixels = pf_size_mul(pixels, pass->axes[a].output);
+    return pf_clamp(pixels / 4, LEAST_BOX_PIXELS, BOX_PIXELS);
+}
+
+void pf_dense_plan(pf_pass *pass) {
+    const pf_sublayer *layer = pass->layer;
+    const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
+    pf_dense_blocking *blocking = pass->blocking;
+    const int64_t most = box_pixels(pass);
+    int64_t pixels = 1;
+    pass->units = pf_dense_panel_count(layer);
+    for (int a = PF_X; a >= 0; a--) {
+        const int64_t size = pf_max(pass->axes[a].output, 1);
+        const int64_t limit = a == PF_X ? most * BOX_WIDTH / BOX_PIXELS : pf_ceil_div(most, pixels);
+        // Boxes are whole tiles wide and high, so that columns of border fill tiles too.
+        const int64_t unit = a == PF_X || (a == PF_Y && layer->taps > 1) ? kernel->pixels : 1;
+        blocking->box[a] = pf_min(pf_even_piece(size, pf_round_up(limit, unit), unit), size);
+        pixels *= blocking->box[a];
+        pass->units = pf_size_mul(pass->units, pf_ceil_div(size, blocking->box[a]));
+    }
+    const int64_t panels = pf_dense_panel_count(layer);
+    blocking->panels = pf_even_piece(
+        panels, pf_cache_share(layer, WEIGHT_SHARE) / pf_max(pf_dense_panel_size(layer), 1), 1);
+
+    int64_t input_bytes = (int64_t)pass->input.pixel;
+    for (int a = PF_Z; a < PF_AXES; a++)
+        input_bytes = pf_size_mul(input_bytes, pf_min(layer->stride[a], layer->kernel[a]));
+    int64_t batch =
+        pf_clamp(pf_cache_share(layer, INPUT_SHARE) / pf_max(input_bytes, 1), 64, BOX_PIXELS);
+    if (layer->type->is_quantised) {
+        const int64_t cached =
+            blocking->panels == panels ? STAGED_BYTES : pf_cache_share(layer, INPUT_SHARE);
+        batch = pf_clamp(cached / pf_max(pf_staged_row_size(layer), 1), 24, BOX_PIXELS);
+        batch = pf_min(batch, pf_max(MOST_STAGED_BYTES / pf_max(pf_staged_row_size(layer), 1), 1));
+    }
+    // With room for the short tiles at the ends of regions.
+    blocking->pixels = pf_even_piece(pixels, batch, kernel->pixels) + 2 * (int64_t)kernel->pixels;
+
+    pass->workspace_size = pf_size_add(
+        pf_staging_size(pass), pf_tiler_memory_size(layer, kernel->pixels, blocking->pixels));
+    pass->multiply_adds = pf_direct_multiply_adds(pass, !layer->type->is_quantised);
+    pf_name_pass(pass, kernel->width == layer->kernels->lanes ? "dense-one-vector" : "dense");
+    if (kernel->dot)
+        pf_name_pass(pass, "dense-dot");
+}

@@ -1,0 +1,115 @@
+// Runs a part's boxes of outputs: a batch of tiles at a time, through each block of panels.
+#include "methods/dense/dense.h"
+#include "methods/dense/tiler.h"
+
+typedef struct {
+    const pf_pass *pass;
+    const pf_call *call;
+    pf_range panels;
+} panel_work;
+
+// Gathers the tiles' windows in the workspace, and points the tiles at those.
+static void stage_tiles(const panel_work *work, pf_dense_tile *tiles, size_t count,
+                        const pf_run *whole_row, pf_steps *step) {
+    const pf_sublayer *layer = work->pass->layer;
+    const pf_quant *quant = &work->call->epilogue.quant;
+    const int32_t zero = pf_staged_zero(layer);
+    const bool widened = layer->kernels->word_elements == 2;
+    pf_stage_job job = {.rows = (pf_address)work->call->workspace,
+                        .row_size = (size_t)pf_staged_row_size(layer),
+                        .group_size = (size_t)pf_dense_depth(layer) * PF_WORD_SIZE,
+                        .input_step = step->input,
+                        .groups = (size_t)layer->desc->groups,
+                        .group_inputs = (size_t)layer->group_inputs,
+                        .depth = (size_t)(layer->taps * layer->group_inputs),
+                        .zero_word =
+                            widened ? (uint16_t)zero * 0x00010001U : (uint8_t)zero * 0x01010101U,
+                        .flip = quant->flip ^ (layer->kernels->words_are_unsigned ? 0x80 : 0)};
+    for (pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
+        layer->kernels->dense->stage(&job, tile);
+        for (size_t p = 0; p < PF_TILE; p++)
+            tile->input[p] = job.rows + (p < tile->pixels ? p : 0) * job.row_size;
+        tile->runs = whole_row;
+        tile->run_count = 1;
+        tile->mixed = false;
+        job.rows += tile->pixels * tile->repeat * job.row_size;
+    }
+    step->input = (size_t)pf_dense_kernel_of(layer)->pixels * job.row_size;
+}
+
+static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
+    const panel_work *work = context;
+    const pf_pass *pass = work->pass;
+    const pf_sublayer *layer = pass->layer;
+    const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
+    pf_dense_job job = {.panel_size = (size_t)pf_dense_panel_size(layer),
+                        .depth = (size_t)pf_dense_depth(layer),
+                        .step = pf_steps_along(pass, PF_X, kernel->pixels),
+                        .epilogue = &work->call->epilogue};
+    const pf_run whole_row = {.length = job.depth};
+    if (layer->type->is_quantised)
+        stage_tiles(work, tiles, count, &whole_row, &job.step);
+    size_t turns = tiles->repeat;
+    for (const pf_dense_tile *tile = tiles + 1; tile != tiles + count; tile++)
+        turns += tile->repeat;
+    const int64_t block = pf_dense_blocking_of(pass)->panels;
+    for (int64_t i = work->panels.begin; i < work->panels.end; i += block) {
+        job.panels = pf_panels(layer) + i;
+        job.panel_count = (size_t)pf_min(block, work->panels.end - i);
+        job.weights = pf_dense_panel_weights(layer, i);
+        // The tiles share the fetching of the next block, or the first would wait for all of it.
+        const bool last = i + block >= work->panels.end;
+        job.fetch = (pf_address)pf_dense_panel_weights(layer, last ? i : i + block);
+        job.fetch_step =
+            last ? 0 : (size_t)kernel->width * PF_WORD_SIZE * PF_DEPTH_STEP / turns + 1;
+        for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
+            kernel->run[tile->pixels - 1](&job, tile);
+            job.fetch += last ? 0 : job.panel_count * job.panel_size * tile->repeat / turns;
+        }
+    }
+}
+
+// Counting pixels box by box, finds the box that holds one and returns the count before it.
+static int64_t find_box(const pf_pass *pass, int64_t pixel, pf_range box[PF_AXES], int64_t *size) {
+    int64_t rest = pixel;
+    *size = 1;
+    for (int a = 0; a < PF_AXES; a++) {
+        int64_t slab = *size * pf_dense_blocking_of(pass)->box[a];
+        for (int inner = a + 1; inner < PF_AXES; inner++)
+            slab *= pass->axes[inner].output;
+        box[a].begin = rest / slab * pf_dense_blocking_of(pass)->box[a];
+        box[a].end =
+            pf_min(box[a].begin + pf_dense_blocking_of(pass)->box[a], pass->axes[a].output);
+        rest %= slab;
+        *size *= box[a].end - box[a].begin;
+    }
+    return pixel - rest;
+}
+
+// Work is counted in pixels times panels, and a part takes each (box, panel) that starts in its
+// share, so that parts are even though boxes are not.
+void pf_dense_run(const pf_pass *pass, const pf_call *call) {
+    const int64_t panels = pf_dense_panel_count(pass->layer);
+    int64_t total = panels;
+    for (int a = 0; a < PF_AXES; a++)
+        total *= pass->axes[a].output;
+    const pf_range share = pf_share(total, call->part, call->parts);
+    panel_work work = {.pass = pass, .call = call};
+    const pf_tiler_setup setup = {.pass = pass,
+                                  .call = call,
+                                  .memory = call->workspace + pf_staging_size(pass),
+                                  .tile_pixels = pf_dense_kernel_of(pass->layer)->pixels,
+                                  .batch_pixels = pf_dense_blocking_of(pass)->pixels,
+                                  .consume = run_tiles,
+                                  .context = &work};
+    for (int64_t done = share.begin; done < share.end;) {
+        pf_range box[PF_AXES];
+        int64_t pixels = 0;
+        const int64_t start = find_box(pass, done / panels, box, &pixels) * panels;
+        work.panels.begin = pf_ceil_div(done - start, pixels);
+        work.panels.end = pf_min(pf_ceil_div(share.end - start, pixels), panels);
+        if (work.panels.begin < work.panels.end)
+            pf_tile_box(&setup, box);
+        done = start + pixels * panels;
+    }
+}

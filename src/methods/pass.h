@@ -1,0 +1,117 @@
+// What a method works on: a sublayer at create, a pass at plan, and a call when it runs.
+#ifndef PF_METHODS_PASS_H
+#define PF_METHODS_PASS_H
+
+#include "choice.h"
+#include "kernels/table.h"
+#include "layer/descriptor.h"
+#include "layer/view.h"
+
+// One window with its packed weights: a whole layer, or one phase of a transposed one.
+typedef struct {
+    const padfuse_desc *desc;
+    const pf_type_traits *type;
+    const pf_tuning *tuning;
+    int64_t kernel[PF_AXES], stride[PF_AXES], dilation[PF_AXES];
+    int64_t taps, group_inputs, group_outputs;
+    int64_t first_tap[PF_AXES]; // transposed: of the layer's kernel, which says the phase
+    int64_t weight_sum; // 8 bits: the largest sum of one channel's magnitudes, or 0 if unknown
+    // From its choice:
+    const struct pf_method *method;
+    const pf_kernels *kernels;
+    pf_variant variant;
+    // Its memory:
+    char *packed;
+    const void *fill; // what a filled tap reads, for each input channel
+} pf_sublayer;
+
+// A sublayer over one input shape.
+typedef struct {
+    const pf_sublayer *layer;
+    pf_axis axes[PF_AXES];
+    int64_t channels; // of the output
+    pf_view input, output, residual;
+    pf_steps origin; // where its first pixel is in those
+    // Set by the method:
+    void *blocking;
+    int64_t workspace_size;
+    int64_t units; // that parts can share out
+    char name[40];
+    double multiply_adds;
+} pf_pass;
+
+// One part of one run.
+typedef struct {
+    pf_address input, output, residual;
+    int64_t *indices;
+    char *workspace; // on a cache line
+    pf_epilogue epilogue;
+    int64_t part, parts;
+} pf_call;
+
+// Each output channel reads one input channel, and a group's outputs are too few for a dense tile.
+static inline bool pf_is_depthwise(const pf_sublayer *layer) {
+    const bool few_outputs =
+        layer->group_outputs == 1 ||
+        (layer->desc->groups > 1 && layer->group_outputs < layer->kernels->lanes);
+    // Depthwise kernels keep 8-bit sums in floats, which this many taps keep below 2^24.
+    const bool exact = !layer->type->is_quantised || layer->taps <= 512;
+    return layer->group_inputs == 1 && few_outputs && exact;
+}
+
+// The sublayer is a matrix product for each group.
+static inline bool pf_is_dense(const pf_sublayer *layer) {
+    return !pf_is_pool(layer->desc) && layer->taps != 0 && !pf_is_depthwise(layer);
+}
+
+// Words that hold this much of the depth.
+static inline int64_t pf_words_for(const pf_sublayer *layer, int64_t elements) {
+    return pf_ceil_div(elements, layer->kernels->word_elements);
+}
+
+// Some 32nds of the second cache.
+static inline int64_t pf_cache_share(const pf_sublayer *layer, int64_t share) {
+    return layer->tuning->l2_size / 32 * share;
+}
+
+static inline void pf_name_pass(pf_pass *pass, const char *name) {
+    memcpy(pass->name, name, strlen(name) + 1);
+}
+
+static inline pf_steps pf_moved(pf_steps from, pf_steps step, int64_t count) {
+    return (pf_steps){from.input + (size_t)count * step.input,
+                      from.output + (size_t)count * step.output,
+                      from.residual + (size_t)count * step.residual};
+}
+
+// The steps that move `count` outputs along an axis.
+static inline pf_steps pf_steps_along(const pf_pass *pass, int axis, int64_t count) {
+    return (pf_steps){(size_t)count * (size_t)pass->axes[axis].stride * pass->input.stride[axis],
+                      (size_t)count * pass->output.stride[axis],
+                      (size_t)count * pass->residual.stride[axis]};
+}
+
+// Multiply-adds of a direct convolution, with or without the taps that land on zeros.
+static inline double pf_direct_multiply_adds(const pf_pass *pass, bool skips_zeros) {
+    double count = (double)pass->layer->group_inputs * (double)pass->channels;
+    for (int a = 0; a < PF_AXES; a++) {
+        const pf_axis *axis = &pass->axes[a];
+        count *= skips_zeros ? pf_axis_live_taps(axis) : (double)(axis->output * axis->kernel);
+    }
+    return count;
+}
+
+// Marks a tap that does not read the input: no tensor is this long.
+#define PF_NO_OFFSET SIZE_MAX
+
+// The offset along one axis that a position reads, or PF_NO_OFFSET.
+static inline size_t pf_source_offset(const pf_pass *pass, int axis, int64_t position) {
+    const int64_t source = pf_axis_source(&pass->axes[axis], position);
+    return source < 0 ? PF_NO_OFFSET : (size_t)source * pass->input.stride[axis];
+}
+
+static inline size_t pf_add_offsets(size_t a, size_t b) {
+    return a == PF_NO_OFFSET || b == PF_NO_OFFSET ? PF_NO_OFFSET : a + b;
+}
+
+#endif

@@ -1,0 +1,149 @@
+// Searches the schemes of every axis for the one with the fewest modelled cycles.
+#include <math.h>
+
+#include "methods/winograd/winograd.h"
+
+enum { MAX_OPTIONS = 40 };
+
+// The error grows with the gain and with the square root of the depth. It follows the size of the
+// sums, so an activation that caps the outputs leaves less room for it.
+static bool accurate_enough(const pf_sublayer *layer, const pf_winograd_variant *variant,
+                            const pf_tile_shape *shape, double gain) {
+    if (layer->type->is_quantised)
+        return pf_winograd_is_exact(layer, variant->scheme);
+    const padfuse_desc *desc = layer->desc;
+    const bool capped = desc->activation == PADFUSE_ACT_RELU6 ||
+                        desc->activation == PADFUSE_ACT_SIGMOID ||
+                        desc->activation == PADFUSE_ACT_TANH ||
+                        (desc->activation == PADFUSE_ACT_CLAMP && desc->clamp_max < INFINITY);
+    const double depth = (double)pf_max(shape->pieces * layer->group_inputs, 400);
+    return gain * sqrt(depth) <= (capped ? 250 : 1000);
+}
+
+typedef struct {
+    pf_scheme scheme;
+    double gain, tiles;
+} option;
+
+static double tiles_along(const pf_forecast *size, int a, const pf_tile_axis *axis) {
+    if (size->is_hinted[a])
+        return (double)pf_spaced_tile_count(size->outputs[a], axis->outputs, axis->spacing);
+    const double waste = (double)((axis->outputs - 1) * axis->spacing) / 2;
+    return ((double)size->outputs[a] + waste) / axis->outputs;
+}
+
+static int list_options(const pf_sublayer *layer, const pf_forecast *size, int a, option *options) {
+    int count = 0;
+    int fewest_pieces = PF_MAX_PIECES + 1;
+    const int points = layer->type->is_quantised ? PF_MAX_INTEGER_POINTS : PF_MAX_POINTS;
+    for (int taps = 1; taps < points; taps++) {
+        pf_tile_axis axis;
+        // More taps to a piece are of use only if they make fewer pieces.
+        if (!pf_tile_axis_make(layer, a, (pf_scheme){1, taps}, &axis) ||
+            axis.pieces >= fewest_pieces)
+            continue;
+        fewest_pieces = axis.pieces;
+        const int most = taps == 1 ? 1 : (int)pf_min(points + 1 - taps, PF_MAX_OUTPUTS);
+        for (int outputs = taps == 1 ? 1 : 2; outputs <= most; outputs++) {
+            const pf_scheme scheme = {outputs, taps};
+            pf_tile_axis_make(layer, a, scheme, &axis);
+            options[count++] = (option){scheme, pf_error_gain(scheme), tiles_along(size, a, &axis)};
+        }
+    }
+    return count;
+}
+
+// For one tile.
+static double transform_cycles(const pf_sublayer *layer, const pf_tile_shape *shape) {
+    const int64_t lanes = layer->kernels->lanes;
+    const double in_vectors =
+        (double)pf_ceil_div(layer->desc->in_channels, layer->kernels->operand_lanes);
+    const double out_vectors = (double)pf_ceil_div(layer->desc->out_channels, lanes);
+    const double chunks = (double)pf_ceil_div(pf_panel_count(layer, shape->kernel->width),
+                                              pf_winograd_chunk(layer, shape));
+    double input = 80 + in_vectors * (double)shape->points * 1.5;
+    double output = chunks * 150 + out_vectors * (double)shape->points;
+    double count = (double)shape->points;
+    for (int i = 0; i < shape->transformed_count; i++) {
+        const pf_tile_axis *axis = &shape->axes[shape->transformed[i]];
+        const double per_item = 0.5 + 0.12 * axis->points;
+        input += 30 + (double)shape->points * (in_vectors * per_item + 1.5);
+        output += count * (out_vectors * (0.6 + 0.1 * axis->outputs) + chunks);
+        count = count / axis->points * axis->outputs;
+    }
+    // A channel tail goes through memory, a pixel at a time.
+    output += layer->desc->out_channels % lanes != 0 ? 6 * count : 0;
+    if (layer->type->is_quantised) {
+        input += layer->desc->in_channels % layer->kernels->operand_lanes != 0
+                     ? 4.0 * (double)shape->points
+                     : 0;
+        output += 3 * count * out_vectors;
+    }
+    const int64_t merges = pf_ceil_div(shape->pieces, pf_merged_pieces(layer));
+    const double merging = (double)(shape->pieces - merges) * (80 + 1.5 * (double)shape->points);
+    return (double)merges * input + merging + output;
+}
+
+static double winograd_cycles(const pf_sublayer *layer, const pf_tile_shape *shape, double tiles) {
+    const pf_product_kernel *kernel = shape->kernel;
+    const int64_t block = pf_winograd_block(layer, shape);
+    if (block == 0)
+        return INFINITY;
+    const int64_t bytes = pf_winograd_size(layer, shape);
+    const double blocks = ceil(tiles / (double)block);
+    const double stacks = blocks * ceil(tiles / blocks / kernel->pixels);
+    const double panels = (double)pf_panel_count(layer, shape->kernel->width);
+    const double latency = layer->type->is_quantised ? 2 : 4; // which a short stack cannot hide
+    const double step = fmax(kernel->cycles * tiles / kernel->pixels, latency * stacks);
+    const double products =
+        panels * ((double)(shape->products * pf_words_for(layer, layer->group_inputs)) * step +
+                  (double)shape->points * stacks * 14);
+    // From the last cache while they fit in a share of it, and ever more from memory beyond that.
+    const pf_tuning *tuning = layer->tuning;
+    const double bytes_per_cycle =
+        tuning->l3_bytes_per_cycle / fmax(1, fmin((double)bytes / tuning->l3_share, 2.75));
+    const double fetching =
+        bytes > pf_cache_share(layer, 16) ? blocks * (double)bytes / bytes_per_cycle : 0;
+    return hypot(products, fetching) + tiles * transform_cycles(layer, shape) +
+           pf_cold_cycles(layer, bytes);
+}
+
+pf_estimate pf_winograd_estimate(const pf_sublayer *layer, const pf_forecast *size,
+                                 int64_t budget) {
+    pf_estimate best = {.cycles = INFINITY};
+    option options[PF_AXES][MAX_OPTIONS];
+    pf_range box[PF_AXES];
+    for (int a = 0; a < PF_AXES; a++) {
+        box[a] = (pf_range){0, list_options(layer, size, a, options[a])};
+        if (box[a].end == 0)
+            return best;
+    }
+    int64_t picked[PF_AXES] = {0};
+    do {
+        pf_winograd_variant variant;
+        pf_tile_shape shape;
+        double gain = 1;
+        double tiles = 1;
+        for (int a = 0; a < PF_AXES; a++) {
+            const option *along = &options[a][picked[a]];
+            variant.scheme[a] = along->scheme;
+            pf_tile_axis_make(layer, a, along->scheme, &shape.axes[a]);
+            gain *= along->gain;
+            tiles *= along->tiles;
+        }
+        pf_tile_shape_total(&shape);
+        if (shape.transformed_count == 0 || shape.points > PF_MAX_TILE_POINTS ||
+            shape.pieces > PF_MAX_TILE_PIECES || !accurate_enough(layer, &variant, &shape, gain))
+            continue;
+        for (shape.kernel = layer->kernels->winograd->products; shape.kernel->pixels != 0;
+             shape.kernel++) {
+            variant.kernel = shape.kernel;
+            const pf_estimate estimate = {.variant = pf_variant_of(&variant, sizeof variant),
+                                          .cycles = winograd_cycles(layer, &shape, tiles),
+                                          .packed_size = pf_winograd_size(layer, &shape)};
+            if (estimate.packed_size <= budget && estimate.cycles < best.cycles)
+                best = estimate;
+        }
+    } while (pf_next_position(picked, box, PF_AXES));
+    return best;
+}

@@ -1,0 +1,161 @@
+// The algebra of one axis: its pieces, the weight transform and the error that comes with it.
+#include <math.h>
+
+#include "methods/winograd/winograd.h"
+
+bool pf_tile_axis_make(const pf_sublayer *layer, int a, pf_scheme scheme, pf_tile_axis *axis) {
+    const int64_t kernel = layer->kernel[a];
+    const int64_t common = pf_gcd(layer->stride[a], layer->dilation[a]);
+    *axis = (pf_tile_axis){.outputs = scheme.outputs,
+                           .taps = scheme.taps,
+                           .points = scheme.outputs + scheme.taps - 1,
+                           .tap_spacing = layer->stride[a] / common,
+                           .spacing = scheme.outputs > 1 ? layer->dilation[a] / common : 1};
+    const int64_t reach = (scheme.taps - 1) * axis->tap_spacing;
+    // In order of their first taps, the full pieces come first.
+    const int64_t count = pf_spaced_tile_count(kernel, scheme.taps, axis->tap_spacing);
+    if (count > PF_MAX_PIECES)
+        return false;
+    axis->pieces = (int)count;
+    for (int piece = 0; piece < axis->pieces; piece++) {
+        axis->first_tap[piece] = pf_spaced_tile_start(piece, scheme.taps, axis->tap_spacing);
+        axis->full += axis->first_tap[piece] + reach < kernel;
+    }
+    return axis->full > 0;
+}
+
+void pf_tile_shape_total(pf_tile_shape *shape) {
+    shape->points = shape->outputs = shape->pieces = shape->products = 1;
+    shape->transformed_count = 0;
+    for (int a = 0; a < PF_AXES; a++) {
+        const pf_tile_axis *axis = &shape->axes[a];
+        shape->points *= axis->points;
+        shape->outputs *= axis->outputs;
+        shape->pieces *= axis->pieces;
+        shape->products *= (axis->points - 1) * axis->pieces + axis->full;
+        if (axis->points > 1)
+            shape->transformed[shape->transformed_count++] = a;
+    }
+}
+
+typedef struct {
+    int count;
+    const float *pairs;
+} point_set;
+
+static point_set points_of(pf_scheme scheme, bool integer) {
+    const int count = scheme.outputs + scheme.taps - 1;
+    return (point_set){count, integer ? pf_integer_point_pairs[count] : pf_point_pairs[count]};
+}
+
+static double finite_point(point_set points, int index) {
+    const int in_pairs = index - (1 - points.count % 2);
+    if (in_pairs < 0)
+        return 0;
+    const double a = points.pairs[in_pairs / 2];
+    return in_pairs % 2 == 0 ? a : -a;
+}
+
+// The coefficient of x^power in a polynomial of `terms` terms, at a point.
+static double monomial(point_set points, int point, int power, int terms) {
+    if (point == points.count - 1)
+        return power == terms - 1;
+    double value = 1;
+    for (int i = 0; i < power; i++)
+        value *= finite_point(points, point);
+    return value;
+}
+
+// The product of a finite point's distances from the others.
+static double denominator(point_set points, int point) {
+    double value = 1;
+    for (int other = 0; other < points.count - 1; other++)
+        if (other != point)
+            value *= finite_point(points, point) - finite_point(points, other);
+    return value;
+}
+
+// With integer points, the outermost one's denominator is a multiple of the others'.
+static double integer_scale(point_set points) {
+    return points.count == 1 ? 1 : fabs(denominator(points, points.count - 2));
+}
+
+double pf_weight_coefficient(pf_scheme scheme, bool integer, int point, int tap) {
+    const point_set points = points_of(scheme, integer);
+    const double value =
+        monomial(points, point, tap, scheme.taps) * (integer ? integer_scale(points) : 1);
+    if (point != points.count - 1)
+        return value / denominator(points, point);
+    return integer ? value / PF_INTEGER_INFINITY_WEIGHT(points.count) : value;
+}
+
+// The sums of magnitudes and of squares along one row of a transform.
+typedef struct {
+    double magnitude, energy;
+} row_size;
+
+static void add_entry(row_size *row, double entry) {
+    row->magnitude += fabs(entry);
+    row->energy += entry * entry;
+}
+
+// The input transform's row is the polynomial whose roots are the other finite points.
+static row_size input_row(point_set points, int point) {
+    double entries[PF_MAX_POINTS] = {1};
+    for (int other = 0; other < points.count - 1; other++)
+        for (int i = points.count - 1; i > 0 && other != point; i--)
+            entries[i] -= finite_point(points, other) * entries[i - 1];
+    row_size row = {0, 0};
+    for (int i = 0; i < points.count; i++)
+        add_entry(&row, entries[i]);
+    return row;
+}
+
+static row_size weight_row(pf_scheme scheme, bool integer, int point) {
+    row_size row = {0, 0};
+    for (int tap = 0; tap < scheme.taps; tap++)
+        add_entry(&row, pf_weight_coefficient(scheme, integer, point, tap));
+    return row;
+}
+
+double pf_error_gain(pf_scheme scheme) {
+    const point_set points = points_of(scheme, false);
+    double energy[PF_MAX_OUTPUTS] = {0};
+    double worst = 0;
+    for (int point = 0; point < points.count; point++) {
+        const double product =
+            weight_row(scheme, false, point).energy * input_row(points, point).energy;
+        for (int i = 0; i < scheme.outputs; i++) {
+            const double weight = monomial(points, point, i, scheme.outputs);
+            energy[i] += weight * weight * product;
+            worst = fmax(worst, energy[i]);
+        }
+    }
+    return sqrt(worst / scheme.taps);
+}
+
+pf_integer_bounds pf_integer_bounds_of(const pf_scheme scheme[PF_AXES]) {
+    pf_integer_bounds bounds = {1, 1, 1};
+    for (int a = 0; a < PF_AXES; a++) {
+        const point_set points = points_of(scheme[a], true);
+        double input = 0;
+        double weight = 0;
+        for (int point = 0; point < points.count; point++) {
+            input = fmax(input, input_row(points, point).magnitude);
+            weight = fmax(weight, weight_row(scheme[a], true, point).magnitude);
+        }
+        bounds.scale *= (int64_t)integer_scale(points);
+        bounds.input_gain *= (int64_t)input;
+        bounds.weight_gain *= (int64_t)weight;
+    }
+    return bounds;
+}
+
+// Transformed inputs and weights must fit 16 bits, and the sums the 32 less those that the scale's
+// power of two pushes out.
+bool pf_winograd_is_exact(const pf_sublayer *layer, const pf_scheme scheme[PF_AXES]) {
+    const pf_integer_bounds bounds = pf_integer_bounds_of(scheme);
+    const int64_t largest = 128;
+    return bounds.input_gain * largest <= INT16_MAX && bounds.weight_gain * largest <= INT16_MAX &&
+           layer->weight_sum * largest * (bounds.scale & -bounds.scale) <= INT32_MAX;
+}

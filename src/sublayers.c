@@ -1,0 +1,69 @@
+#include "sublayers.h"
+
+#include "layer/phases.h"
+
+static int64_t sublayers_with_taps(const padfuse_desc *desc) {
+    return desc->kind == PADFUSE_DECONV ? pf_total_phases(desc) : 1;
+}
+
+int64_t pf_sublayer_count(const padfuse_desc *desc) {
+    bool has_bias_only = false;
+    for (int axis = 0; axis < desc->rank && desc->kind == PADFUSE_DECONV; axis++)
+        has_bias_only |= pf_phase_count(desc, axis) < desc->stride[axis];
+    return sublayers_with_taps(desc) + has_bias_only;
+}
+
+pf_sublayer pf_sublayer_outline(const padfuse_desc *desc, const pf_tuning *tuning, int64_t index) {
+    pf_sublayer layer = {
+        .desc = desc, .type = pf_traits_of(desc->type), .tuning = tuning, .taps = 1};
+    for (int a = 0; a < PF_AXES; a++)
+        layer.kernel[a] = layer.stride[a] = layer.dilation[a] = 1;
+    if (pf_is_pool(desc))
+        return layer;
+    layer.group_inputs = desc->in_channels / desc->groups;
+    layer.group_outputs = desc->out_channels / desc->groups;
+    if (index == sublayers_with_taps(desc)) {
+        layer.kernel[PF_X] = layer.taps = 0;
+        return layer;
+    }
+    for (int given = desc->rank - 1; given >= 0; given--) {
+        const int a = pf_axis_of(desc->rank, given);
+        pf_axis window = {.kernel = desc->kernel[given],
+                          .stride = desc->stride[given],
+                          .dilation = desc->dilation[given]};
+        if (desc->kind == PADFUSE_DECONV) {
+            layer.first_tap[a] = index % pf_phase_count(desc, given);
+            index /= pf_phase_count(desc, given);
+            window = pf_phase_window(desc, given, layer.first_tap[a]);
+        }
+        layer.kernel[a] = window.kernel;
+        layer.stride[a] = window.stride;
+        layer.dilation[a] = window.dilation;
+        layer.taps *= window.kernel;
+    }
+    return layer;
+}
+
+size_t pf_shape_of(const pf_sublayer *layer) {
+    if (layer->taps == 0)
+        return PF_SUBLAYER_SHAPES - 1;
+    // The two lengths of the phases along an axis differ by one.
+    size_t shape = 0;
+    for (int a = PF_Z; a < PF_AXES; a++)
+        shape = 2 * shape + (size_t)(layer->kernel[a] % 2);
+    return shape;
+}
+
+pf_weights pf_sublayer_weights(const pf_sublayer *layer, const pf_weights *all) {
+    const padfuse_desc *desc = layer->desc;
+    pf_weights weights = *all;
+    for (int given = 0; given < desc->rank && desc->kind == PADFUSE_DECONV && layer->taps != 0;
+         given++) {
+        const int a = pf_axis_of(desc->rank, given);
+        const int64_t step = layer->kernel[a] > 1 ? pf_phase_tap_step(desc, given) : 0;
+        weights.origin +=
+            (layer->first_tap[a] + (layer->kernel[a] - 1) * step) * weights.tap_stride[a];
+        weights.tap_stride[a] *= -step;
+    }
+    return weights;
+}
