@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from statistics import geometric_mean, median
 
+from timing.alternation import median_ratio
+
 from .peers import PEERS
 from .results import LayerResult, Limits, PeerResult, RunResult, Samples
 from .services import PADFUSE
@@ -10,11 +12,6 @@ from .services import PADFUSE
 TRANSPOSED_CLASS = "transposed"
 SUSPECT_SHARE_OF_PEAK = 0.6
 SCALING_NEEDS_SECONDS = 1e-3
-
-
-def ratio(numerator: Samples, denominator: Samples) -> float:
-    """Samples of one round met the same noise, so their ratio is steadier than either."""
-    return median(a / b for a, b in zip(numerator, denominator, strict=False))
 
 
 def title(library: str) -> str:
@@ -34,7 +31,7 @@ def fastest_peer(layer: LayerResult) -> PeerResult | None:
     return min(
         right_peers(layer),
         key=lambda peer: (
-            ratio(peer["seconds"], ours["seconds"]) if ours else median(peer["seconds"])
+            median_ratio(peer["seconds"], ours["seconds"]) if ours else median(peer["seconds"])
         ),
         default=None,
     )
@@ -46,14 +43,16 @@ def speedup(layer: LayerResult, over: str | None = None) -> float | None:
     peers = [peer for peer in right_peers(layer) if over in (None, peer["peer"])]
     if not ours or not peers:
         return None
-    return min(ratio(peer["seconds"], ours["seconds"]) for peer in peers)
+    return min(median_ratio(peer["seconds"], ours["seconds"]) for peer in peers)
 
 
 def direct_speedup(layer: LayerResult) -> float | None:
     direct = layer["direct"]
     if not direct:
         return speedup(layer)
-    return min((ratio(p["seconds"], direct["seconds"]) for p in right_peers(layer)), default=None)
+    return min(
+        (median_ratio(p["seconds"], direct["seconds"]) for p in right_peers(layer)), default=None
+    )
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def _samples_of(limits: Limits, resource: str) -> Samples:
 
 def _bound(limits: Limits, multiply_adds: float, seconds: Samples) -> Bound | None:
     bounds = [
-        Bound(resource, amount * ratio(_samples_of(limits, resource), seconds))
+        Bound(resource, amount * median_ratio(_samples_of(limits, resource), seconds))
         for resource, amount in (("compute", multiply_adds / 1e9), ("memory", 1))
         if _samples_of(limits, resource)
     ]
@@ -97,8 +96,10 @@ def scaling(layer: LayerResult) -> Scaling | None:
     if not ours or not limit:
         return None
     return Scaling(
-        padfuse=ratio(alone, ours["seconds"]),
-        machine=ratio(*(_samples_of(each, limit.resource) for each in (limits, layer["limits"]))),
+        padfuse=median_ratio(alone, ours["seconds"]),
+        machine=median_ratio(
+            *(_samples_of(each, limit.resource) for each in (limits, layer["limits"]))
+        ),
         is_long=median(alone) > SCALING_NEEDS_SECONDS,
     )
 
@@ -147,7 +148,7 @@ def pointwise_shares_of_peak(run: RunResult) -> dict[str, float]:
     for layer in run["layers"]:
         probe = layer["limits"]["compute_seconds"]
         for peer in right_peers(layer) if layer["is_plain_pointwise"] and probe else []:
-            share = layer["operations"] / 2e9 * ratio(probe, peer["seconds"])
+            share = layer["operations"] / 2e9 * median_ratio(probe, peer["seconds"])
             shares[peer["peer"]] = max(share, shares.get(peer["peer"], 0))
     return shares
 

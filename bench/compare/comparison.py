@@ -6,8 +6,12 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from . import analysis, machine, markdown
-from .errors import BadInputError, WorkerError
+from timing import machine
+from timing.errors import WorkerError
+from timing.worker import Worker
+
+from . import analysis, markdown
+from .errors import BadInputError
 from .measurement import FULL_EFFORT, QUICK_EFFORT, Measurement
 from .native import LayerRequest, ListedLayer, Shim
 from .onednn_setup import prepare_onednn
@@ -16,7 +20,7 @@ from .peers import PEERS
 from .results import FORMAT, LayerResult, Results, RunResult
 from .sampling import Conditions
 from .services import PADFUSE
-from .worker import Worker, WorkerSettings
+from .worker import WorkerSettings, library_worker
 
 
 def chosen_layers(shim: Shim, options: Options) -> list[ListedLayer]:
@@ -92,7 +96,9 @@ class Comparison:
         )
         names = [PADFUSE, *(peer for peer in PEERS if peer in self.options.peers)]
         with ExitStack() as stack:
-            workers = {name: stack.enter_context(closing(Worker(name, settings))) for name in names}
+            workers = {
+                name: stack.enter_context(closing(library_worker(name, settings))) for name in names
+            }
             for name, worker in workers.items():
                 try:
                     self.results["versions"][name] = worker.call("version")

@@ -7,7 +7,3 @@ class BadInputError(Exception):
 
 class UnsupportedError(Exception):
     """A library cannot run this layer, or not in this way."""
-
-
-class WorkerError(Exception):
-    """A library crashed, hung or raised something unforeseen."""

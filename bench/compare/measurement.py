@@ -2,21 +2,24 @@
 
 import math
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from statistics import median
 from typing import Any, cast
 
-from . import machine
-from .errors import UnsupportedError, WorkerError
+from timing import machine
+from timing.alternation import Budget, Lane, Order, alternate
+from timing.errors import WorkerError
+from timing.worker import Worker
+
+from .errors import UnsupportedError
 from .native import Array, LayerRequest
 from .problem import axes_needing_a_pad_pass
 from .results import LayerResult, Limits, PadfuseResult, PeerResult, Samples
 from .sampling import Conditions
 from .services import PADFUSE
-from .worker import Worker
 
 # A cold sample runs enough copies of the layer to last about this long.
 COLD_SAMPLE_SECONDS = 0.006
@@ -31,25 +34,12 @@ DENSE_FLOAT = ("conv", "float32", 1)
 
 @dataclass(frozen=True)
 class Effort:
-    fewest_rounds: int
-    most_rounds: int
-    seconds: float  # for the rounds of one layer
+    budget: Budget  # for one layer
     sample_seconds: float
 
 
-FULL_EFFORT = Effort(fewest_rounds=5, most_rounds=31, seconds=1.0, sample_seconds=0.002)
-QUICK_EFFORT = Effort(fewest_rounds=3, most_rounds=9, seconds=0.25, sample_seconds=0.001)
-
-
-@dataclass
-class Lane:
-    """One thing that is sampled in each round, into a list that belongs to the result."""
-
-    worker: Worker
-    name: str
-    samples: Samples
-    scale: float = 1.0
-    peer: PeerResult | None = None
+FULL_EFFORT = Effort(Budget(seconds=1.0, fewest_rounds=5, most_rounds=31), sample_seconds=0.002)
+QUICK_EFFORT = Effort(Budget(seconds=0.25, fewest_rounds=3, most_rounds=9), sample_seconds=0.001)
 
 
 def is_plain_pointwise(description: dict[str, Any]) -> bool:
@@ -90,6 +80,7 @@ class Measurement:
         self.request, self.conditions = request, conditions
         self.result = empty_result(name, request.text)
         self.lanes: list[Lane] = []
+        self.peer_lanes: list[Lane] = []
         self.expected: Array | None = None
 
     def run(self, effort: Effort) -> LayerResult | None:
@@ -101,8 +92,8 @@ class Measurement:
                 return None
             self._prepare(description)
             self._alternate(effort)
-        for worker in self.workers.values():
-            with self._noting_trouble(worker.name):
+        for library, worker in self.workers.items():
+            with self._noting_trouble(library):
                 worker.unpin()
                 worker.call("forget_layer")
         self._finish()
@@ -128,26 +119,24 @@ class Measurement:
                 self._add_probes(self.result["one_thread_limits"], threads=1)
         if axes_needing_a_pad_pass(description):
             self.ours.call("add_pad_pass", "pad pass", self.conditions)
-            self.lanes.append(Lane(self.ours, "pad pass", self.result["pad_pass_seconds"]))
+            self._add_lane(PADFUSE, "pad pass", self.result["pad_pass_seconds"])
         try:
             self._add_padfuse()
         except UnsupportedError as refusal:
             self.result["unsupported"][PADFUSE] = str(refusal)
-        for worker in self.workers.values():
-            if worker is not self.ours:
-                with self._noting_trouble(worker.name):
-                    self._add_peer(worker)
+        for library in self.workers:
+            if library != PADFUSE:
+                with self._noting_trouble(library):
+                    self._add_peer(library)
 
     def _add_probes(self, limits: Limits, threads: int) -> None:
         conditions = Conditions(threads, is_cold=False, sample_seconds=PROBE_SAMPLE_SECONDS)
         compute, memory = f"compute on {threads}", f"memory on {threads}"
         multiply_adds = self.ours.call("add_fma_probe", compute, conditions)
         if multiply_adds:
-            self.lanes.append(
-                Lane(self.ours, compute, limits["compute_seconds"], scale=1e9 / multiply_adds)
-            )
+            self._add_lane(PADFUSE, compute, limits["compute_seconds"], scale=1e9 / multiply_adds)
         self.ours.call("add_bandwidth_probe", memory, conditions)
-        self.lanes.append(Lane(self.ours, memory, limits["memory_seconds"]))
+        self._add_lane(PADFUSE, memory, limits["memory_seconds"])
 
     def _add_padfuse(self) -> None:
         if self.conditions.is_cold:
@@ -161,11 +150,11 @@ class Measurement:
         direct = self._create("direct", self.conditions, direct_only=True)
         if direct["kernel"] != ours["kernel"]:
             self.result["direct"] = direct
-            self.lanes.append(Lane(self.ours, "direct", direct["seconds"]))
+            self._add_lane(PADFUSE, "direct", direct["seconds"])
         if self.conditions.threads > 1 and not self.conditions.is_cold:
             self._create("one thread", replace(self.conditions, threads=1))
-            self.lanes.append(Lane(self.ours, "one thread", self.result["one_thread_seconds"]))
-        self.lanes.append(Lane(self.ours, PADFUSE, ours["seconds"]))
+            self._add_lane(PADFUSE, "one thread", self.result["one_thread_seconds"])
+        self._add_lane(PADFUSE, PADFUSE, ours["seconds"])
 
     def _create(
         self, name: str, conditions: Conditions, direct_only: bool = False
@@ -173,50 +162,48 @@ class Measurement:
         facts = self.ours.call("add_padfuse", name, conditions, direct_only)
         return cast(PadfuseResult, facts | {"seconds": []})
 
-    def _add_peer(self, worker: Worker) -> None:
+    def _add_peer(self, library: str) -> None:
+        worker = self.workers[library]
         choices, output = worker.call("prepare", self.request, self.conditions, self.expected)
         if output is not None:
-            self.expected, self.result["checked_against"] = output, worker.name
+            self.expected, self.result["checked_against"] = output, library
         for choice in choices:
             peer = PeerResult(
-                peer=worker.name,
+                peer=library,
                 algorithm=choice.algorithm,
                 error=min(choice.error, sys.float_info.max),  # JSON has no infinity
                 is_right=choice.is_right,
                 seconds=[],
             )
             self.result["peers"].append(peer)
-            self.lanes.append(Lane(worker, choice.algorithm, peer["seconds"], peer=peer))
+            self.peer_lanes.append(self._add_lane(library, choice.algorithm, peer["seconds"]))
+
+    def _add_lane(self, library: str, name: str, samples: Samples, scale: float = 1.0) -> Lane:
+        """`samples` belongs to the result, which the rounds thus fill in."""
+        self.lanes.append(Lane(partial(self._sample, library, name, scale), samples))
+        return self.lanes[-1]
 
     def _alternate(self, effort: Effort) -> None:
         # The same cores for all: on a shared machine each has its own noise.
         cpus = machine.choose_cpus(self.conditions.threads)
         for worker in self.workers.values():
             worker.pin(cpus)
-        deadline = time.monotonic() + effort.seconds
-        for rounds in range(1, effort.most_rounds + 1):
-            for lane in self.lanes:
-                self._sample(lane)
-            self.lanes.reverse()  # so that a drift favours no one
-            if rounds >= effort.fewest_rounds and time.monotonic() > deadline:
-                return
-            if rounds == ROUNDS_FOR_EVERY_PEER:
-                self._drop_hopeless_peers()
+        alternate(self.lanes, effort.budget, Order.REVERSING, self._drop_hopeless_peers)
 
-    def _sample(self, lane: Lane) -> None:
-        library = lane.worker.name
+    def _sample(self, library: str, name: str, scale: float) -> float | None:
         if library not in self.result["failed"]:
             with self._noting_trouble(library):
-                lane.samples.append(lane.scale * lane.worker.call("sample", lane.name))
+                return scale * float(self.workers[library].call("sample", name))
+        return None
 
-    def _drop_hopeless_peers(self) -> None:
+    def _drop_hopeless_peers(self, rounds: int) -> None:
+        if rounds != ROUNDS_FOR_EVERY_PEER:
+            return
         right = [peer["seconds"] for peer in self.result["peers"] if peer["is_right"]]
         best = min((median(seconds) for seconds in right if seconds), default=math.inf)
-        self.lanes = [
-            lane
-            for lane in self.lanes
-            if not lane.peer or min(lane.samples, default=0) < HOPELESS * best
-        ]
+        for lane in self.peer_lanes:
+            if min(lane.samples, default=0) >= HOPELESS * best:
+                lane.is_dropped = True
 
     def _finish(self) -> None:
         result = self.result

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
-from . import machine
+from timing import machine
+
 from .errors import BadInputError
 from .peers import PEERS
 

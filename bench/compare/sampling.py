@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from timing.machine import last_level_cache_bytes
 
-from .machine import last_level_cache_bytes
 from .native import Array
 from .program import Program
 

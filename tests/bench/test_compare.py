@@ -1,7 +1,9 @@
 """The driver of scripts/compare, with a NumPy stand-in for the peers, which are not installed."""
 
 import os
+import signal
 import sys
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,15 +18,17 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
 from compare import analysis, markdown, problem, results
 from compare.comparison import Comparison
-from compare.errors import BadInputError, WorkerError
-from compare.measurement import empty_result
+from compare.errors import BadInputError
+from compare.measurement import Effort, Measurement, empty_result
 from compare.native import LayerRequest
 from compare.options import parse_options
 from compare.program import Candidate, Peer, Program
 from compare.sampling import Conditions, Sampler
 from compare.selection import Selection
-from compare.services import PadfuseService
-from compare.worker import Worker, WorkerSettings
+from compare.services import PadfuseService, PeerChoice
+from compare.worker import WorkerSettings, library_worker
+from timing.alternation import Budget
+from timing.errors import WorkerError
 
 SMALL = "conv in=1,8,8,4 out=6 kernel=3 pad=1 border=reflect"
 WARM = Conditions(threads=1, is_cold=False, sample_seconds=0.0001)
@@ -189,16 +193,55 @@ def test_a_run_without_peers_survives_json_and_renders(shim, tmp_path):
 
 def test_a_worker_is_stopped_when_idle_and_replaced_when_dead(shim, tmp_path):
     settings = WorkerSettings(shim, None, None, tmp_path / "log", threads=1, cap_to_avx2=False)
-    worker = Worker("padfuse", settings)
+    worker = library_worker("padfuse", settings)
     try:
         version = worker.call("version")
-        assert "(stopped)" in Path(f"/proc/{worker.process.pid}/status").read_text()
-        worker.process.kill()
-        with pytest.raises(WorkerError, match="Killed"):
+        assert "(stopped)" in Path(f"/proc/{worker.pid}/status").read_text()
+        os.kill(worker.pid, signal.SIGKILL)
+        with pytest.raises(WorkerError, match=r"Killed; see .*log"):
             worker.call("version")
         assert worker.call("version") == version
     finally:
         worker.close()
+
+
+class ScriptedPeer:
+    """Stands in for a peer's worker, which gives or raises its samples in order."""
+
+    def __init__(self, *samples):
+        self.samples = iter(samples)
+
+    def call(self, method, *arguments):
+        if method == "prepare":
+            return [PeerChoice("only way", error=0, is_right=True)], None
+        answer = next(self.samples) if method == "sample" else None
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def pin(self, cpus):
+        pass
+
+    def unpin(self):
+        pass
+
+
+def test_the_rounds_go_on_without_hopeless_and_crashed_peers(shim, tmp_path):
+    settings = WorkerSettings(shim, None, None, tmp_path / "log", threads=1, cap_to_avx2=False)
+    request = LayerRequest("conv in=1,8,8,4 out=6 kernel=3")
+    with closing(library_worker("padfuse", settings)) as ours:
+        workers = {
+            "padfuse": ours,
+            "best": ScriptedPeer(1, 1, 1, 1, 1),
+            "once close": ScriptedPeer(9, 2, 9, 9, 9),
+            "hopeless": ScriptedPeer(3, 3, 3),
+            "crashing": ScriptedPeer(2, WorkerError("Killed")),
+        }
+        result = Measurement(workers, "a/b", request, WARM).run(Effort(Budget(0, 5), 0.0001))
+    counts = {peer["peer"]: len(peer["seconds"]) for peer in result["peers"]}
+    assert counts == {"best": 5, "once close": 5, "hopeless": 3}
+    assert len(result["padfuse"]["seconds"]) == 5
+    assert result["failed"] == {"crashing": "Killed"}
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,9 @@ from typing import Any
 
 import ncnn
 import numpy as np
+from timing.machine import cpu_flags
 
 from ..errors import UnsupportedError
-from ..machine import cpu_flags
 from ..native import Array
 from ..problem import Problem, planar_forms, trivial_problem, with_codes
 from ..program import Candidate, Peer, Program, Setup, seconds_per_call

@@ -4,18 +4,20 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from compare import machine
+from timing import machine
+from timing.alternation import Budget, Lane, Order, alternate
 
 from .agreement import relative_difference, top_five
 from .catalogue import Model
 from .session import Setup
 from .shares import Shares, shares_of
-from .timing import Round, Timing, alternate, summarise
+from .speed import Round, Timing, summarise
 from .worker import start_worker
 
 BLOCK_SECONDS = 0.04
 # Where its memory happens to lie makes a process faster or slower for as long as it lives.
 LAUNCHES = 3
+FEWEST_ROUNDS = 2  # of each launch
 
 
 @dataclass(frozen=True)
@@ -61,11 +63,11 @@ def measure(model: Model, setup: Setup, seconds: float) -> Result:
                 shares = shares_of(baseline.call("profile"), plugin.call("profile"))
             baseline.pin(cpus)
             plugin.pin(cpus)
-            rounds += alternate(
-                partial(baseline.call, "time_block", BLOCK_SECONDS),
-                partial(plugin.call, "time_block", BLOCK_SECONDS),
-                seconds / LAUNCHES,
-            )
+            baseline_lane = Lane(partial(baseline.call, "time_block", BLOCK_SECONDS))
+            plugin_lane = Lane(partial(plugin.call, "time_block", BLOCK_SECONDS))
+            budget = Budget(seconds / LAUNCHES, FEWEST_ROUNDS)
+            alternate([baseline_lane, plugin_lane], budget, Order.FIXED)
+            rounds += map(Round, baseline_lane.samples, plugin_lane.samples)
             outputs.append(plugin.call("outputs"))  # now from reused buffers
 
     return Result(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from compare import machine
+from timing import machine
 
 from .catalogue import BUILT_IN, Model, model_in_file
 

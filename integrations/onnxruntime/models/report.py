@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
-from compare import machine
+from timing import machine
 
 from .measurement import Result
 

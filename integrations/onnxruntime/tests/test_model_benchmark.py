@@ -2,6 +2,8 @@
 
 import json
 import math
+import os
+import signal
 import sys
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from models.errors import BadInputError, RunError
 from models.inputs import made_up_inputs
 from models.session import Setup
 from models.shares import PROVIDER, Node, Profile, shares_of
-from models.timing import Round, summarise
+from models.speed import Round, summarise
 from models.worker import start_worker
 
 CPU = "CPUExecutionProvider"
@@ -107,6 +109,14 @@ def test_a_plugin_that_cannot_load_is_an_error(model_file):
     setup = Setup(model_file, {}, threads=1, plugin=model_file)
     with start_worker(setup) as worker, pytest.raises(RunError, match=r"with the plugin.*small"):
         worker.call("outputs")
+
+
+def test_a_crash_names_the_rival_and_the_cause(model_file):
+    with start_worker(Setup(model_file, made_up_inputs(model_file, SIZES), threads=1)) as worker:
+        worker.call("outputs")
+        os.kill(worker.pid, signal.SIGKILL)
+        with pytest.raises(RunError, match=r"^without the plugin: the process died \(Killed\)$"):
+            worker.call("outputs")
 
 
 def run_command(model_file, plugin):

@@ -1,0 +1,1 @@
+"""How scripts/compare and scripts/onnx-models time rivals on a noisy machine. Needs Linux."""
