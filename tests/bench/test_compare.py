@@ -1,11 +1,13 @@
 """The driver of scripts/compare, with a NumPy stand-in for the peers, which are not installed."""
 
 import os
+import re
 import signal
 import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -22,6 +24,7 @@ from compare.errors import BadInputError
 from compare.measurement import Effort, Measurement, empty_result
 from compare.native import LayerRequest
 from compare.options import parse_options
+from compare.peers import onednn
 from compare.program import Candidate, Peer, Program
 from compare.sampling import Conditions, Sampler
 from compare.selection import Selection
@@ -88,6 +91,41 @@ def test_a_mirrored_layer_is_equivalent(shim):
     form = problem.mirrored(layer)
     assert form.each("before") == [0, 0]
     np.testing.assert_allclose(form.restore(evaluate(form)), expected, atol=1e-4)
+
+
+def test_onednn_and_its_shim_number_the_layouts_alike():
+    source = (Path(onednn.__file__).parents[1] / "native/onednn_shim.cpp").read_text()
+
+    def listed(declaration):
+        return re.findall(r"[\w:]+", re.search(declaration + r"\s*{(.*?)}", source, re.S)[1])
+
+    names = listed("enum class Layout : int32_t")
+    assert [onednn.Layout[name.upper()] for name in names] == list(range(len(onednn.Layout)))
+    for width in (16, 8, 4):
+        layout = onednn.Layout[f"BLOCKS_OF_{width}"]
+        assert listed("array planar")[layout] == f"Tag::nChw{width}c"
+        assert listed("array solid")[layout] == f"Tag::nCdhw{width}c"
+
+
+@pytest.mark.parametrize(("kernel", "is_tried"), [("jit:avx512_core", True), ("ref:any", False)])
+def test_onednn_is_offered_blocks_of_16_but_not_for_reference_code(
+    shim, monkeypatch, kernel, is_tried
+):
+    def describe(pointer):
+        request = pointer._obj
+        source, target = map(onednn.Layout, (request.input_layout, request.output_layout))
+        if target is not onednn.Layout.BLOCKS_OF_16:
+            return None
+        return f"{kernel}, from {source.name}".encode()
+
+    library = SimpleNamespace(onednn_describe=describe, omp_set_num_threads=lambda count: None)
+    monkeypatch.setattr(onednn, "load_library", lambda path, signatures: library)
+    monkeypatch.setenv("PADFUSE_ONEDNN_SHIM", "unused")
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    layer, _ = problem_and_output(shim, "maxpool in=1,8,8,32 kernel=2 stride=2")
+    tried = [candidate.algorithm for candidate in onednn.OneDnn().candidates(layer)]
+    offered = [f"{kernel}, from BLOCKS_OF_16", f"{kernel}, from CHANNELS_FIRST"]
+    assert tried == (offered if is_tried else [])
 
 
 class FixedProgram(Program):

@@ -16,7 +16,14 @@ using Sizes = std::array<int64_t, 3>;
 
 // Both enumerations, and the struct, are mirrored in peers/onednn.py.
 enum class Kind : int32_t { conv, deconv, maxpool, average_of_input, average_with_padding };
-enum class Layout : int32_t { any, channels_last, channels_first, blocks_of_8, blocks_of_4 };
+enum class Layout : int32_t {
+    any,
+    channels_last,
+    channels_first,
+    blocks_of_16,
+    blocks_of_8,
+    blocks_of_4
+};
 
 struct Request {
     Kind kind;
@@ -62,8 +69,10 @@ memory::dims joined(memory::dims first, const memory::dims &second) {
 
 memory::desc tensor_desc(const Request &request, int64_t channels, const Sizes &sizes,
                          Layout layout) {
-    constexpr std::array planar{Tag::any, Tag::nhwc, Tag::nchw, Tag::nChw8c, Tag::nChw4c};
-    constexpr std::array solid{Tag::any, Tag::ndhwc, Tag::ncdhw, Tag::nCdhw8c, Tag::nCdhw4c};
+    constexpr std::array planar{Tag::any,     Tag::nhwc,   Tag::nchw,
+                                Tag::nChw16c, Tag::nChw8c, Tag::nChw4c};
+    constexpr std::array solid{Tag::any,      Tag::ndhwc,   Tag::ncdhw,
+                               Tag::nCdhw16c, Tag::nCdhw8c, Tag::nCdhw4c};
     const Type code = request.is_unsigned != 0 ? Type::u8 : Type::s8;
     return {joined({request.batch, channels}, spatial(request, sizes)),
             request.is_quantised != 0 ? code : Type::f32,

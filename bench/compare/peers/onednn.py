@@ -36,13 +36,17 @@ class Layout(IntEnum):
     ANY = 0
     CHANNELS_LAST = 1
     CHANNELS_FIRST = 2
-    BLOCKS_OF_8 = 3
-    BLOCKS_OF_4 = 4
+    BLOCKS_OF_16 = 3
+    BLOCKS_OF_8 = 4
+    BLOCKS_OF_4 = 5
 
 
+# A pool cannot choose its input's layout, so it gets a vector's width of channels only by name.
 LAYOUT_PAIRS = [
     *((layout, layout) for layout in Layout),
-    (Layout.CHANNELS_FIRST, Layout.BLOCKS_OF_8),  # a network's first layer
+    # These are for a network's first layer.
+    (Layout.CHANNELS_FIRST, Layout.BLOCKS_OF_16),
+    (Layout.CHANNELS_FIRST, Layout.BLOCKS_OF_8),
 ]
 # oneDNN's first choice for a layout is not always its fastest.
 IMPLEMENTATIONS_TRIED = 2
