@@ -127,17 +127,45 @@ def spread(values: list[float | None]) -> Spread | None:
     return Spread(present) if present else None
 
 
-def groups(run: RunResult) -> dict[str, list[LayerResult]]:
-    """Each class, then the totals."""
-    layers = run["layers"]
+def lists(run: RunResult) -> dict[str, list[LayerResult]]:
+    """Lists are drawn in different ways, so a mean across them would describe none.
+
+    Layers whose list was not recorded form one list, with an empty name.
+    """
+    found: dict[str, list[LayerResult]] = {}
+    for layer in run["layers"]:
+        found.setdefault(layer.get("layer_list", ""), []).append(layer)
+    return found
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    is_total: bool
+    layers: list[LayerResult]
+    speedups: Spread
+    worst_layer: str
+
+
+def _group(name: str, layers: list[LayerResult], is_total: bool) -> Group | None:
+    rated = [(value, layer["name"]) for layer in layers if (value := speedup(layer)) is not None]
+    if not rated:
+        return None
+    return Group(name, is_total, layers, Spread([value for value, _ in rated]), min(rated)[1])
+
+
+def groups(layers: list[LayerResult]) -> list[Group]:
+    """Each class of one list, then its totals. Those without a speed-up are left out."""
     classes: dict[str, list[LayerResult]] = {}
     for layer in layers:
         classes.setdefault(class_of(layer), []).append(layer)
-    totals = {"all layers": layers} if len(classes) > 1 else {}
-    if TRANSPOSED_CLASS in classes and len(classes) > 2:
-        others = [layer for layer in layers if class_of(layer) != TRANSPOSED_CLASS]
-        totals = {f"all but {TRANSPOSED_CLASS}": others} | totals
-    return classes | totals
+    found = [_group(name, members, is_total=False) for name, members in classes.items()]
+    if len(classes) > 1:
+        if TRANSPOSED_CLASS in classes:
+            others = [layer for layer in layers if class_of(layer) != TRANSPOSED_CLASS]
+            found.append(_group(f"all but {TRANSPOSED_CLASS}", others, is_total=True))
+        found.append(_group("all layers", layers, is_total=True))
+    return [group for group in found if group]
 
 
 def pointwise_shares_of_peak(run: RunResult) -> dict[str, float]:

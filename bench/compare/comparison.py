@@ -15,20 +15,29 @@ from .errors import BadInputError
 from .measurement import FULL_EFFORT, QUICK_EFFORT, Measurement
 from .native import LayerRequest, ListedLayer, Shim
 from .onednn_setup import prepare_onednn
-from .options import DEFAULT_LAYERS, Options
+from .options import DEFAULT_LISTS, Options
 from .peers import PEERS
 from .results import FORMAT, LayerResult, Results, RunResult
 from .sampling import Conditions
 from .services import PADFUSE
 from .worker import WorkerSettings, library_worker
 
+ARGUMENTS_LIST = "--layer"
 
-def chosen_layers(shim: Shim, options: Options) -> list[ListedLayer]:
-    paths = options.layers or ([] if options.layer else [DEFAULT_LAYERS])
-    layers = [layer for path in paths for layer in shim.read_list(path)]
+
+def list_name(path: Path, paths: list[Path]) -> str:
+    """Two files of one name go by their paths, or their means would be pooled."""
+    return str(path) if any(p.name == path.name and p != path for p in paths) else path.name
+
+
+def chosen_layers(shim: Shim, options: Options) -> list[tuple[str, ListedLayer]]:
+    """Each comes with the name of its list."""
+    paths = options.layers or ([] if options.layer else DEFAULT_LISTS)
+    layers = [(list_name(path, paths), layer) for path in paths for layer in shim.read_list(path)]
     for argument in options.layer:
-        layers += shim.read_argument(argument, f"custom/layer{len(layers) + 1}")
-    layers = [layer for layer in layers if options.filter.search(layer.name)]
+        (layer,) = shim.read_argument(argument, f"custom/layer{len(layers) + 1}")
+        layers.append((ARGUMENTS_LIST, layer))
+    layers = [(source, layer) for source, layer in layers if options.filter.search(layer.name)]
     if not layers:
         raise BadInputError("--filter: matches no layer's CLASS/NAME")
     return layers
@@ -110,11 +119,12 @@ class Comparison:
         options, mode = self.options, run["mode"]
         effort = QUICK_EFFORT if options.quick else FULL_EFFORT
         conditions = Conditions(run["threads"], mode == "cold", effort.sample_seconds)
-        name_width = max(len(layer.name) for layer in self.layers)
-        for number, layer in enumerate(self.layers, start=1):
+        name_width = max(len(layer.name) for _, layer in self.layers)
+        for number, (source, layer) in enumerate(self.layers, start=1):
             request = LayerRequest(layer.text, mode == "int8", options.isa, not options.no_hint)
             result = Measurement(workers, layer.name, request, conditions).run(effort)
             if result:
+                result["layer_list"] = source
                 run["layers"].append(result)
                 place = f"{number:3}/{len(self.layers)} {layer.name:{name_width}}"
                 print(place, progress_line(result), file=sys.stderr)

@@ -56,26 +56,25 @@ def marked_title(peer: str, results: Results) -> str:
     return title(peer) + " (wider vectors)" * (peer in results["uncapped_peers"])
 
 
-def class_table(run: RunResult, results: Results) -> str:
+def class_table(layers: list[LayerResult], results: Results) -> str:
     rows = []
-    for name, layers in analysis.groups(run).items():
-        spread = analysis.spread([analysis.speedup(layer) for layer in layers])
-        if not spread:
-            continue
+    for group in analysis.groups(layers):
+        spread = group.speedups
         row = {
-            "class": name,
+            "class": group.name,
             "layers": str(len(spread.values)),
             "geometric mean": factor(spread.mean),
             "median": factor(spread.median),
             "lowest": factor(min(spread.values)),
+            "worst layer": group.worst_layer,
             "highest": factor(max(spread.values)),
-            "with --direct": mean_factor([analysis.direct_speedup(layer) for layer in layers]),
+            "with --direct": mean_factor([analysis.direct_speedup(each) for each in group.layers]),
         }
         for peer in peer_names(results):
-            speedups = [analysis.speedup(layer, peer) for layer in layers]
+            speedups = [analysis.speedup(layer, peer) for layer in group.layers]
             row[f"over {marked_title(peer, results)}"] = mean_factor(speedups)
         rows.append(row)
-    return table(rows)
+    return table(rows, text_columns=["worst layer"])
 
 
 def peer_cell(layer: LayerResult, peer: str) -> str:
@@ -99,9 +98,9 @@ def time_row(layer: LayerResult, results: Results) -> Row:
     }
 
 
-def detail_rows(run: RunResult) -> list[Row]:
+def detail_rows(layers: list[LayerResult]) -> list[Row]:
     rows = []
-    for layer in run["layers"]:
+    for layer in layers:
         ours, bound, scaling = layer["padfuse"], analysis.bound(layer), analysis.scaling(layer)
         if not ours:
             continue
@@ -127,8 +126,8 @@ def detail_rows(run: RunResult) -> list[Row]:
     return rows
 
 
-def scaling_note(run: RunResult) -> str:
-    scalings = {layer["name"]: analysis.scaling(layer) for layer in run["layers"]}
+def scaling_note(layers: list[LayerResult]) -> str:
+    scalings = {layer["name"]: analysis.scaling(layer) for layer in layers}
     shares = {name: s.efficiency for name, s in scalings.items() if s and s.is_long}
     if not shares:
         return ""
@@ -145,7 +144,6 @@ def machine_notes(run: RunResult) -> str:
     notes = [
         f"The float32 FMA peak was {peak / 1e9:.1f} GFLOP/s." if peak else "",
         f"The peers' best shares of it on plain 1x1 layers: {listed}." if shares else "",
-        scaling_note(run),
     ]
     return "\n".join(filter(None, notes))
 
@@ -154,19 +152,19 @@ def bullets(lines: Sequence[str]) -> str:
     return "\n".join(f"- {line}" for line in lines)
 
 
-def refusals(run: RunResult) -> str:
+def refusals(layers: list[LayerResult]) -> str:
     names: dict[tuple[str, str], list[str]] = {}
-    for layer in run["layers"]:
+    for layer in layers:
         for library, reason in layer["unsupported"].items():
             names.setdefault((library, reason), []).append(layer["name"])
     lines = [f"{title(who)} ({why}): {', '.join(each)}" for (who, why), each in names.items()]
     return f"Not run:\n\n{bullets(lines)}" if lines else ""
 
 
-def inexact_note(run: RunResult) -> str:
-    if all(peer["is_right"] for layer in run["layers"] for peer in layer["peers"]):
+def inexact_note(layers: list[LayerResult]) -> str:
+    if all(peer["is_right"] for layer in layers for peer in layer["peers"]):
         return ""
-    if all(layer["is_quantised"] for layer in run["layers"]):
+    if all(layer["is_quantised"] for layer in layers):
         return "† Saturates or drops bits on full-range data: more than one code off. Not counted."
     return "† Gives different results. Not counted."
 
@@ -175,26 +173,38 @@ def paragraphs(*parts: str) -> str:
     return "\n\n".join(filter(None, parts))
 
 
+def list_summary(name: str, layers: list[LayerResult], results: Results) -> str:
+    body = paragraphs(class_table(layers, results), scaling_note(layers))
+    return paragraphs(f"### Means of `{name}`", body) if name and body else body
+
+
 def run_summary(run: RunResult, results: Results) -> str:
     alerts = [f"**Warning:** {text}" for text in analysis.defects(run) + analysis.warnings(run)]
     return paragraphs(
         f"## {analysis.run_title(run)}",
-        class_table(run, results),
+        *(list_summary(name, layers, results) for name, layers in analysis.lists(run).items()),
         machine_notes(run),
         bullets(alerts),
     )
 
 
+def list_details(name: str, layers: list[LayerResult], results: Results) -> str:
+    suffix = f": `{name}`" if name else ""
+    details = table(detail_rows(layers), text_columns=["kernel", "limit"])
+    return paragraphs(
+        f"### Times in microseconds{suffix}",
+        table([time_row(layer, results) for layer in layers], ["fastest peer"]),
+        inexact_note(layers),
+        refusals(layers),
+        details and f"### padfuse's kernels{suffix}",
+        details,
+    )
+
+
 def run_section(run: RunResult, results: Results) -> str:
-    details = table(detail_rows(run), text_columns=["kernel", "limit"])
     return paragraphs(
         run_summary(run, results),
-        "### Times in microseconds",
-        table([time_row(layer, results) for layer in run["layers"]], ["fastest peer"]),
-        inexact_note(run),
-        refusals(run),
-        details and "### padfuse's kernels",
-        details,
+        *(list_details(name, layers, results) for name, layers in analysis.lists(run).items()),
     )
 
 

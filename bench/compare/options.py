@@ -13,7 +13,8 @@ from .errors import BadInputError
 from .peers import PEERS
 
 MODES = ("warm", "cold", "int8")
-DEFAULT_LAYERS = Path(__file__).resolve().parent.parent / "layers.txt"
+BENCH = Path(__file__).resolve().parent.parent
+DEFAULT_LISTS = [BENCH / "layers.txt", BENCH / "layers_sampled.txt"]
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,8 @@ def parse_options(arguments: Sequence[str]) -> Options:
         type=Path,
         action="append",
         default=[],
-        help="a list of layers (default: bench/layers.txt); may be repeated",
+        help="a list of layers, with means of its own; may be repeated "
+        "(default: bench/layers.txt and bench/layers_sampled.txt)",
     )
     add("--layer", action="append", default=[], help="one layer; may be repeated")
     add(

@@ -41,7 +41,13 @@ class Limits(TypedDict):
     memory_seconds: Samples
 
 
-class LayerResult(TypedDict):
+class OptionalLayerFields(TypedDict, total=False):
+    """Files in this format may lack these."""
+
+    layer_list: str  # the name of the list that it came from
+
+
+class LayerResult(OptionalLayerFields):
     name: str
     layer: str
     operations: float

@@ -19,10 +19,10 @@ if sys.platform != "linux":
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
 from compare import analysis, markdown, problem, results
-from compare.comparison import Comparison
+from compare.comparison import Comparison, chosen_layers
 from compare.errors import BadInputError
 from compare.measurement import Effort, Measurement, empty_result
-from compare.native import LayerRequest
+from compare.native import LayerRequest, Shim
 from compare.options import parse_options
 from compare.peers import onednn
 from compare.program import Candidate, Peer, Program
@@ -241,6 +241,30 @@ def test_a_worker_is_stopped_when_idle_and_replaced_when_dead(shim, tmp_path):
         assert worker.call("version") == version
     finally:
         worker.close()
+
+
+def test_the_default_run_covers_both_lists(shim, tmp_path):
+    expected = [
+        (name, line.split()[0])
+        for name in ("layers.txt", "layers_sampled.txt")
+        for line in (Path(__file__).parents[2] / "bench" / name).read_text().splitlines()
+        if line and not line.startswith("#")
+    ]
+    chosen = chosen_layers(Shim(shim), options_for(shim, tmp_path))
+    assert [(source, layer.name) for source, layer in chosen] == expected
+
+
+def test_each_result_names_its_list_even_if_files_share_a_name(shim, tmp_path):
+    paths = [tmp_path / name for name in ("x/same.txt", "y/same.txt", "other.txt")]
+    for path in paths:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(f"a/b {SMALL}\n")
+    arguments = [*(f"--layers={path}" for path in paths), f"--layer={SMALL}"]
+    options = options_for(shim, tmp_path, "--peers=none", "--quick", "--modes=int8", *arguments)
+    comparison = Comparison(options, "", shim, tmp_path / "log")
+    comparison.measure()
+    sources = [layer["layer_list"] for layer in comparison.results["runs"][0]["layers"]]
+    assert sources == [str(paths[0]), str(paths[1]), "other.txt", "--layer"]
 
 
 class ScriptedPeer:
