@@ -37,10 +37,11 @@ if not google_benchmark.found()
   subdir_done()
 endif
 
+fs = import('fs')
 default_layers = configure_file(
   input: 'default_layers.h.in',
   output: 'default_layers.h',
-  configuration: {'LAYERS': import('fs').read('layers.txt')},
+  configuration: {'LAYERS': fs.read('layers.txt') + '\n' + fs.read('layers_sampled.txt')},
 )
 
 padfuse_bench = executable(

@@ -129,7 +129,7 @@ bool apply_value(const std::string &name, const std::string &value, Options &opt
 std::vector<Layer> chosen_layers(const LayerChoice &choice, const LayerSettings &settings) {
     const std::regex filter = parse_filter(choice.filter);
     const std::vector<Layer> offered =
-        choice.named.empty() ? parse_layer_list("layers.txt", default_layers) : choice.named;
+        choice.named.empty() ? parse_layer_list("built-in layers", default_layers) : choice.named;
     std::vector<Layer> layers;
     for (const Layer &layer : offered)
         if (std::regex_search(layer.name, filter))

@@ -50,11 +50,12 @@ def assert_refused(result, *words):
         assert word in result.stderr
 
 
-def test_the_default_list_is_built_in(tmp_path):
-    assert registered(cwd=tmp_path) == variant_names("layers.txt")
+def test_the_default_lists_are_built_in(tmp_path):
+    expected = variant_names("layers.txt") + variant_names("layers_sampled.txt")
+    assert registered(cwd=tmp_path) == expected
 
 
-def test_the_second_list_is_valid():
+def test_the_extra_list_is_valid():
     assert registered(f"--layers={LISTS / 'layers_extra.txt'}") == variant_names("layers_extra.txt")
 
 
