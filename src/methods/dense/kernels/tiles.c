@@ -130,8 +130,8 @@ PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, int pix
 PF_DENSE_TILES(DEFINE_ACROSS)
 PF_DOT_TILES(DEFINE_DOT)
 
-#define NAME_SHORT(pixels, vectors, count) dense_##count##x##vectors,
-#define NAME_DOT(pixels, width, count) dot_##pixels##x##width,
+#define NAME_SHORT(pixels, vectors, count) (count) <= (pixels) ? dense_##count##x##vectors : NULL,
+#define NAME_DOT(pixels, width, count) (count) <= (pixels) ? dot_##pixels##x##width : NULL,
 #define LIST_ACROSS(pixels, vectors, cycles)                                                       \
     {pixels, (vectors)*VEC_LANES, false, cycles, {PF_EACH_TILE_SIZE(NAME_SHORT, pixels, vectors)}},
 #define LIST_DOT(pixels, width, cycles)                                                            \

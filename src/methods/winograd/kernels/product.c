@@ -81,7 +81,7 @@ PF_INLINE void product(const pf_product_job *given, int rows, int vectors) {
 #define DEFINE_TILE(pixels, vectors, cycles) PF_EACH_TILE_SIZE(DEFINE_HEIGHT, pixels, vectors)
 PF_DENSE_TILES(DEFINE_TILE)
 
-#define NAME_HEIGHT(pixels, vectors, rows) product_##rows##x##vectors,
+#define NAME_HEIGHT(pixels, vectors, rows) (rows) <= (pixels) ? product_##rows##x##vectors : NULL,
 #define LIST_TILE(pixels, vectors, cycles)                                                         \
     {pixels, (vectors)*VEC_LANES, cycles, {PF_EACH_TILE_SIZE(NAME_HEIGHT, pixels, vectors)}},
 const pf_product_kernel PF_NAME(products)[] = {PF_DENSE_TILES(LIST_TILE){0}};

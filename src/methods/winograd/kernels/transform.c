@@ -188,13 +188,16 @@ PF_INLINE void transform_output(const pf_transform_job *given, int points, int o
     DEFINE_INPUT(input, false, points) EACH_OUTPUTS(DEFINE_OUTPUTS, points)
 EACH_POINTS(DEFINE_POINTS)
 
+#define NAME_INPUT(name, points) (points) <= MOST_POINTS ? name##_##points : NULL
+#define NAME_STAGE(name, points, outputs)                                                          \
+    (outputs) < (points) && (points) <= MOST_POINTS ? name##_##points##to##outputs : NULL
 #define LIST_OUTPUTS(points, outputs)                                                              \
-    .output[points][outputs] = output_##points##to##outputs,                                       \
-    .output_with_bias[points][outputs] = output_with_bias_##points##to##outputs,                   \
-    .scatter[points][outputs] = scatter_##points##to##outputs,
+    .output[points][outputs] = NAME_STAGE(output, points, outputs),                                \
+    .output_with_bias[points][outputs] = NAME_STAGE(output_with_bias, points, outputs),            \
+    .scatter[points][outputs] = NAME_STAGE(scatter, points, outputs),
 #define LIST_POINTS(points)                                                                        \
-    .gather[points] = gather_##points, .merge[points] = NAME_MERGE(points),                        \
-    .input[points] = input_##points, EACH_OUTPUTS(LIST_OUTPUTS, points)
+    .gather[points] = NAME_INPUT(gather, points), .merge[points] = NAME_MERGE(points),             \
+    .input[points] = NAME_INPUT(input, points), EACH_OUTPUTS(LIST_OUTPUTS, points)
 extern const pf_product_kernel PF_NAME(products)[];
 const pf_winograd_kernels PF_NAME(winograd) = {.products = PF_NAME(products),
                                                EACH_POINTS(LIST_POINTS)};
