@@ -53,5 +53,6 @@ endforeach
 
 subdir('fuzz')
 subdir('header')
+subdir('kernels')
 subdir('large')
 subdir('tools')

@@ -150,52 +150,12 @@ static void winograd_prefetches_large_tensors(void **state) {
         require_path(path, layers[i], PADFUSE_F32, ALL_SETS);
 }
 
-static void check_transpose(pf_transpose_fn transpose, int64_t rows, int64_t columns,
-                            guard_side side) {
-    const padfuse_shape shapes[] = {{1, {rows}, columns}, {1, {columns}, rows}};
-    const padfuse_strides strides[] = {{0, {columns + 3}}, {0, {rows + 1}}};
-    view source = view_new(ELEMENT_F32, 1, &shapes[0], &strides[0], side, 0);
-    view target = view_new(ELEMENT_F32, 1, &shapes[1], &strides[1], side, 0);
-    array values = array_new((size_t)(rows * columns));
-    for (size_t i = 0; i < values.count; i++)
-        values.at[i] = (double)i;
-    view_write(&source, values);
-    transpose((const char *)source.memory.data, (size_t)strides[0].axis[0] * sizeof(float),
-              (char *)target.memory.data, (size_t)strides[1].axis[0] * sizeof(float), (size_t)rows,
-              (size_t)columns);
-    array moved = view_read(&target);
-    for (int64_t row = 0; row < rows; row++)
-        for (int64_t column = 0; column < columns; column++)
-            REQUIRE(moved.at[column * rows + row] == values.at[row * columns + column],
-                    "row %d, column %d is wrong", (int)row, (int)column);
-    array_free(&moved);
-    array_free(&values);
-    view_free(&source, "source");
-    view_free(&target, "target");
-}
-
-// The public conversions run only the best set's. Up to three rows have kernels of their own.
-static void every_set_transposes(void **state) {
-    (void)state;
-    FOR_EACH_ISA(isa) {
-        const pf_transpose_fn transpose = pf_kernels_for(isa, PADFUSE_F32)->transpose;
-        for (int rows = 1; rows <= 18; rows++)
-            for (int columns = 1; columns <= lanes_of(isa) + 2; columns++) {
-                set_context("%d by %d on %s", rows, columns, padfuse_isa_name(isa));
-                check_transpose(transpose, rows, columns, AGAINST_FRONT);
-                check_transpose(transpose, rows, columns, AGAINST_BACK);
-            }
-    }
-    clear_context();
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(long_depthwise_pixels_go_by_bands),
         TEST(thin_groups_take_avx2_under_avx512),
         TEST(staging_is_left_to_the_layers_that_it_suits),
         TEST(winograd_prefetches_large_tensors),
-        TEST(every_set_transposes),
         TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

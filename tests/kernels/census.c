@@ -1,0 +1,87 @@
+// The census knows nothing of the trials. It reads the end of each struct as an array of function
+// pointers, and asserts what comes before. So a new pointer is either counted or stops the build.
+#include "census.h"
+
+#include "methods/dense/contract.h"
+#include "methods/depthwise/contract.h"
+#include "methods/pool/contract.h"
+#include "methods/winograd/contract.h"
+
+typedef void (*any_function)(void);
+
+#define SLOT sizeof(any_function)
+#define IN_SLOTS(size) (((size) + SLOT - 1) / SLOT * SLOT)
+#define LAYOUT(condition) _Static_assert(condition, "a struct has changed: update the census")
+
+LAYOUT(offsetof(pf_kernels, finish) ==
+       IN_SLOTS(sizeof(padfuse_isa) + 3 * sizeof(int) + 2 * sizeof(bool)));
+LAYOUT(sizeof(pf_kernels) == offsetof(pf_kernels, dense) + 4 * sizeof(void *));
+LAYOUT(offsetof(pf_dense_kernels, stage) == sizeof(void *));
+LAYOUT(sizeof(pf_dense_kernels) ==
+       offsetof(pf_dense_kernels, lane_sum_cycles) + IN_SLOTS(sizeof(float)));
+LAYOUT(offsetof(pf_dense_kernel, run) == IN_SLOTS(3 * sizeof(int) + sizeof(float)));
+LAYOUT(sizeof(pf_depthwise_kernels) == sizeof(void *));
+LAYOUT(offsetof(pf_depthwise_kernel, run) == IN_SLOTS(4 * sizeof(int)));
+LAYOUT(offsetof(pf_winograd_kernels, gather) == sizeof(void *));
+LAYOUT(offsetof(pf_product_kernel, run) == IN_SLOTS(2 * sizeof(int) + sizeof(float)));
+LAYOUT(offsetof(pf_pool_kernels, reduce) == 0);
+
+// Slots, not functions: one function may fill several, and a compiler may merge two.
+enum { MOST_SLOTS = 8192 };
+static const void *called[MOST_SLOTS];
+static size_t called_count;
+
+void note_call(const void *slot) {
+    if (called_count > 0 && called[called_count - 1] == slot)
+        return;
+    REQUIRE(called_count < MOST_SLOTS, "raise MOST_SLOTS");
+    called[called_count++] = slot;
+}
+
+static bool was_called(const void *slot) {
+    for (size_t i = 0; i < called_count; i++)
+        if (called[i] == slot)
+            return true;
+    return false;
+}
+
+// `index` is that of the struct in its list.
+static size_t walk(const kernel_table *table, const char *name, size_t index, const void *begin,
+                   const void *end) {
+    size_t missed = 0;
+    for (const char *slot = begin; slot < (const char *)end; slot += SLOT) {
+        any_function function = NULL;
+        memcpy(&function, slot, SLOT);
+        if (function == NULL || was_called(slot))
+            continue;
+        print_error("%s: function pointer %zu of %s[%zu] was not called\n", table->name,
+                    (size_t)(slot - (const char *)begin) / SLOT, name, index);
+        missed++;
+    }
+    return missed;
+}
+
+size_t report_uncalled(const kernel_table *table) {
+    const pf_kernels *kernels = table->kernels;
+    const pf_dense_kernels *dense = kernels->dense;
+    const pf_depthwise_kernels *depthwise = kernels->depthwise;
+    const pf_winograd_kernels *winograd = kernels->winograd;
+    size_t missed = walk(table, "kernels", 0, &kernels->finish, &kernels->dense);
+    if (dense != NULL) {
+        missed += walk(table, "dense", 0, &dense->stage, &dense->lane_sum_cycles);
+        for (size_t i = 0; dense->tiles[i].pixels != 0; i++)
+            missed += walk(table, "dense.tiles", i, dense->tiles[i].run, &dense->tiles[i + 1]);
+    }
+    for (size_t i = 0; depthwise != NULL && depthwise->lines[i].pixels != 0; i++)
+        missed +=
+            walk(table, "depthwise.lines", i, &depthwise->lines[i].run, &depthwise->lines[i + 1]);
+    if (winograd != NULL) {
+        missed += walk(table, "winograd", 0, winograd->gather, winograd + 1);
+        for (size_t i = 0; winograd->products[i].pixels != 0; i++)
+            missed += walk(table, "winograd.products", i, winograd->products[i].run,
+                           &winograd->products[i + 1]);
+    }
+    if (kernels->pool != NULL)
+        missed += walk(table, "pool", 0, kernels->pool, kernels->pool + 1);
+    return missed;
+}

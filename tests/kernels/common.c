@@ -1,0 +1,79 @@
+// The kernels that serve every method.
+#include "epilogue.h"
+
+enum { MOST_PIXELS = 8, MOST_ROWS = 18 };
+
+// In 8 bits, from sums that need a left shift to those that fill int32_t.
+static double draw_value(trial *t, double typical) {
+    if (!t->table->is_8bit)
+        return one_in(t, 50) ? NAN : rng_float(&t->random, -8, 8);
+    if (one_in(t, 50))
+        return one_in(t, 2) ? INT32_MAX : -INT32_MAX;
+    return (double)rng_between(&t->random, (int64_t)(-2 * typical) + 1, (int64_t)(2 * typical) - 1);
+}
+
+static void finish_trial(trial *t, const void *subject) {
+    const size_t lanes = t->table->lanes;
+    pf_sums sums = {0};
+    sums.pixels = draw(t, 1, 3, MOST_PIXELS);
+    sums.channels = draw(t, 1, 3 * lanes + 2, 64);
+    sums.channel = draw(t, 0, 9, 0);
+    sums.pitch = sums.channels + draw(t, 0, 3, 0);
+    sums.output_shift = draw_shift(t);
+    sums.residual_shift = draw_shift(t);
+    const double typical = ldexp(1, (int)draw(t, 1, 30, 16));
+    const pf_epilogue epilogue =
+        draw_epilogue(t, ANY_EPILOGUE, sums.channel + sums.channels, typical);
+    const output_tensors to = new_outputs(t, &epilogue, 1, sums.pixels, sums.channels);
+    const size_t room = t->table->is_8bit ? lanes : 0;
+    const pf_address values =
+        new_buffer(t, "sums", READ_ONLY,
+                   ((sums.pixels - 1) * sums.pitch + sums.channels + room) * PF_WORD_SIZE);
+    pf_address outputs[MOST_PIXELS];
+    pf_address residuals[MOST_PIXELS];
+    for (size_t p = 0; p < sums.pixels; p++) {
+        outputs[p] = row_at(to.output, 0, p) - sums.output_shift;
+        residuals[p] = row_at(to.residual, 0, p) - sums.residual_shift;
+        for (size_t c = 0; c < sums.channels; c++) {
+            reference_sum sum = {0};
+            add_term(&sum, draw_value(t, typical));
+            put(sum_type(t), values, p * sums.pitch + c, sum.value);
+            expect_finished(t, &epilogue, sum, sums.channel + c, row_at(to.output, 0, p),
+                            row_at(to.residual, 0, p), c);
+        }
+    }
+    sums.values = (const void *)values;
+    sums.output = new_copy(t, "table of outputs", outputs, sums.pixels * sizeof *outputs);
+    if (epilogue.residual)
+        sums.residual = new_copy(t, "table of residuals", residuals, sums.pixels * sizeof *outputs);
+    set_context_detail("%zu pixels of %zu channels, activation %d", sums.pixels, sums.channels,
+                       (int)epilogue.activation);
+    t->bytes = sums.pixels * sums.channels * PF_WORD_SIZE;
+    CALL(t, (const pf_finish_fn *)subject, &epilogue, &sums);
+}
+
+// The rounds go through every size, since the fewest rows have kernels of their own.
+static void transpose_trial(trial *t, const void *subject) {
+    const size_t rows = t->is_timed ? 48 : t->round % MOST_ROWS + 1;
+    const size_t columns = t->is_timed ? 48 : t->round / MOST_ROWS + 1;
+    const size_t source_pitch = columns + draw(t, 0, 3, 0);
+    const size_t target_pitch = rows + draw(t, 0, 3, 0);
+    const pf_address source = new_random(t, "source", F32, (rows - 1) * source_pitch + columns);
+    const pf_address target =
+        new_buffer(t, "target", WRITABLE, ((columns - 1) * target_pitch + rows) * sizeof(float));
+    for (size_t row = 0; row < rows; row++)
+        for (size_t column = 0; column < columns; column++)
+            expect(F32, target, column * target_pitch + row,
+                   get(F32, source, row * source_pitch + column), 0);
+    set_context_detail("%zu rows of %zu", rows, columns);
+    t->bytes = rows * columns * sizeof(float);
+    CALL(t, (const pf_transpose_fn *)subject, (const char *)source, source_pitch * sizeof(float),
+         (char *)target, target_pitch * sizeof(float), rows, columns);
+}
+
+void try_common(const kernel_table *table) {
+    try_entry(table, finish_trial, &table->kernels->finish, 150, "finish");
+    if (!table->is_8bit)
+        try_entry(table, transpose_trial, &table->kernels->transpose,
+                  MOST_ROWS * (2 * table->lanes + 1), "transpose");
+}

@@ -1,0 +1,234 @@
+// The dense tiles, and the staging of their 8-bit inputs.
+#include "epilogue.h"
+#include "methods/dense/contract.h"
+#include "words.h"
+
+enum { MOST_RUNS = 3, MOST_PANELS = 3 };
+
+typedef struct {
+    const pf_dense_kernel *kernel;
+    size_t pixels;
+} dense_entry;
+
+typedef struct {
+    pf_run runs[MOST_RUNS];
+    size_t count;
+    size_t depth;  // with the weights that no run meets
+    size_t listed; // without them
+} run_list;
+
+// Lengths and gaps are multiples of `unit`.
+static run_list draw_runs(trial *t, size_t longest, size_t usual, size_t unit) {
+    run_list list = {.count = one_in(t, 16) ? 0 : draw(t, 1, MOST_RUNS, 1)};
+    for (size_t r = 0; r < list.count; r++) {
+        list.depth += one_in(t, 4) ? unit : 0;
+        list.runs[r].first_weight = list.depth;
+        list.runs[r].length = round_up(
+            one_in(t, 2) ? draw_length(t, longest, usual) : draw(t, 1, longest, usual), unit);
+        list.depth += list.runs[r].length;
+        list.listed += list.runs[r].length;
+    }
+    list.depth += list.count == 0 || one_in(t, 4) ? unit : 0;
+    return list;
+}
+
+// Puts the runs side by side in each pixel's row, last first, with `spare` bytes after each. A
+// mixed tile takes each run from another pixel. Entries past the tile's pixels repeat the first.
+static void aim_runs(trial *t, pf_dense_tile *tile, run_list *list, lattice inputs, size_t unit,
+                     size_t spare) {
+    REQUIRE(tile->pixels > 0, "a tile has no pixels");
+    tile->mixed = one_in(t, 3);
+    const size_t shift = draw_shift(t);
+    for (size_t p = 0; p < PF_TILE; p++) {
+        const size_t pixel = p < tile->pixels ? p : 0;
+        tile->input[p] = tile->mixed ? 0 : row_at(inputs, 0, pixel) - shift;
+        size_t start = 0;
+        for (size_t r = list->count; r-- > 0; start += list->runs[r].length * unit + spare) {
+            if (tile->mixed)
+                list->runs[r].offset[p] = row_at(inputs, 0, (pixel + r) % tile->pixels) + start;
+            else
+                list->runs[r].offset[0] = shift + start;
+        }
+    }
+    tile->runs = new_copy(t, "runs", list->runs, list->count * sizeof(pf_run));
+    tile->run_count = list->count;
+}
+
+static pf_address input_of(const pf_dense_tile *tile, const pf_run *run, size_t pixel) {
+    return tile->mixed ? run->offset[pixel] : tile->input[pixel] + run->offset[0];
+}
+
+// Returns the end of their channels.
+static size_t draw_panels(trial *t, pf_dense_job *job, size_t width, size_t groups,
+                          size_t group_size) {
+    pf_panel panels[MOST_PANELS];
+    job->panel_count = draw(t, 1, MOST_PANELS, 1);
+    size_t channel = draw(t, 0, 5, 0);
+    for (size_t i = 0; i < job->panel_count; i++) {
+        panels[i] = (pf_panel){i % groups * group_size, channel,
+                               one_in(t, 3) ? draw(t, 1, width, 0) : width};
+        channel += panels[i].width;
+    }
+    job->panels = new_copy(t, "panels", panels, job->panel_count * sizeof *panels);
+    return channel;
+}
+
+// 16-bit elements are widened bytes, so that no sum overflows.
+static void put_operands(trial *t, number_type type, pf_address first, size_t words) {
+    const size_t count = words * PF_WORD_SIZE / size_of(type);
+    put_random(t, type, first, count);
+    for (size_t i = 0; type == S16 && i < count; i++)
+        put(type, first, i, floor(get(type, first, i) / 256));
+}
+
+static void add_weights(trial *t, pf_dense_job *job, size_t width, double typical_sum) {
+    job->panel_size = (1 + job->depth) * width * PF_WORD_SIZE;
+    const pf_address weights =
+        new_buffer(t, "weights", READ_ONLY, job->panel_count * job->panel_size);
+    const double largest_bias = t->table->is_8bit ? typical_sum : 1;
+    for (size_t i = 0; i < job->panel_count; i++) {
+        const pf_address panel = weights + i * job->panel_size;
+        for (size_t c = 0; c < width; c++)
+            put(sum_type(t), panel, c, rng_float(&t->random, -largest_bias, largest_bias));
+        put_operands(t, weight_type(t->table), panel + width * PF_WORD_SIZE, job->depth * width);
+    }
+    job->weights = (const char *)weights;
+    // Prefetches may run into the guard.
+    job->fetch = weights;
+    job->fetch_step = draw(t, 0, 512, 0);
+}
+
+static void expect_pixel(trial *t, const pf_dense_kernel *kernel, const pf_dense_job *job,
+                         const pf_dense_tile *tile, size_t turn, size_t p) {
+    const size_t width = (size_t)kernel->width;
+    for (size_t i = 0; i < job->panel_count; i++) {
+        const pf_panel *panel = &job->panels[i];
+        const pf_address biases = (pf_address)job->weights + i * job->panel_size;
+        const pf_address weights = biases + width * PF_WORD_SIZE;
+        for (size_t c = 0; c < panel->width; c++) {
+            reference_sum sum = {0};
+            add_term(&sum, get(sum_type(t), biases, c));
+            for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++) {
+                const pf_address inputs =
+                    input_of(tile, run, p) + turn * job->step.input + panel->input_offset;
+                if (kernel->dot)
+                    add_row(&sum, t->table, inputs,
+                            weights + (c * job->depth + run->first_weight) * PF_WORD_SIZE,
+                            run->length);
+                else
+                    add_column(&sum, t->table, inputs,
+                               weights + run->first_weight * width * PF_WORD_SIZE, run->length,
+                               width, c);
+            }
+            const size_t channel = panel->first_output + c;
+            expect_finished(t, job->epilogue, sum, channel,
+                            tile->to.output[p] + turn * job->step.output,
+                            tile->to.residual[p] + turn * job->step.residual, channel);
+        }
+    }
+}
+
+static void tile_trial(trial *t, const void *subject) {
+    const dense_entry *entry = subject;
+    const pf_dense_kernel *kernel = entry->kernel;
+    const kernel_table *table = t->table;
+    const size_t elements = (size_t)table->kernels->word_elements;
+    pf_dense_tile tile = {.pixels = entry->pixels, .repeat = draw(t, 1, 2, 2)};
+    // In 8 bits, dot tiles take only whole vectors of the depth.
+    run_list list = draw_runs(t, kernel->dot ? 2 * table->lanes + 3 : 2 * PF_DEPTH_STEP + 3, 96,
+                              kernel->dot && table->is_8bit ? table->lanes : 1);
+    pf_dense_job job = {.depth = list.depth};
+
+    const size_t groups = draw(t, 1, 2, 1);
+    const size_t row_words = groups * list.listed;
+    const lattice inputs =
+        new_lattice(t, "input", READ_ONLY, S32, tile.repeat, tile.pixels, row_words);
+    for (size_t i = 0; i < tile.repeat * tile.pixels; i++)
+        put_operands(t, staged_type(table), row_at(inputs, i / tile.pixels, i % tile.pixels),
+                     row_words);
+    aim_runs(t, &tile, &list, inputs, PF_WORD_SIZE, 0);
+
+    const size_t end =
+        draw_panels(t, &job, (size_t)kernel->width, groups, list.listed * PF_WORD_SIZE);
+    const size_t first = job.panels[0].first_output;
+    const double typical_sum = 8000 * sqrt((double)(list.listed * elements + 1));
+    add_weights(t, &job, (size_t)kernel->width, typical_sum);
+    const pf_epilogue epilogue = draw_epilogue(t, ANY_EPILOGUE, end, typical_sum);
+    const output_tensors to = new_outputs(t, &epilogue, tile.repeat, tile.pixels, end - first);
+    job.epilogue = &epilogue;
+    job.step = (pf_steps){inputs.outer_step, to.output.outer_step, to.residual.outer_step};
+    for (size_t p = 0; p < tile.pixels; p++) {
+        tile.to.output[p] = row_at(to.output, 0, p) - first * table->element_size;
+        tile.to.residual[p] = row_at(to.residual, 0, p) - first * table->element_size;
+        for (size_t turn = 0; turn < tile.repeat; turn++)
+            expect_pixel(t, kernel, &job, &tile, turn, p);
+    }
+    set_context_detail("%zu runs of %zu words in all, %zu panels of %zu channels in all, mixed %d",
+                       list.count, list.listed, job.panel_count, end - first, tile.mixed);
+    t->multiply_adds = tile.repeat * tile.pixels * (end - first) * list.listed * elements;
+    CALL(t, &kernel->run[tile.pixels - 1], &job, &tile);
+}
+
+// One group of one row. The elements that no run lists are at the zero point.
+static void expect_staged(const trial *t, const pf_stage_job *job, const pf_dense_tile *tile,
+                          size_t pixel, size_t input_shift, pf_address staged) {
+    const number_type type = staged_type(t->table);
+    const pf_run *run = tile->runs;
+    const pf_run *const end = run + tile->run_count;
+    for (size_t k = 0; k < job->depth; k++) {
+        run += run != end && k == run->first_weight + run->length;
+        int8_t value = (int8_t)job->zero_word;
+        if (run != end && k >= run->first_weight) {
+            const uint8_t *from = (const uint8_t *)(input_of(tile, run, pixel) + input_shift);
+            value = (int8_t)(from[k - run->first_weight] ^ job->flip);
+        }
+        expect(type, staged, k, value, 0);
+    }
+}
+
+static void stage_trial(trial *t, const void *subject) {
+    const number_type type = staged_type(t->table);
+    const size_t vector_size = t->table->lanes * PF_WORD_SIZE;
+    pf_dense_tile tile = {.pixels = draw(t, 1, PF_TILE, PF_TILE)};
+    tile.repeat = draw(t, 1, 2, 2);
+    pf_stage_job job = {.groups = draw(t, 1, 3, 1), .group_inputs = 5 * vector_size / 2};
+    job.flip = one_in(t, 2) ? 0x80 : 0;
+    const int zero = (int)draw(t, 0, 255, 0) - 128;
+    job.zero_word = type == S16 ? (uint16_t)zero * 0x00010001U : (uint8_t)zero * 0x01010101U;
+    run_list list = draw_runs(t, job.group_inputs, 192, 1);
+    job.depth = list.depth;
+    job.group_size = round_up(job.depth * size_of(type), PF_WORD_SIZE);
+    job.row_size = round_up(job.groups * job.group_size, vector_size);
+
+    const size_t other_groups = (job.groups - 1) * job.group_inputs;
+    const lattice inputs = new_random_lattice(t, "input", U8, tile.repeat, tile.pixels,
+                                              list.listed + list.count * other_groups);
+    aim_runs(t, &tile, &list, inputs, 1, other_groups);
+    job.input_step = inputs.outer_step;
+    const size_t rows = tile.repeat * tile.pixels;
+    job.rows = new_buffer(t, "staged rows", WRITABLE, rows * job.row_size);
+    // The padding of a row meets only weights of zero.
+    allow_writes(U8, job.rows, 0, rows * job.row_size);
+    for (size_t row = 0; row < rows; row++)
+        for (size_t group = 0; group < job.groups; group++)
+            expect_staged(t, &job, &tile, row % tile.pixels,
+                          row / tile.pixels * job.input_step + group * job.group_inputs,
+                          job.rows + row * job.row_size + group * job.group_size);
+    set_context_detail("%zu pixels, %zu groups, %zu runs with %zu of %zu elements, mixed %d",
+                       tile.pixels, job.groups, list.count, list.listed, job.depth, tile.mixed);
+    t->bytes = rows * job.groups * list.listed;
+    CALL(t, (const pf_stage_fn *)subject, &job, &tile);
+}
+
+void try_dense(const kernel_table *table) {
+    const pf_dense_kernels *dense = table->kernels->dense;
+    if (dense == NULL)
+        return;
+    for (const pf_dense_kernel *kernel = dense->tiles; kernel->pixels != 0; kernel++)
+        for (int pixels = 1; pixels <= kernel->pixels; pixels++)
+            try_entry(table, tile_trial, &(dense_entry){kernel, (size_t)pixels}, 24,
+                      "dense/%s%dx%d/%d", kernel->dot ? "dot" : "", kernel->pixels, kernel->width,
+                      pixels);
+    if (table->is_8bit)
+        try_entry(table, stage_trial, &dense->stage, 100, "dense/stage");
+}

@@ -1,0 +1,144 @@
+#include "epilogue.h"
+
+#include "support/reference.h"
+
+static pf_epilogue draw_float_epilogue(trial *t, epilogue_choice choice) {
+    pf_epilogue epilogue = {.min = -INFINITY, .max = INFINITY};
+    // Clamps stay in registers, which is the path with the most copies.
+    const bool is_clamp = choice == CLAMP_ONLY || !one_in(t, 3);
+    epilogue.activation =
+        (padfuse_activation)(is_clamp
+                                 ? draw(t, PADFUSE_ACT_NONE, PADFUSE_ACT_CLAMP, PADFUSE_ACT_RELU6)
+                                 : draw(t, PADFUSE_ACT_LEAKY, PADFUSE_ACT_GELU, 0));
+    epilogue.residual = choice == ANY_EPILOGUE && one_in(t, 2);
+    switch (epilogue.activation) {
+    case PADFUSE_ACT_RELU: epilogue.min = 0; break;
+    case PADFUSE_ACT_RELU6:
+        epilogue.min = 0;
+        epilogue.max = 6;
+        break;
+    case PADFUSE_ACT_CLAMP:
+        epilogue.min = one_in(t, 4) ? -INFINITY : rng_float(&t->random, -2, -0.5);
+        epilogue.max = rng_float(&t->random, 0.5, 2);
+        break;
+    case PADFUSE_ACT_LEAKY: epilogue.slope = rng_float(&t->random, -1, 1); break;
+    default: break;
+    }
+    epilogue.has_min = isfinite(epilogue.min);
+    epilogue.has_max = isfinite(epilogue.max);
+    return epilogue;
+}
+
+static void add_fixed_point_tables(trial *t, pf_quant *quant, size_t count) {
+    const size_t size = count * sizeof(int32_t);
+    int32_t *limits = (int32_t *)new_buffer(t, "limits", READ_ONLY, size);
+    int32_t *lefts = (int32_t *)new_buffer(t, "left shifts", READ_ONLY, size);
+    int32_t *fractions = (int32_t *)new_buffer(t, "fractions", READ_ONLY, size);
+    int32_t *rights = (int32_t *)new_buffer(t, "right shifts", READ_ONLY, size);
+    for (size_t c = 0; c < count; c++) {
+        int exponent = 0;
+        const double fraction = frexpf(quant->multipliers[c], &exponent);
+        const int32_t low_bits = fraction == 0.5 ? 0 : (int32_t)draw(t, 0, 127, 0);
+        fractions[c] = one_in(t, 8) ? INT32_MIN : -(int32_t)ldexp(fraction, 31) - low_bits;
+        lefts[c] = exponent > 0 ? exponent : 0;
+        rights[c] = exponent > 0 ? 0 : -exponent;
+        limits[c] = lefts[c] == 0 ? INT32_MAX : INT32_C(1) << (30 - lefts[c]);
+    }
+    quant->limits = limits;
+    quant->left_shifts = lefts;
+    quant->negated_fractions = fractions;
+    quant->right_shifts = rights;
+}
+
+static pf_epilogue draw_8bit_epilogue(trial *t, epilogue_choice choice, size_t channels,
+                                      double typical_sum) {
+    pf_epilogue epilogue = {.activation = PADFUSE_ACT_CLAMP, .has_min = true, .has_max = true};
+    pf_quant *quant = &epilogue.quant;
+    const int lowest = one_in(t, 2) ? 0 : -128;
+    quant->flip = lowest == 0 ? 0x80 : 0;
+    quant->input_zero = (int32_t)draw(t, 0, 255, 128) - 128;
+    quant->output_zero = lowest + (int32_t)draw(t, 64, 191, 128);
+    const int margin = one_in(t, 2) ? (int)draw(t, 1, 30, 0) : 0;
+    epilogue.min = (float)(lowest + 2 * margin - quant->output_zero);
+    epilogue.max = (float)(lowest + 255 - margin - quant->output_zero);
+    const size_t count = channels + t->table->lanes;
+    float *multipliers = (float *)new_buffer(t, "multipliers", READ_ONLY, count * sizeof(float));
+    for (size_t c = 0; c < count; c++) {
+        const float multiplier = rng_float(&t->random, 16 / typical_sum, 96 / typical_sum);
+        // Powers of two make ties.
+        multipliers[c] = one_in(t, 4) ? ldexpf(1, ilogbf(multiplier)) : multiplier;
+    }
+    quant->multipliers = multipliers;
+    quant->twice = choice == ANY_EPILOGUE && one_in(t, 3);
+    if (quant->twice)
+        add_fixed_point_tables(t, quant, count);
+    return epilogue;
+}
+
+pf_epilogue draw_epilogue(trial *t, epilogue_choice choice, size_t channels, double typical_sum) {
+    return t->table->is_8bit ? draw_8bit_epilogue(t, choice, channels, typical_sum)
+                             : draw_float_epilogue(t, choice);
+}
+
+number_type tensor_type(const trial *t, const pf_epilogue *epilogue) {
+    if (!t->table->is_8bit)
+        return F32;
+    return epilogue->quant.flip != 0 ? U8 : S8;
+}
+
+output_tensors new_outputs(trial *t, const pf_epilogue *epilogue, size_t outer, size_t inner,
+                           size_t channels) {
+    const number_type type = tensor_type(t, epilogue);
+    output_tensors tensors = {.output =
+                                  new_lattice(t, "output", WRITABLE, type, outer, inner, channels)};
+    tensors.is_in_place = epilogue->residual && one_in(t, 2);
+    if (tensors.is_in_place)
+        tensors.residual = tensors.output;
+    else if (epilogue->residual)
+        tensors.residual = new_lattice(t, "residual", READ_ONLY, type, outer, inner, channels);
+    return tensors;
+}
+
+static double clamp(double x, double low, double high) {
+    return fmin(fmax(x, low), high);
+}
+
+// A product of two floats is exact in double, so the cast rounds as a float32 product does.
+static double round_once(const pf_quant *quant, double sum, size_t channel) {
+    return nearbyintf((float)((double)(float)sum * quant->multipliers[channel]));
+}
+
+// The first rounding takes ties up, and the second away from zero.
+static double round_twice(const pf_quant *quant, double sum, size_t channel) {
+    const int64_t one = INT64_C(1) << 31;
+    const double limit = quant->limits[channel];
+    const int64_t raised = (int64_t)ldexp(clamp(sum, -limit, limit), quant->left_shifts[channel]);
+    const int64_t numerator = -raised * quant->negated_fractions[channel] + one / 2;
+    const int64_t high = numerator / one - (numerator % one < 0);
+    return round(ldexp((double)high, -quant->right_shifts[channel]));
+}
+
+void expect_finished(trial *t, const pf_epilogue *epilogue, reference_sum sum, size_t channel,
+                     pf_address output, pf_address residual, size_t index) {
+    if (t->table->is_8bit) {
+        const pf_quant *quant = &epilogue->quant;
+        const double steps = (quant->twice ? round_twice : round_once)(quant, sum.value, channel);
+        expect(tensor_type(t, epilogue), output, index,
+               clamp(steps, epilogue->min, epilogue->max) + quant->output_zero, 0);
+        return;
+    }
+    if (epilogue->residual) {
+        put(F32, residual, index, rng_float(&t->random, -1, 1));
+        add_term(&sum, get(F32, residual, index));
+    }
+    const padfuse_desc desc = {.activation = epilogue->activation,
+                               .clamp_min = epilogue->min,
+                               .clamp_max = epilogue->max,
+                               .leaky_slope = epilogue->slope};
+    const double value = reference_activation(&desc, sum.value);
+    // No activation is steeper than 1.5, and docs/accuracy.md bounds their own errors.
+    const double tolerance = epilogue->activation <= PADFUSE_ACT_CLAMP
+                                 ? tolerance_of(sum)
+                                 : 1.5 * tolerance_of(sum) + 1e-6 * fmax(1, fabs(value));
+    expect(F32, output, index, value, tolerance);
+}

@@ -1,0 +1,223 @@
+// The pools' reductions, and the maximum that keeps its tap.
+#include "buffers.h"
+#include "methods/pool/contract.h"
+#include "sum.h"
+
+enum { MOST_TERMS = 256, EDGE_TAPS = 2 * (PF_POOL_GROUP - 1) };
+
+typedef struct {
+    pf_reduction reduction;
+    size_t windows;
+} reduce_entry;
+
+static number_type type_of(const trial *t, const pf_reduce_job *job) {
+    if (!t->table->is_8bit)
+        return F32;
+    return job->is_signed ? S8 : U8;
+}
+
+static float draw_special(trial *t) {
+    static const float specials[] = {NAN, INFINITY, -INFINITY};
+    return RNG_PICK(&t->random, specials);
+}
+
+// From a part of one vector to two whole blocks and a tail.
+static size_t draw_channels(trial *t) {
+    const size_t vector = t->table->lanes * sizeof(float) / t->table->element_size;
+    return one_in(t, 2) ? draw_length(t, 2 * vector, 0) : draw(t, 1, 9 * vector, 128);
+}
+
+static void add_taps(trial *t, const reduce_entry *entry, pf_reduce_job *job) {
+    const number_type type = type_of(t, job);
+    const size_t edges = entry->windows - 1;
+    const size_t pixels = job->tap_count + 2 * edges + (job->tap_count + edges == 0);
+    const lattice inputs = new_random_lattice(t, "input", type, job->repeat, pixels, job->channels);
+    const bool has_specials = type == F32 && entry->reduction == PF_MAX && one_in(t, 2);
+    // The largest bytes fill the 16 bits in which they are summed.
+    const bool is_largest = type != F32 && job->tap_count == MOST_TERMS && one_in(t, 2);
+    for (size_t i = 0; (has_specials || is_largest) && i < job->repeat * pixels; i++)
+        for (size_t c = 0; c < job->channels; c++) {
+            const pf_address pixel = row_at(inputs, i / pixels, i % pixels);
+            if (is_largest)
+                put(type, pixel, c, type == S8 ? INT8_MAX : UINT8_MAX);
+            else if (one_in(t, 60))
+                put(type, pixel, c, draw_special(t));
+        }
+    pf_address taps[MOST_TERMS];
+    for (size_t i = 0; i < job->tap_count; i++)
+        taps[i] = row_at(inputs, 0, edges + i);
+    job->taps = new_copy(t, "table of taps", taps, job->tap_count * sizeof *taps);
+    for (size_t i = 0; i < edges; i++) {
+        job->head[i] = one_in(t, 4) ? 0 : row_at(inputs, 0, i);
+        job->tail[i] = one_in(t, 4) ? 0 : row_at(inputs, 0, edges + job->tap_count + i);
+    }
+    job->input_step = inputs.outer_step;
+}
+
+static void draw_float_options(trial *t, const reduce_entry *entry, pf_reduce_job *job) {
+    job->root = entry->reduction == PF_SUM_SQUARES && one_in(t, 2);
+    for (size_t w = 0; w < entry->windows; w++) {
+        job->scale[w] = entry->reduction == PF_SUM ? rng_float(&t->random, 0.1, 1) : 1;
+        if (!job->filled || one_in(t, 4))
+            continue;
+        const bool is_norm = entry->reduction > PF_SUM;
+        job->initial[w] = entry->reduction == PF_MAX && one_in(t, 8)
+                              ? draw_special(t)
+                              : rng_float(&t->random, is_norm ? 0 : -1, 1);
+    }
+}
+
+// Returns the count of a mean's terms, of which the initial value stands for those of the fill.
+static size_t draw_8bit_options(trial *t, const reduce_entry *entry, pf_reduce_job *job) {
+    job->is_signed = one_in(t, 2);
+    const int lowest = job->is_signed ? INT8_MIN : 0;
+    const int margin = one_in(t, 2) ? (int)draw(t, 1, 120, 0) : 0;
+    job->lowest = lowest + margin;
+    job->highest = lowest + UINT8_MAX - margin / 2;
+    for (size_t w = 0; job->filled && w < entry->windows; w++)
+        job->initial[w] = (float)(lowest + (int)draw(t, 0, UINT8_MAX, 0));
+    if (entry->reduction == PF_MAX)
+        return 1;
+    job->raw = one_in(t, 4);
+    if (one_in(t, 8)) {
+        job->tap_count = MOST_TERMS - (one_in(t, 2) ? 0 : draw(t, 1, 100, 0));
+        job->channels = job->channels / 4 + 1;
+    }
+    const bool has_fill = job->tap_count == 0 || (job->filled && job->tap_count < MOST_TERMS);
+    const size_t fills = has_fill ? draw_length(t, MOST_TERMS - job->tap_count, 0) : 0;
+    job->initial[0] *= (float)fills;
+    job->scale[0] = 1 / (float)(job->tap_count + fills);
+    return job->tap_count + fills;
+}
+
+// Returns their count.
+static size_t list_window(const reduce_entry *entry, const pf_reduce_job *job, size_t window,
+                          pf_address *taps) {
+    size_t count = 0;
+    for (; count < job->tap_count; count++)
+        taps[count] = job->taps[count];
+    for (size_t i = 0; i + 1 < entry->windows; i++) {
+        const pf_address tap = i >= window ? job->head[i] : job->tail[i];
+        if (tap != 0)
+            taps[count++] = tap;
+    }
+    return count;
+}
+
+static void reduce_into(reference_sum *total, pf_reduction reduction, double x) {
+    switch (reduction) {
+    case PF_MAX: total->value = x > total->value || isnan(x) ? x : total->value; break;
+    case PF_SUM_ABS: add_term(total, fabs(x)); break;
+    case PF_SUM_SQUARES: add_term(total, x * x); break;
+    default: add_term(total, x); break;
+    }
+}
+
+static void expect_window(const trial *t, const reduce_entry *entry, const pf_reduce_job *job,
+                          size_t divisor, size_t turn, size_t window) {
+    const number_type type = type_of(t, job);
+    const pf_address output = job->output[window] + turn * job->output_step;
+    const double scale = job->scale[window];
+    pf_address taps[MOST_TERMS + EDGE_TAPS];
+    const size_t count = list_window(entry, job, window, taps);
+    for (size_t c = 0; c < job->channels; c++) {
+        reference_sum total = {0};
+        add_term(&total, job->initial[window]);
+        for (size_t i = 0; i < count; i++)
+            reduce_into(&total, entry->reduction, get(type, taps[i] + turn * job->input_step, c));
+        if (job->raw)
+            expect(S32, output, c, total.value, 0);
+        else if (type != F32)
+            expect(type, output, c,
+                   fmin(fmax(round(total.value / (double)divisor), job->lowest), job->highest), 0);
+        else if (entry->reduction == PF_MAX)
+            expect(F32, output, c, total.value, 0);
+        else if (job->root) // which halves the relative error, and rounds once more
+            expect(F32, output, c, sqrt(total.value),
+                   ((double)total.terms / 2 + 2) * ROUNDING * sqrt(total.value));
+        else
+            expect(F32, output, c, total.value * scale, tolerance_of(total) * scale);
+    }
+}
+
+static void reduce_trial(trial *t, const void *subject) {
+    const reduce_entry *entry = subject;
+    pf_reduce_job job = {.channels = draw_channels(t)};
+    job.repeat = draw(t, 1, 2, 2);
+    job.tap_count = draw(t, 0, 6, 9);
+    job.filled = one_in(t, 2);
+    for (size_t w = 0; w < entry->windows; w++)
+        job.initial[w] = entry->reduction == PF_MAX ? -INFINITY : 0;
+    size_t divisor = 1;
+    if (t->table->is_8bit)
+        divisor = draw_8bit_options(t, entry, &job);
+    else
+        draw_float_options(t, entry, &job);
+    add_taps(t, entry, &job);
+    const lattice outputs = new_lattice(t, "output", WRITABLE, job.raw ? S32 : type_of(t, &job),
+                                        job.repeat, entry->windows, job.channels);
+    job.output_step = outputs.outer_step;
+    for (size_t w = 0; w < entry->windows; w++) {
+        job.output[w] = row_at(outputs, 0, w);
+        for (size_t turn = 0; turn < job.repeat; turn++)
+            expect_window(t, entry, &job, divisor, turn, w);
+    }
+    set_context_detail("%zu taps of %zu channels, filled %d, signed %d, raw %d", job.tap_count,
+                       job.channels, job.filled, job.is_signed, job.raw);
+    t->bytes = job.repeat * (job.tap_count + 2 * (entry->windows - 1)) * job.channels *
+               t->table->element_size;
+    CALL(t, &t->table->kernels->pool->reduce[entry->reduction][entry->windows - 1], &job);
+}
+
+// Few different values, so that there are ties.
+static float draw_contender(trial *t) {
+    return one_in(t, 12) ? draw_special(t) : (float)rng_between(&t->random, -4, 4);
+}
+
+static void argmax_trial(trial *t, const void *subject) {
+    enum { MOST_TAPS = 9 };
+    const size_t count = draw(t, 1, MOST_TAPS, MOST_TAPS);
+    const size_t channels = draw(t, 1, 3 * t->table->lanes, 128);
+    const size_t padded = round_up(channels, t->table->lanes);
+    const lattice inputs = new_lattice(t, "input", READ_ONLY, F32, 1, count, channels);
+    const pf_address best = new_buffer(t, "maxima", WRITABLE, padded * sizeof(float));
+    const pf_address winners = new_buffer(t, "winners", WRITABLE, padded * sizeof(float));
+    pf_address taps[MOST_TAPS];
+    for (size_t i = 0; i < count; i++)
+        taps[i] = row_at(inputs, 0, i);
+    for (size_t c = 0; c < channels; c++) {
+        float top = one_in(t, 2) ? draw_contender(t) : -INFINITY;
+        double winner = -1;
+        put(F32, best, c, top);
+        for (size_t i = 0; i < count; i++) {
+            const float x = draw_contender(t);
+            put(F32, taps[i], c, x);
+            if (x > top || isnan(x)) {
+                top = x;
+                winner = (double)i;
+            }
+        }
+        expect(F32, best, c, top, 0);
+        expect(F32, winners, c, winner, 0);
+    }
+    allow_writes(F32, best, channels, padded);
+    allow_writes(F32, winners, channels, padded);
+    const pf_address *table = new_copy(t, "table of taps", taps, count * sizeof *taps);
+    set_context_detail("%zu taps of %zu channels", count, channels);
+    t->bytes = count * channels * sizeof(float);
+    CALL(t, (const pf_argmax_fn *)subject, table, count, channels, (float *)best, (float *)winners);
+}
+
+void try_pool(const kernel_table *table) {
+    static const char *const names[PF_REDUCTIONS] = {"max", "sum", "sum_abs", "sum_squares"};
+    const pf_pool_kernels *pool = table->kernels->pool;
+    if (pool == NULL)
+        return;
+    for (pf_reduction reduction = 0; reduction < PF_REDUCTIONS; reduction++)
+        for (size_t windows = 1; windows <= PF_POOL_GROUP; windows++)
+            if (pool->reduce[reduction][windows - 1] != NULL)
+                try_entry(table, reduce_trial, &(reduce_entry){reduction, windows}, 80,
+                          "pool/%s/%zu", names[reduction], windows);
+    if (!table->is_8bit)
+        try_entry(table, argmax_trial, &pool->argmax, 40, "pool/argmax");
+}
