@@ -82,10 +82,40 @@ elif host_machine.cpu_family() in ['aarch64', 'arm']
   endif
 endif
 
+# For tests, SIMDe stands in for the x86 sets above simde_base, and the CPU seems to have them all.
+features_source = 'cpu/features.c'
+emulated_folders = []
+if get_option('simde_headers') != ''
+  assert(host_machine.cpu_family() == 'x86_64', 'simde_headers is for x86-64')
+  assert(get_option('prefix') == '/dev/null', 'A build over SIMDe must not be installed: use --prefix=/dev/null')
+  features_source = '../tests/simde/features.c'
+  has_avx2 = get_option('simde_base') == 'avx2'
+  emulated_folders = has_avx2 ? ['avx512'] : ['avx2', 'avx512']
+  simde_args = ['-isystem' + get_option('simde_headers'), '-Wno-psabi', has_avx2 ? ['-mavx2', '-mfma'] : []]
+  simde_include = include_directories('../tests/simde')
+  test(
+    'intrinsics',
+    executable(
+      'test_intrinsics',
+      '../tests/simde/test_intrinsics.c',
+      c_args: [kernel_args, simde_args],
+      include_directories: simde_include,
+      dependencies: [dependency('cmocka'), libm],
+    ),
+    suite: 'library',
+  )
+endif
+
 kernel_objects = []
 foreach name, table : tables
   sources = kernel_sources[table[2]]['common']
-  flags = [kernel_args, table[4], '-DPF_PREFIX=pf_' + name, '-DPF_ISA=PADFUSE_ISA_' + table[0]]
+  isa_args = table[4]
+  include = [library_include, include_directories('isa' / table[1])]
+  if table[1] in emulated_folders
+    isa_args = [simde_args, '-DPF_DOT_PRODUCT' in isa_args ? '-DPF_DOT_PRODUCT' : []]
+    include = [simde_include, include]
+  endif
+  flags = [kernel_args, isa_args, '-DPF_PREFIX=pf_' + name, '-DPF_ISA=PADFUSE_ISA_' + table[0]]
   flags += table[2] == '8bit' ? ['-DPF_INTEGER'] : []
   foreach method : table[3]
     sources += kernel_sources[table[2]][method]
@@ -95,7 +125,8 @@ foreach name, table : tables
     'padfuse_' + name,
     sources,
     c_args: flags,
-    include_directories: [library_include, include_directories('isa' / table[1])],
+    include_directories: include,
+    implicit_include_directories: false, # or src/ would come first
     gnu_symbol_visibility: 'hidden',
     pic: true,
   ).extract_all_objects(recursive: false)
@@ -118,7 +149,7 @@ padfuse_libraries = both_libraries(
   'padfuse',
   'channels_first.c',
   'choose.c',
-  'cpu/features.c',
+  features_source,
   'cpu/tuning.c',
   'dispatch.c',
   'forecast.c',
