@@ -41,9 +41,14 @@ if (cc.get_id() == 'clang' and not get_option('compact_kernels')
 endif
 # With 16 registers, Clang would keep hoisted constants in them and spill the data.
 avx2_args = ['-mavx2', '-mfma']
+# GCC would turn each scaled index, which an address gets for nothing, into an addition.
+avx2_args += cc.get_id() == 'gcc' ? ['-fno-tree-slsr'] : []
 if cc.get_id() == 'clang' and cc.has_multi_arguments('-mllvm', '-disable-machine-licm')
   avx2_args += ['-mllvm', '-disable-machine-licm']
 endif
+
+# Likewise GCC, whose largest tiles have no register for a constant of their epilogue.
+unhoisted_args = cc.get_id() == 'gcc' ? ['-fno-move-loop-invariants'] : []
 
 # The tables that this machine can have. An instruction set's flags reach its kernels and nothing else.
 # Each is [padfuse_isa, folder, family of types, methods, flags].
@@ -56,7 +61,7 @@ unscheduled_args = cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
 if host_machine.cpu_family() == 'x86_64'
   flags = simd_args + avx2_args
   tables += {
-    'avx2': ['AVX2', 'avx2', 'float32', all_methods, flags],
+    'avx2': ['AVX2', 'avx2', 'float32', all_methods, flags + unhoisted_args],
     'avx2_8bit': ['AVX2', 'avx2', '8bit', all_methods, flags],
   }
   if cc.has_argument('-mavx512vnni')
@@ -171,20 +176,26 @@ padfuse_libraries = both_libraries(
   'methods/dense/plan.c',
   'methods/dense/run.c',
   'methods/dense/tiler.c',
+  'methods/depthwise/folded.c',
   'methods/depthwise/method.c',
   'methods/depthwise/pack.c',
+  'methods/depthwise/plain.c',
   'methods/depthwise/plan.c',
   'methods/depthwise/run.c',
-  'methods/depthwise/tile.c',
+  'methods/depthwise/source.c',
+  'methods/pool/global.c',
   'methods/pool/method.c',
+  'methods/pool/reduce.c',
   'methods/pool/regions.c',
   'methods/pool/window.c',
   'methods/winograd/cost.c',
+  'methods/winograd/input.c',
   'methods/winograd/method.c',
+  'methods/winograd/output.c',
   'methods/winograd/pack.c',
+  'methods/winograd/plan.c',
   'methods/winograd/run.c',
   'methods/winograd/scheme.c',
-  'methods/winograd/tile.c',
   'operator.c',
   'plan.c',
   'quant.c',

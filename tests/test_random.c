@@ -63,6 +63,14 @@ static bool only_8bit(void) {
     return setting("PADFUSE_ONLY_8BIT", 0) != 0;
 }
 
+static pf_tuning draw_tuning(rng *random) {
+    pf_tuning tuning = {.l3_bytes_per_cycle = 8};
+    tuning.l1_size = 4096 << rng_between(random, 0, 4);
+    tuning.l2_size = 4096 << rng_between(random, 0, 9);
+    tuning.l3_share = 1024 << rng_between(random, 0, 12);
+    return tuning;
+}
+
 static void check_layer(const family_entry *family, uint64_t seed) {
     rng random = {seed};
     for (const char *letter = family->name; *letter; letter++)
@@ -73,7 +81,7 @@ static void check_layer(const family_entry *family, uint64_t seed) {
 
     // Small caches give a small layer the many blocks that a large one has.
     if (rng_one_in(&random, 3))
-        drawn.options.tuning = (pf_tuning){4096 << rng_between(&random, 0, 9), 1 << 20, 8};
+        drawn.options.tuning = draw_tuning(&random);
 
     expectation expected = expectation_of(&drawn.layer);
     FOR_EACH_ISA(isa) {

@@ -22,8 +22,11 @@ static void reported_sizes_are_kept_within_reason(void **state) {
         {KIB, KIB, 256 * KIB, MIB},
         {INT32_MAX, INT32_MAX, 2 * MIB, 12 * MIB},
     };
+    assert_int_equal(pf_tuning_of_caches(0, 0, 0, 0).l1_size, 32 * KIB);
+    assert_int_equal(pf_tuning_of_caches(48 * (int64_t)KIB, 0, 0, 0).l1_size, 48 * KIB);
+    assert_int_equal(pf_tuning_of_caches(MIB, 0, 0, 0).l1_size, 64 * KIB);
     for (size_t i = 0; i < COUNT_OF(cores); i++) {
-        const pf_tuning tuning = pf_tuning_of_caches(cores[i].l2_size, cores[i].l3_size, 0);
+        const pf_tuning tuning = pf_tuning_of_caches(0, cores[i].l2_size, cores[i].l3_size, 0);
         assert_int_equal(tuning.l2_size, cores[i].tuned_l2_size);
         assert_int_equal(tuning.l3_share, cores[i].l3_share);
     }
@@ -34,7 +37,7 @@ static void the_second_cache_is_the_one_that_libc_finds(void **state) {
 #if defined(__x86_64__) && defined(_SC_LEVEL2_CACHE_SIZE)
     const long size = sysconf(_SC_LEVEL2_CACHE_SIZE);
     if (size > 0) {
-        assert_int_equal(pf_cpu_tuning().l2_size, pf_tuning_of_caches(size, 0, 0).l2_size);
+        assert_int_equal(pf_cpu_tuning().l2_size, pf_tuning_of_caches(0, size, 0, 0).l2_size);
         return;
     }
 #endif
@@ -57,7 +60,7 @@ static void scalar_kernels_are_tuned_alike_on_every_cpu(void **state) {
 
 static size_t workspace_size_with(const test_layer *layer, padfuse_isa isa, int32_t l2_size) {
     test_rig rig;
-    rig_open(&rig, layer, (rig_options){.isa = isa, .tuning = {l2_size, 8 * MIB, 16}});
+    rig_open(&rig, layer, (rig_options){.isa = isa, .tuning = {32 * KIB, l2_size, 8 * MIB, 16}});
     const size_t size = rig.info->workspace_size;
     rig_close(&rig);
     return size;

@@ -6,12 +6,15 @@
 enum { KIB = 1 << 10, MIB = 1 << 20 };
 
 pf_tuning pf_portable_tuning(void) {
-    return (pf_tuning){512 * KIB, 7 * MIB, 16};
+    return (pf_tuning){32 * KIB, 512 * KIB, 7 * MIB, 16};
 }
 
-// A hypervisor may report any size, so both are kept within what real cores have.
-pf_tuning pf_tuning_of_caches(int64_t l2_size, int64_t l3_size, unsigned features) {
+// A hypervisor may report any size, so all are kept within what real cores have.
+pf_tuning pf_tuning_of_caches(int64_t l1_size, int64_t l2_size, int64_t l3_size,
+                              unsigned features) {
     pf_tuning tuning = pf_portable_tuning();
+    if (l1_size != 0)
+        tuning.l1_size = (int32_t)pf_clamp(l1_size, 16 * (int64_t)KIB, 64 * (int64_t)KIB);
     if (l2_size != 0)
         tuning.l2_size = (int32_t)pf_clamp(l2_size, 256 * (int64_t)KIB, 2 * (int64_t)MIB);
     // The last cache is shared, and a core's fair part of it grows with the core.
@@ -60,7 +63,7 @@ static int64_t cache_size(unsigned level) {
 }
 
 pf_tuning pf_cpu_tuning(void) {
-    return pf_tuning_of_caches(cache_size(2), cache_size(3), pf_cpu_features());
+    return pf_tuning_of_caches(cache_size(1), cache_size(2), cache_size(3), pf_cpu_features());
 }
 
 #else
@@ -68,7 +71,7 @@ pf_tuning pf_cpu_tuning(void) {
 // An ARM core tells its caches only to the kernel, and the library makes no system call. A board's
 // cores share 512 KiB to 2 MiB, and behind that is slow memory.
 pf_tuning pf_cpu_tuning(void) {
-    return (pf_tuning){192 * KIB, 512 * KIB, 6};
+    return (pf_tuning){32 * KIB, 192 * KIB, 512 * KIB, 6};
 }
 
 #endif

@@ -66,21 +66,63 @@ PF_INLINE vec gelu_of(vec x) {
     return vec_mul(x, by_sign(x, tail, vec_sub(one, tail)));
 }
 
-PF_INLINE vec hardswish_of(vec x) {
-    const vec gate = vec_at_most(vec_at_least(vec_add(x, vec_splat(3)), vec_zero()), vec_splat(6));
-    return vec_mul(x, vec_mul(gate, vec_splat(1.0F / 6)));
+// With `reloads`, a constant, no register holds one of these from one use to the next. A tile of
+// sums has none to spare.
+enum { ZERO, THREE, SIX, SIXTH };
+PF_INLINE vec number(int which, bool reloads) {
+    static const float numbers[] = {0, 3, 6, 1.0F / 6};
+    return vec_broadcast((reloads ? floats_at(fresh((pf_address)numbers)) : numbers) + which);
+}
+
+PF_INLINE vec leaky_of(vec x, vec slope, vec zero) {
+    return vec_select(vec_less(x, zero), vec_mul(x, slope), x);
+}
+
+PF_INLINE vec hardswish_of(vec x, bool reloads) {
+    const vec raised = vec_at_least(vec_add(x, number(THREE, reloads)), number(ZERO, reloads));
+    return vec_mul(x, vec_mul(vec_at_most(raised, number(SIX, reloads)), number(SIXTH, reloads)));
 }
 
 // `activation` is a constant.
 PF_INLINE vec activate(vec x, padfuse_activation activation, vec min, vec max, vec slope) {
     switch (activation) {
-    case PADFUSE_ACT_LEAKY: return by_sign(x, vec_mul(x, slope), x);
-    case PADFUSE_ACT_HARDSWISH: return hardswish_of(x);
+    case PADFUSE_ACT_LEAKY: return leaky_of(x, slope, vec_zero());
+    case PADFUSE_ACT_HARDSWISH: return hardswish_of(x, false);
     case PADFUSE_ACT_SILU: return vec_mul(x, sigmoid_of(x));
     case PADFUSE_ACT_SIGMOID: return sigmoid_of(x);
     case PADFUSE_ACT_TANH: return tanh_of(x);
     case PADFUSE_ACT_GELU: return gelu_of(x);
     default: return vec_at_most(vec_at_least(x, min), max);
+    }
+}
+
+PF_INLINE void clamp_in_registers(const pf_epilogue *epilogue, vec *sums, int count) {
+    if (epilogue->has_min) {
+        const vec min = vec_broadcast(&epilogue->min);
+        PF_UNROLLED (i, count)
+            sums[i] = vec_at_least(sums[i], min);
+    }
+    if (epilogue->has_max) {
+        const vec max = vec_broadcast(&epilogue->max);
+        PF_UNROLLED (i, count)
+            sums[i] = vec_at_most(sums[i], max);
+    }
+}
+
+// For the activations up to hardswish.
+PF_INLINE void activate_in_registers(const pf_epilogue *epilogue, vec *sums, int count) {
+    if (__builtin_expect(epilogue->activation <= PADFUSE_ACT_CLAMP, 1)) {
+        clamp_in_registers(epilogue, sums, count);
+    } else if (epilogue->activation == PADFUSE_ACT_LEAKY) {
+        const vec slope = vec_broadcast(&epilogue->slope);
+        const vec zero = number(ZERO, true);
+        PF_UNROLLED (i, count)
+            sums[i] = vec_in_register(leaky_of(sums[i], slope, zero));
+    } else {
+        PF_UNROLLED (i, count) {
+            sums[i] = vec_in_register(hardswish_of(sums[i], VEC_REGISTERS < 32));
+            keep_order();
+        }
     }
 }
 

@@ -50,6 +50,15 @@ PF_INLINE size_t fresh(size_t value) {
     return value;
 }
 
+// The address of item `n` of some that are `step` apart, for n = 0, 1, 2 and so on in turn. `*next`
+// starts at the first. Three items to an increment suits x86's addressing, and costs others
+// nothing.
+PF_INLINE pf_address nth_of(pf_address *next, size_t step, int n) {
+    if (n % 3 == 0)
+        *next = opaque(n == 0 ? *next : *next + 3 * step);
+    return *next + n % 3 * step;
+}
+
 // No load or store moves across this, so the compiler cannot start more of them than there are
 // registers for.
 PF_INLINE void keep_order(void) {

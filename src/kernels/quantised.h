@@ -69,4 +69,18 @@ PF_INLINE i32vec requantise(i32vec sum, vec multiplier, output_range range) {
     return i32vec_of_bits(vec_add(clamped, vec_splat(ROUNDER))) + range.zero_point;
 }
 
+PF_INLINE i32vec requantise_twice(i32vec sum, const pf_quant *quant, size_t channel,
+                                  output_range range) {
+    const i32vec limit = i32vec_load(quant->limits + channel);
+    const i32vec left = i32vec_load(quant->left_shifts + channel);
+    const i32vec right = i32vec_load(quant->right_shifts + channel);
+    const i32vec negated = i32vec_max(i32vec_min(-sum, limit), -limit) << left;
+    const i32vec high = i32vec_mul_high(negated, i32vec_load(quant->negated_fractions + channel));
+    const i32vec sign = i32vec_shift_signed(high, 31);
+    const i32vec magnitude = (((high ^ sign) - sign) + (i32vec_splat(1) << right >> 1)) >> right;
+    const i32vec rounded = (magnitude ^ sign) - sign;
+    return i32vec_min(i32vec_max(rounded, i32vec_truncate(range.min)), i32vec_truncate(range.max)) +
+           range.zero_point;
+}
+
 #endif

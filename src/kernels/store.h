@@ -5,6 +5,8 @@
 #include "kernels/sums.h"
 #ifdef PF_INTEGER
 #include "kernels/quantised.h"
+#else
+#include "kernels/activation.h"
 #endif
 
 #define MAX_SUMS 32
@@ -14,8 +16,11 @@ typedef struct {
     const pf_targets *to;
     size_t output_shift, residual_shift;
     size_t pixels, channel, channels;
-    const pf_steps *along; // if not NULL, pixels of one vector each are this far apart
 } store_window;
+
+PF_INLINE size_t last_lanes(store_window window, int vectors) {
+    return window.channels - (size_t)(vectors - 1) * VEC_LANES;
+}
 
 PF_INLINE void finish_from_memory(const pf_epilogue *epilogue, const word *values, size_t pitch,
                                   store_window window) {
@@ -44,83 +49,87 @@ typedef struct {
 } storer;
 
 PF_INLINE storer apply_epilogue(const pf_epilogue *epilogue, const sum_vec *sums, int pixels,
-                                int vectors, store_window window) {
+                                int vectors, store_window window, bool is_usual) {
     (void)sums;
     (void)pixels;
     (void)vectors;
+    (void)is_usual;
     return (storer){range_of(epilogue), epilogue->quant.multipliers + window.channel};
 }
 
-PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum) {
+PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum, bool partial,
+                            size_t count) {
     const size_t channel = (size_t)v * VEC_LANES;
-    i32vec_store_bytes((void *)(pixel + channel),
-                       requantise(sum, vec_load(with.multipliers + channel), with.range));
+    const i32vec values = requantise(sum, vec_load(with.multipliers + channel), with.range);
+    if (partial && count < VEC_LANES)
+        store_few_narrowed(pixel + channel, values, count);
+    else
+        i32vec_store_bytes((void *)(pixel + channel), values);
 }
 
 #else
 
+// The other activations need more registers than a tile leaves, and take so long that a trip
+// through memory adds little.
 PF_INLINE bool fits_in_registers(const pf_epilogue *epilogue) {
-    return epilogue->activation <= PADFUSE_ACT_CLAMP;
+    return epilogue->activation <= PADFUSE_ACT_HARDSWISH;
 }
 
 typedef int storer; // floats need nothing more
 
+// `is_usual` is a constant: whether the tile is known to be whole vectors under a clamp.
 PF_INLINE storer apply_epilogue(const pf_epilogue *epilogue, sum_vec *sums, int pixels, int vectors,
-                                store_window window) {
-    const int count = pixels * vectors;
+                                store_window window, bool is_usual) {
     if (epilogue->residual)
-        PF_UNROLLED (i, count) {
+        PF_UNROLLED (i, pixels * vectors) {
             const pf_address pixel = window.to->residual[i / vectors] + window.residual_shift;
-            sums[i] = vec_add(sums[i], vec_load(floats_at(pixel + i % vectors * VEC_BYTES)));
+            sums[i] = vec_add(sums[i], vec_load_some(floats_at(pixel + i % vectors * VEC_BYTES),
+                                                     !is_usual && i % vectors == vectors - 1,
+                                                     last_lanes(window, vectors)));
         }
-    if (epilogue->has_min) {
-        const vec min = vec_broadcast(&epilogue->min);
-        PF_UNROLLED (i, count)
-            sums[i] = vec_at_least(sums[i], min);
-    }
-    if (epilogue->has_max) {
-        const vec max = vec_broadcast(&epilogue->max);
-        PF_UNROLLED (i, count)
-            sums[i] = vec_at_most(sums[i], max);
-    }
+    if (is_usual)
+        clamp_in_registers(epilogue, sums, pixels * vectors);
+    else
+        activate_in_registers(epilogue, sums, pixels * vectors);
     return 0;
 }
 
-PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum) {
+PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum, bool partial,
+                            size_t count) {
     (void)with;
-    vec_store(floats_at(pixel) + (size_t)v * VEC_LANES, sum);
+    vec_store_some(floats_at(pixel) + (size_t)v * VEC_LANES, sum, partial, count);
 }
 
 #endif
 
-// `sums` is [pixels][vectors]. Targets past window.pixels repeat the last one, which is therefore
-// stored last, and after every residual has been read.
+PF_INLINE void store_from_registers(const pf_epilogue *epilogue, sum_vec *sums, int pixels,
+                                    int vectors, store_window window, bool is_usual) {
+    const storer with = apply_epilogue(epilogue, sums, pixels, vectors, window, is_usual);
+    PF_UNROLLED (p, pixels) {
+        const pf_address output = window.to->output[p] + window.output_shift;
+        PF_UNROLLED (v, vectors)
+            store_vector(with, output, v, sums[p * vectors + v], !is_usual && v == vectors - 1,
+                         last_lanes(window, vectors));
+    }
+}
+
+// `sums` is [pixels][vectors].
 PF_INLINE void store_tile(const pf_epilogue *epilogue, sum_vec *sums, int pixels, int vectors,
                           store_window window) {
     const size_t pitch = (size_t)vectors * VEC_LANES;
-    if (__builtin_expect(!fits_in_registers(epilogue) || window.channels < pitch, 0)) {
+    const bool fits = fits_in_registers(epilogue);
+    if (__builtin_expect(
+            fits && epilogue->activation <= PADFUSE_ACT_CLAMP && window.channels == pitch, 1)) {
+        store_from_registers(epilogue, sums, pixels, vectors, window, true);
+    } else if (fits && window.channels > pitch - VEC_LANES) {
+        PF_UNROLLED (i, pixels * vectors)
+            sums[i] = sum_copy(sums[i]);
+        store_from_registers(epilogue, sums, pixels, vectors, window, false);
+    } else {
         word values[MAX_SUMS * VEC_LANES];
         PF_UNROLLED (i, pixels * vectors)
             sum_store(values + (size_t)i * VEC_LANES, sums[i]);
         finish_from_memory(epilogue, values, pitch, window);
-        return;
-    }
-    const storer with = apply_epilogue(epilogue, sums, pixels, vectors, window);
-    if (window.along != NULL) {
-        const size_t step = window.along->output;
-        pf_address output = window.to->output[0] + window.output_shift;
-        PF_UNROLLED (i, pixels) {
-            store_vector(with, output + i % 2 * step, 0, sums[i]);
-            if (i % 2 == 1 && i + 1 < pixels)
-                output = opaque(output + 2 * step);
-        }
-        return;
-    }
-    PF_UNROLLED (back, pixels) {
-        const int pixel = pixels - 1 - back;
-        const pf_address output = window.to->output[pixel] + window.output_shift;
-        PF_UNROLLED (v, vectors)
-            store_vector(with, output, v, sums[pixel * vectors + v]);
     }
 }
 

@@ -14,6 +14,7 @@ PF_INLINE sum_vec sum_zero(void) { return i32vec_splat(0); }
 PF_INLINE sum_vec sum_load(const void *from) { return i32vec_load(from); }
 PF_INLINE sum_vec sum_broadcast(const void *from) { return i32vec_broadcast(from); }
 PF_INLINE void sum_store(void *to, sum_vec x) { i32vec_store(to, x); }
+PF_INLINE sum_vec sum_copy(sum_vec x) { return x; }
 PF_INLINE word sum_total(sum_vec x) { return i32vec_sum(x); }
 PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return i32vec_dot(sum, x, w); }
 #ifdef VEC_HAS_LANE_FMA
@@ -36,6 +37,7 @@ PF_INLINE sum_vec sum_zero(void) { return vec_zero(); }
 PF_INLINE sum_vec sum_load(const void *from) { return vec_load(from); }
 PF_INLINE sum_vec sum_broadcast(const void *from) { return vec_broadcast(from); }
 PF_INLINE void sum_store(void *to, sum_vec x) { vec_store(to, x); }
+PF_INLINE sum_vec sum_copy(sum_vec x) { return vec_in_register(x); }
 PF_INLINE word sum_total(sum_vec x) { return vec_sum(x); }
 PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }
 PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }

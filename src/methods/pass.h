@@ -74,6 +74,12 @@ static inline int64_t pf_cache_share(const pf_sublayer *layer, int64_t share) {
     return layer->tuning->l2_size / 32 * share;
 }
 
+// Whether its tensors must come from memory, and so are worth prefetching.
+static inline bool pf_outgrows_caches(const pf_pass *pass) {
+    return pass->input.extent / 2 + pass->output.extent / 2 >
+           (size_t)pass->layer->tuning->l3_share / 2;
+}
+
 static inline void pf_name_pass(pf_pass *pass, const char *name) {
     memcpy(pass->name, name, strlen(name) + 1);
 }

@@ -3,7 +3,7 @@
 #include "methods/dense/contract.h"
 #include "words.h"
 
-enum { MOST_RUNS = 3, MOST_PANELS = 3 };
+enum { MOST_RUNS = 3, MOST_PANELS = 6 };
 
 typedef struct {
     const pf_dense_kernel *kernel;
@@ -62,11 +62,13 @@ static pf_address input_of(const pf_dense_tile *tile, const pf_run *run, size_t 
 static size_t draw_panels(trial *t, pf_dense_job *job, size_t width, size_t groups,
                           size_t group_size) {
     pf_panel panels[MOST_PANELS];
-    job->panel_count = draw(t, 1, MOST_PANELS, 1);
+    // Tiles of a few pixels take whole panels of one group together.
+    const bool are_whole = one_in(t, 2);
+    job->panel_count = draw(t, 1, are_whole ? MOST_PANELS : MOST_PANELS / 2, 1);
     size_t channel = draw(t, 0, 5, 0);
     for (size_t i = 0; i < job->panel_count; i++) {
-        panels[i] = (pf_panel){i % groups * group_size, channel,
-                               one_in(t, 3) ? draw(t, 1, width, 0) : width};
+        panels[i] = (pf_panel){i * groups / job->panel_count * group_size, channel,
+                               !are_whole && one_in(t, 2) ? draw(t, 1, width, 0) : width};
         channel += panels[i].width;
     }
     job->panels = new_copy(t, "panels", panels, job->panel_count * sizeof *panels);

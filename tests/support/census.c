@@ -13,11 +13,12 @@ static const struct {
     {"dense-one-vector", 0},
     {"dense-dot", NEEDS_VECTORS},
     {"winograd*", NOT_WITH_DOT_PRODUCTS},
-    {"depthwise", 0},
+    {"depthwise", FLOAT_ONLY},
     {"depthwise-folded", NEEDS_VECTORS},
-    {"depthwise-staged", FLOAT_ONLY},
+    {"depthwise-staged", 0},
     {"pool", 0},
     {"pool-separable", 0},
+    {"pool-global", FLOAT_ONLY},
     {"pool-window", 0},
 };
 

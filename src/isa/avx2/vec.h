@@ -7,6 +7,7 @@
 #define VEC_LANES 8
 #define VEC_REGISTERS 16
 #define VEC_MAX_IS_SLOW 1 // keeping a NaN takes three instructions
+#define VEC_AT_LEAST_KEEPS_EITHER_NAN 0
 
 typedef __m256 vec;
 typedef __m256 vec_mask;
@@ -53,12 +54,6 @@ PF_INLINE __m256i first_lanes(size_t count) {
 
 PF_INLINE vec vec_load_partial(const float *from, size_t count) {
     return _mm256_maskload_ps(from, first_lanes(count));
-}
-
-#define VEC_HAS_MASKED_LOAD
-PF_INLINE vec vec_fill_lanes(vec x, pf_address from, size_t first, size_t count) {
-    const __m256i mask = _mm256_andnot_si256(first_lanes(first), first_lanes(first + count));
-    return _mm256_or_ps(x, _mm256_maskload_ps((const float *)(from - first * sizeof(float)), mask));
 }
 
 // Masked stores are slow on Zen.

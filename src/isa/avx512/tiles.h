@@ -11,7 +11,18 @@
 
 #define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(8, 2, 8.2F) X(8, 3, 12.1F) X(6, 4, 12.0F)
 #define PF_DOT_TILES(X) X(8, 1, 0.35F) X(8, 2, 0.55F) X(8, 3, 0.8F) X(6, 4, 0.8F)
-#define PF_DEPTHWISE_LINES(X) X(4, 1) X(7, 1) X(8, 1) X(4, 2) X(7, 2)
-#define PF_DEPTHWISE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 5) X(a, b, 7)
+#define PF_DEPTHWISE_LINES(X)                                                                      \
+    X(4, 1, 1)                                                                                     \
+    X(4, 3, 1)                                                                                     \
+    X(4, 5, 1)                                                                                     \
+    X(4, 7, 1)                                                                                     \
+    X(7, 1, 1)                                                                                     \
+    X(7, 2, 1)                                                                                     \
+    X(7, 3, 1)                                                                                     \
+    X(7, 5, 1)                                                                                     \
+    X(7, 7, 1) X(8, 1, 1) X(8, 2, 1) X(8, 3, 1) X(8, 5, 1) X(8, 7, 1) X(4, 3, 2) X(4, 5, 2)        \
+        X(7, 2, 2) X(7, 3, 2) X(7, 5, 2) X(7, 7, 2)
+#define PF_DEPTHWISE_SQUARES(X)                                                                    \
+    X(2, 4, 3, 1) X(2, 7, 3, 1) X(2, 8, 3, 1) X(2, 4, 3, 2) X(2, 7, 3, 2) X(2, 7, 5, 1)
 
 #endif

@@ -7,6 +7,7 @@
 #define VEC_LANES 16
 #define VEC_REGISTERS 32
 #define VEC_MAX_IS_SLOW 1 // keeping a NaN takes a comparison, which the maximum waits for
+#define VEC_AT_LEAST_KEEPS_EITHER_NAN 0
 
 typedef __m512 vec;
 typedef __mmask16 vec_mask;
@@ -47,12 +48,6 @@ PF_INLINE vec vec_max(vec a, vec b) { return _mm512_mask_max_ps(b, _mm512_cmp_ps
 PF_INLINE vec_order vec_make_order(const int32_t *lanes) { return _mm512_loadu_si512(lanes); }
 PF_INLINE vec vec_reorder(vec x, vec_order order) { return _mm512_permutexvar_ps(order, x); }
 // clang-format on
-
-#define VEC_HAS_MASKED_LOAD
-PF_INLINE vec vec_fill_lanes(vec x, pf_address from, size_t first, size_t count) {
-    return _mm512_mask_loadu_ps(x, (vec_mask)(first_lanes(count) << first),
-                                (const float *)(from - first * sizeof(float)));
-}
 
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {
     return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(x), 23));

@@ -19,8 +19,9 @@
 #endif
 // X(pixels, output channels, cycles), with vectors along the depth
 #define PF_DOT_TILES(X)
-// X(outputs in a depthwise line, stride), each with every width of segment
-#define PF_DEPTHWISE_LINES(X) X(7, 1) X(4, 2)
-#define PF_DEPTHWISE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 3) X(a, b, 5)
+// X(outputs in a depthwise line, taps in a segment, stride). Some line must have one tap.
+#define PF_DEPTHWISE_LINES(X) X(7, 1, 1) X(7, 3, 1) X(7, 5, 1) X(4, 3, 2) X(4, 5, 2)
+// X(lines, outputs in each, side of a square window, stride)
+#define PF_DEPTHWISE_SQUARES(X) X(2, 4, 3, 1)
 
 #endif

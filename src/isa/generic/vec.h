@@ -7,6 +7,7 @@
 #define VEC_LANES 1
 #define VEC_REGISTERS 16
 #define VEC_MAX_IS_SLOW 0
+#define VEC_AT_LEAST_KEEPS_EITHER_NAN 0
 
 typedef float vec;
 typedef bool vec_mask;
@@ -50,9 +51,6 @@ PF_INLINE vec_order vec_make_order(const int32_t *lanes) { return *lanes; }
 PF_INLINE vec vec_reorder(vec x, vec_order order) { (void)order; return x; }
 PF_INLINE void vec_transpose(const vec *square) { (void)square; }
 // clang-format on
-
-// A set that defines VEC_HAS_MASKED_LOAD also has vec_fill_lanes(x, from, first, count), which
-// loads `count` floats into the lanes of x from `first` on. Those lanes must hold zeros.
 
 // The power of two whose biased exponent is in the low bits of x.
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {

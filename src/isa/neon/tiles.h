@@ -18,8 +18,19 @@
 #define PF_DENSE_TILES(X) X(8, 1, 10.0F) X(8, 2, 16.2F) X(6, 3, 18.0F)
 #define PF_DOT_TILES(X) X(8, 1, 2.5F) X(8, 2, 4.2F) X(6, 3, 4.7F)
 #endif
-#define PF_DEPTHWISE_LINES(X) X(4, 1) X(7, 1) X(8, 1) X(4, 2) X(7, 2)
-#define PF_DEPTHWISE_WIDTHS(X, a, b) X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 5) X(a, b, 7)
+#define PF_DEPTHWISE_LINES(X)                                                                      \
+    X(4, 1, 1)                                                                                     \
+    X(4, 3, 1)                                                                                     \
+    X(4, 5, 1)                                                                                     \
+    X(4, 7, 1)                                                                                     \
+    X(7, 1, 1)                                                                                     \
+    X(7, 2, 1)                                                                                     \
+    X(7, 3, 1)                                                                                     \
+    X(7, 5, 1)                                                                                     \
+    X(7, 7, 1) X(8, 1, 1) X(8, 2, 1) X(8, 3, 1) X(8, 5, 1) X(8, 7, 1) X(4, 3, 2) X(4, 5, 2)        \
+        X(7, 2, 2) X(7, 3, 2) X(7, 5, 2) X(7, 7, 2)
+#define PF_DEPTHWISE_SQUARES(X)                                                                    \
+    X(2, 4, 3, 1) X(2, 7, 3, 1) X(2, 8, 3, 1) X(2, 4, 3, 2) X(2, 7, 3, 2) X(2, 7, 5, 1)
 
 #endif
 

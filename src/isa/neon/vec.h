@@ -6,6 +6,7 @@
 
 #define VEC_LANES 4
 #define VEC_MAX_IS_SLOW 0
+#define VEC_AT_LEAST_KEEPS_EITHER_NAN 1
 #define VEC_HAS_LANE_FMA
 
 typedef float32x4_t vec;

@@ -4,6 +4,8 @@
 
 #include "kernels/contract.h"
 
+#define PF_FEW_PIXELS 4 // a tile of at most this many takes up to four panels at once
+
 // Adjacent input elements, and the adjacent weights that they meet.
 typedef struct {
     size_t first_weight, length; // in words, or before staging in elements

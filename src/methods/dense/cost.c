@@ -5,28 +5,59 @@
 
 #define TILING_CYCLES 4000 // for the regions round an image
 
-// Modelled cycles for one output pixel of one group.
-static double dense_cycles(const pf_sublayer *layer, const pf_dense_kernel *kernel) {
+// Modelled cycles for one panel of a tile of this many pixels.
+static double panel_cycles(const pf_sublayer *layer, const pf_dense_kernel *kernel, int pixels) {
     const bool rows_merge = layer->desc->groups == 1 && layer->dilation[PF_X] == 1;
-    const double depth = (double)layer->taps * (double)layer->group_inputs;
     int64_t run = layer->group_inputs * (rows_merge ? layer->kernel[PF_X] : 1);
-    double runs = depth / (double)run;
+    double runs = (double)layer->taps * (double)layer->group_inputs / (double)run;
     const double total = layer->kernels->dense->lane_sum_cycles;
-    double store =
-        kernel->dot ? 40 + total * kernel->pixels * kernel->width : 8 + 2.0 * kernel->pixels;
-    double staging = 0;
+    double store = kernel->dot ? 40 + total * pixels * kernel->width : 8 + 2.0 * pixels;
     if (layer->type->is_quantised) {
-        staging = 4 * runs + 1.5 * depth / layer->kernels->operand_lanes;
-        store += 3.0 * kernel->pixels * kernel->width / layer->kernels->lanes;
+        store += 3.0 * pixels * kernel->width / layer->kernels->lanes;
         run = pf_words_for(layer, pf_size_mul(layer->taps, layer->group_inputs));
         runs = 1;
     }
     const int64_t steps = kernel->dot ? pf_round_up(run, layer->kernels->lanes) : run;
+    // A short tile saves only half of its share, since it has more latency to wait for.
+    const double step = kernel->cycles * (pixels + kernel->pixels) / (2 * kernel->pixels);
     const double run_overhead = 6;
-    const double tail = layer->group_outputs % kernel->width != 0 && !kernel->dot ? 50 : 0;
-    const double panels = (double)pf_ceil_div(layer->group_outputs, kernel->width);
-    const double panel = runs * ((double)steps * kernel->cycles + run_overhead) + store;
-    return (panels * panel + tail) / kernel->pixels + staging;
+    return runs * ((double)steps * step + run_overhead) + store;
+}
+
+static double staging_cycles(const pf_sublayer *layer) {
+    const bool rows_merge = layer->desc->groups == 1 && layer->dilation[PF_X] == 1;
+    const double runs = (double)layer->taps / (double)(rows_merge ? layer->kernel[PF_X] : 1);
+    const double depth = (double)layer->taps * (double)layer->group_inputs;
+    return layer->type->is_quantised ? 4 * runs + 1.5 * depth / layer->kernels->operand_lanes : 0;
+}
+
+// For one output pixel of one group.
+static double pixel_cycles(const pf_sublayer *layer, pf_dense_variant variant) {
+    const int pixels = variant.kernel->pixels;
+    const int64_t whole = pf_ceil_div(layer->group_outputs, variant.kernel->width) - 1;
+    const int64_t empty =
+        whole * variant.kernel->width + variant.last->width - layer->group_outputs;
+    // A panel with a vector to spare goes through memory.
+    const double tail = variant.kernel->dot || empty == 0 ? 0
+                        : empty < layer->kernels->lanes   ? 10
+                                                          : 50;
+    const double tile = (double)whole * panel_cycles(layer, variant.kernel, pixels) +
+                        panel_cycles(layer, variant.last, pixels) + tail;
+    return tile / pixels + staging_cycles(layer);
+}
+
+// The kernel of the fewest vectors that can take the last panel of this one's tiles.
+static const pf_dense_kernel *kernel_for_last_panel(const pf_sublayer *layer,
+                                                    const pf_dense_kernel *kernel) {
+    const int64_t channels = (layer->group_outputs - 1) % kernel->width + 1;
+    const pf_dense_kernel *best = kernel;
+    if (layer->desc->groups > 1 || kernel->dot || channels == layer->group_outputs)
+        return best;
+    for (const pf_dense_kernel *k = layer->kernels->dense->tiles; k->pixels != 0; k++)
+        if (!k->dot && k->pixels >= kernel->pixels && k->width >= channels &&
+            k->width < best->width)
+            best = k;
+    return best;
 }
 
 pf_estimate pf_dense_estimate(const pf_sublayer *layer, const pf_forecast *forecast,
@@ -36,11 +67,11 @@ pf_estimate pf_dense_estimate(const pf_sublayer *layer, const pf_forecast *forec
     pf_estimate best = {.cycles = INFINITY};
     for (const pf_dense_kernel *kernel = layer->kernels->dense->tiles; kernel->pixels != 0;
          kernel++) {
-        const pf_dense_variant variant = {kernel};
+        const pf_dense_variant variant = {kernel, kernel_for_last_panel(layer, kernel)};
         trial.variant = pf_variant_of(&variant, sizeof variant);
         pf_estimate estimate = {.variant = trial.variant,
                                 .packed_size = pf_dense_packed_size(&trial)};
-        estimate.cycles = pixels * dense_cycles(layer, kernel) + TILING_CYCLES +
+        estimate.cycles = pixels * pixel_cycles(layer, variant) + TILING_CYCLES +
                           pf_cold_cycles(layer, estimate.packed_size);
         if (pf_is_better(&estimate, &best, 1, budget))
             best = estimate;

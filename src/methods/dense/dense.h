@@ -8,6 +8,7 @@
 
 typedef struct {
     const pf_dense_kernel *kernel;
+    const pf_dense_kernel *last; // of the last panel, which may have fewer vectors
 } pf_dense_variant;
 
 typedef struct {
@@ -22,10 +23,14 @@ void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights);
 void pf_dense_plan(pf_pass *pass);
 void pf_dense_run(const pf_pass *pass, const pf_call *call);
 
-static inline const pf_dense_kernel *pf_dense_kernel_of(const pf_sublayer *layer) {
+static inline pf_dense_variant pf_dense_variant_of(const pf_sublayer *layer) {
     pf_dense_variant variant;
     memcpy(&variant, &layer->variant, sizeof variant);
-    return variant.kernel;
+    return variant;
+}
+
+static inline const pf_dense_kernel *pf_dense_kernel_of(const pf_sublayer *layer) {
+    return pf_dense_variant_of(layer).kernel;
 }
 
 static inline const pf_dense_blocking *pf_dense_blocking_of(const pf_pass *pass) {
@@ -57,8 +62,11 @@ static inline int64_t pf_dense_panel_size(const pf_sublayer *layer) {
 }
 
 static inline int64_t pf_dense_packed_size(const pf_sublayer *layer) {
-    return pf_size_add(pf_panel_table_size(layer, pf_dense_kernel_of(layer)->width),
-                       pf_size_mul(pf_dense_panel_count(layer), pf_dense_panel_size(layer)));
+    const pf_dense_variant variant = pf_dense_variant_of(layer);
+    const int64_t channels =
+        (pf_dense_panel_count(layer) - 1) * variant.kernel->width + variant.last->width;
+    return pf_size_add(pf_panel_table_size(layer, variant.kernel->width),
+                       pf_size_mul(pf_dense_depth(layer) + 1, channels * PF_WORD_SIZE));
 }
 
 static inline char *pf_dense_panel_weights(const pf_sublayer *layer, int64_t panel) {

@@ -1,13 +1,15 @@
 #include "methods/dense/dense.h"
 
 void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights) {
-    const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
-    const int64_t lane_step = kernel->dot ? pf_dense_depth(layer) : 1;
-    const int64_t word_step = kernel->dot ? 1 : kernel->width;
-    pf_list_panels(layer, kernel->width,
+    const pf_dense_variant variant = pf_dense_variant_of(layer);
+    const int64_t panels = pf_dense_panel_count(layer);
+    pf_list_panels(layer, variant.kernel->width,
                    (layer->type->is_quantised ? pf_dense_depth(layer) : layer->group_inputs) *
                        PF_WORD_SIZE);
-    for (int64_t i = 0; i < pf_dense_panel_count(layer); i++) {
+    for (int64_t i = 0; i < panels; i++) {
+        const pf_dense_kernel *kernel = i == panels - 1 ? variant.last : variant.kernel;
+        const int64_t lane_step = kernel->dot ? pf_dense_depth(layer) : 1;
+        const int64_t word_step = kernel->dot ? 1 : kernel->width;
         const pf_panel *panel = &pf_panels(layer)[i];
         char *biases = pf_dense_panel_weights(layer, i);
         char *words = biases + kernel->width * (int64_t)PF_WORD_SIZE;

@@ -1,10 +1,12 @@
 // Cuts the outputs into boxes and batches, and the weights into blocks.
+#include "layer/geometry.h"
 #include "methods/dense/dense.h"
 #include "methods/dense/tiler.h"
 
 enum {
     BOX_PIXELS = 384,
     LEAST_BOX_PIXELS = 96,
+    MOST_BOX_PIXELS = 2048,
     BOX_WIDTH = 512,
     INPUT_SHARE = 10, // of the cache
     WEIGHT_SHARE = 6,
@@ -13,21 +15,51 @@ enum {
     MOST_STAGED_BYTES = 640 * 1024,
 };
 
-// Each box goes through all the weights. While those stay in the cache, a small image is cut into
-// several boxes, so that parts divide its pixels and need not each read all of them.
+static bool reads_own_pixel(const pf_axis *axis) {
+    return axis->kernel == 1 && axis->stride == 1 && axis->before == 0 &&
+           axis->output == axis->input;
+}
+
+static bool follows_row(const pf_view *view, int a) {
+    return view->stride[a] == view->stride[PF_X] * (size_t)view->size[PF_X];
+}
+
+// The rows of a 1x1 layer are one long row, if they follow each other in every tensor.
+static void join_rows(pf_pass *pass) {
+    pf_view *const views[] = {&pass->input, &pass->output, &pass->residual};
+    for (int a = PF_Y;
+         a >= 0 && reads_own_pixel(&pass->axes[PF_X]) && reads_own_pixel(&pass->axes[a]); a--) {
+        if (pass->axes[a].output == 1)
+            continue;
+        if (pass->axes[a].output == 0 || !follows_row(views[0], a) || !follows_row(views[1], a) ||
+            !follows_row(views[2], a))
+            return;
+        for (size_t i = 0; i < PF_COUNT_OF(views); i++) {
+            views[i]->size[PF_X] *= views[i]->size[a];
+            views[i]->size[a] = 1;
+        }
+        pass->axes[PF_X] = pf_plain_axis(pass->output.size[PF_X]);
+        pass->axes[a] = pf_plain_axis(1);
+    }
+}
+
+// Each box goes through all the weights. While those stay in the cache, the boxes are a few shares
+// of the image: parts then divide its pixels, and a large image needs few lists of tiles.
 static int64_t box_pixels(const pf_pass *pass) {
     if (pf_dense_packed_size(pass->layer) > pf_cache_share(pass->layer, CACHED_WEIGHT_SHARE))
         return BOX_PIXELS;
     int64_t pixels = 1;
     for (int a = 0; a < PF_AXES; a++)
         pixels = pf_size_mul(pixels, pass->axes[a].output);
-    return pf_clamp(pixels / 4, LEAST_BOX_PIXELS, BOX_PIXELS);
+    return pf_clamp(pixels / (pixels > 8 * (int64_t)BOX_PIXELS ? 8 : 4), LEAST_BOX_PIXELS,
+                    MOST_BOX_PIXELS);
 }
 
 void pf_dense_plan(pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
     pf_dense_blocking *blocking = pass->blocking;
+    join_rows(pass);
     const int64_t most = box_pixels(pass);
     int64_t pixels = 1;
     pass->units = pf_dense_panel_count(layer);
@@ -44,11 +76,15 @@ void pf_dense_plan(pf_pass *pass) {
     blocking->panels = pf_even_piece(
         panels, pf_cache_share(layer, WEIGHT_SHARE) / pf_max(pf_dense_panel_size(layer), 1), 1);
 
+    // A lone tile reads each weight once, so blocks would only keep its panels apart.
+    if (pixels <= PF_FEW_PIXELS)
+        blocking->panels = panels;
+
     int64_t input_bytes = (int64_t)pass->input.pixel;
     for (int a = PF_Z; a < PF_AXES; a++)
         input_bytes = pf_size_mul(input_bytes, pf_min(layer->stride[a], layer->kernel[a]));
     int64_t batch =
-        pf_clamp(pf_cache_share(layer, INPUT_SHARE) / pf_max(input_bytes, 1), 64, BOX_PIXELS);
+        pf_clamp(pf_cache_share(layer, INPUT_SHARE) / pf_max(input_bytes, 1), 64, MOST_BOX_PIXELS);
     if (layer->type->is_quantised) {
         const int64_t cached =
             blocking->panels == panels ? STAGED_BYTES : pf_cache_share(layer, INPUT_SHARE);

@@ -41,7 +41,8 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const panel_work *work = context;
     const pf_pass *pass = work->pass;
     const pf_sublayer *layer = pass->layer;
-    const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
+    const pf_dense_variant variant = pf_dense_variant_of(layer);
+    const pf_dense_kernel *kernel = variant.kernel;
     pf_dense_job job = {.panel_size = (size_t)pf_dense_panel_size(layer),
                         .depth = (size_t)pf_dense_depth(layer),
                         .step = pf_steps_along(pass, PF_X, kernel->pixels),
@@ -54,16 +55,25 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
         turns += tile->repeat;
     const int64_t block = pf_dense_blocking_of(pass)->panels;
     for (int64_t i = work->panels.begin; i < work->panels.end; i += block) {
+        const int64_t end = pf_min(i + block, work->panels.end);
+        const bool ends_narrower = variant.last != kernel && end == pf_dense_panel_count(layer);
         job.panels = pf_panels(layer) + i;
-        job.panel_count = (size_t)pf_min(block, work->panels.end - i);
+        job.panel_count = (size_t)(end - i - ends_narrower);
         job.weights = pf_dense_panel_weights(layer, i);
         // The tiles share the fetching of the next block, or the first would wait for all of it.
-        const bool last = i + block >= work->panels.end;
-        job.fetch = (pf_address)pf_dense_panel_weights(layer, last ? i : i + block);
+        const bool last = end == work->panels.end;
+        job.fetch = (pf_address)pf_dense_panel_weights(layer, last ? i : end);
         job.fetch_step =
             last ? 0 : (size_t)kernel->width * PF_WORD_SIZE * PF_DEPTH_STEP / turns + 1;
+        pf_dense_job narrower = job;
+        narrower.panels += job.panel_count;
+        narrower.panel_count = 1;
+        narrower.weights += job.panel_count * job.panel_size;
         for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
-            kernel->run[tile->pixels - 1](&job, tile);
+            if (job.panel_count != 0)
+                kernel->run[tile->pixels - 1](&job, tile);
+            if (ends_narrower)
+                variant.last->run[tile->pixels - 1](&narrower, tile);
             job.fetch += last ? 0 : job.panel_count * job.panel_size * tile->repeat / turns;
         }
     }

@@ -2,6 +2,8 @@
 // others, from any region, and form a mixed tile with an address for each pixel and tap.
 #include "methods/dense/tiler.h"
 
+enum { MOST_TILES = 80 }; // in a batch, each with its repeats
+
 typedef struct {
     int64_t at[PF_TILE][PF_AXES];
     int64_t count;
@@ -24,7 +26,7 @@ static int64_t run_capacity(const pf_sublayer *layer) {
 }
 
 static int64_t tile_capacity(int64_t tile_pixels, int64_t batch_pixels) {
-    return batch_pixels / tile_pixels + 1;
+    return pf_min(batch_pixels / tile_pixels + 1, MOST_TILES);
 }
 
 static int64_t lay_out(const pf_sublayer *layer, int64_t tiles, size_t *runs, size_t *offsets) {
@@ -123,7 +125,7 @@ static size_t compose(tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels, si
 // Starts a tile, and returns how many of the `repeat` wanted fit in this batch.
 static int64_t make_room(tiler *t, int64_t repeat, bool needs_runs) {
     const int64_t pixels = t->setup.tile_pixels;
-    if (t->pixel_count + pixels > t->setup.batch_pixels ||
+    if (t->pixel_count + pixels > t->setup.batch_pixels || t->tile_count == MOST_TILES ||
         (needs_runs && t->run_count + t->setup.pass->layer->taps > t->run_capacity))
         flush(t);
     if (repeat > 1)

@@ -1,54 +1,79 @@
-// What the depthwise method asks of its kernels.
+// What the depthwise method asks of its kernels. They read evenly spaced floats: a float32 tensor
+// itself, or what `stage` has made of any other.
 #ifndef PF_METHODS_DEPTHWISE_CONTRACT_H
 #define PF_METHODS_DEPTHWISE_CONTRACT_H
 
 #include "kernels/contract.h"
 
-// Adjacent taps along the axis that the tile slides on. Output t and tap j meet at
-// inputs[t * stride + j], so each input is loaded once for all its taps.
+// Adjacent taps along the tile's line of outputs, with adjacent weights. Output t and tap j meet at
+// input t * stride + j, so each input is loaded once for all its taps.
 typedef struct {
-    const pf_address *inputs;
-    pf_address first; // the first of them that an evenly spaced kernel reads
-    size_t weights;
+    size_t input, weights; // offsets of the first
 } pf_segment;
 
-typedef struct {
-    const pf_segment *wide, *single; // of the kernel's width, and of one tap
-    size_t wide_count, single_count;
-    pf_targets to; // entries past `pixels` repeat the last
-    size_t pixels, repeat, channels;
-} pf_depthwise_tile;
+// Marks a row of zeros, which is left out.
+#define PF_NO_ROW SIZE_MAX
 
+// The tiles of one step down the image.
 typedef struct {
-    // For each vector of channels: the bias, then the taps. If the channels do not fill their last
-    // vector, one more holds the last whole vector's worth, which overlaps the one before.
+    // For a kernel of any window: segments of its width, and then single taps.
+    const pf_segment *segments;
+    size_t wide_count, single_count;
+    // For a kernel of a square window: the offset of each row of inputs, or PF_NO_ROW.
+    const size_t *inputs;
+    pf_steps shift; // from the job's origin
+    size_t lines;   // that are stored; the inputs of a whole tile must exist
+} pf_depthwise_row;
+
+// For each row, `repeat` tiles side by side; and for each of those, every vector of channels.
+typedef struct {
+    pf_steps origin; // the addresses of the first channel
+    const pf_depthwise_row *rows, *rows_end;
+    size_t repeat;
+    size_t pixels; // that are stored of each line
+    // For each vector of channels: the bias, then the taps as floats. If the channels are more than
+    // a vector and do not fill their last, that one moves back to overlap the one before.
     const char *weights;
-    size_t overlap;     // that one's offset, or 0 if it may not be used
-    size_t vector_size; // in bytes
-    size_t tap_step;    // between a segment's weights
-    size_t first_channel, end_channel;
-    size_t multiplier; // output channels for each input channel
-    pf_steps shift;    // added to every address
-    pf_steps step;     // from one repeat to the next
-    pf_steps along;    // from one input or output to the next, for evenly spaced kernels
+    size_t vector_size;   // in bytes
+    size_t first_channel; // in the epilogue's tables
+    size_t channels;      // inputs have a whole vector even if these are fewer
+    pf_steps along;       // from one input or output of a line to the next
+    pf_steps down;        // from the upper line's outputs to the lower's
+    pf_steps step;        // from one repeat to the next
+    // Square kernels then prefetch the next repeat. Its pixels must be the channels, without gaps.
+    bool prefetches;
     const pf_epilogue *epilogue;
 } pf_depthwise_job;
 
-typedef void (*pf_depthwise_fn)(const pf_depthwise_job *job, const pf_depthwise_tile *tile);
+typedef void (*pf_depthwise_fn)(const pf_depthwise_job *job);
 
 #define PF_MAX_EDGE 3
 
 typedef struct {
-    int pixels, width, stride;
-    int vectors; // of channels that it takes at a time
-    pf_depthwise_fn run;
-    // For a whole tile of evenly spaced inputs, which needs no table: by how many inputs at the
-    // start and at the end of each wide segment are zeros that it leaves out. Some are NULL.
-    pf_depthwise_fn evenly_spaced[PF_MAX_EDGE + 1][PF_MAX_EDGE + 1];
+    int lines, pixels, width, stride;
+    // The window is `width` rows high too, with the same stride, and all its taps are compiled in.
+    // Only such a kernel has more than one line.
+    bool is_square;
+    // By how many inputs at the start and at the end of each segment are zeros, which it neither
+    // reads nor needs to exist. Only [0][0] takes single taps, and only it is never NULL.
+    pf_depthwise_fn run[PF_MAX_EDGE + 1][PF_MAX_EDGE + 1];
 } pf_depthwise_kernel;
 
+// Copies rows of pixels as floats, less their zero point, and each input channel once for each of
+// its outputs. Every pixel is written in whole vectors.
+typedef struct {
+    pf_address from, to; // channel 0 of the input, and `first_channel` of the copy
+    size_t from_step, to_step, pixels;
+    size_t from_row_step, to_row_step, rows;
+    size_t first_channel, channels, multiplier; // in output channels
+    const pf_quant *quant;
+} pf_depthwise_stage_job;
+
+typedef void (*pf_depthwise_stage_fn)(const pf_depthwise_stage_job *job);
+
 typedef struct pf_depthwise_kernels {
-    const pf_depthwise_kernel *lines; // the list ends with an entry of no pixels
+    const pf_depthwise_kernel *tiles; // the list ends with an entry of no pixels
+    pf_depthwise_stage_fn stage;
 } pf_depthwise_kernels;
 
 #endif

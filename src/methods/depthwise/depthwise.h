@@ -1,8 +1,9 @@
-// Depthwise convolution. A tile is a line of outputs along one axis, with a table of the inputs
-// that it meets. Rows are cut into strips, and a band of a strip's rows is queued at a time.
+// Depthwise convolution. The outputs are cut into boxes of a band of rows by a strip of columns,
+// and the channels into slabs. A box is read in place where the kernels can, and is otherwise
+// staged.
 //
 // With few channels and no gaps, several pixels along a row are folded into one with as many times
-// the channels, and the line runs down the column instead.
+// the channels, and a tile's line runs down the column instead.
 #ifndef PF_METHODS_DEPTHWISE_DEPTHWISE_H
 #define PF_METHODS_DEPTHWISE_DEPTHWISE_H
 
@@ -13,15 +14,42 @@ typedef struct {
     int64_t fold; // adjacent pixels whose channels may share vectors
 } pf_depthwise_variant;
 
+// How boxes cover one axis. The inputs of a box are numbered in the order in which they are staged:
+// output i and tap j read input i * advance + j.
+typedef struct {
+    int64_t size;    // outputs in a box
+    int64_t spacing; // between them: dilated windows share inputs only with those this far away
+    int64_t boxes;
+    int64_t advance, taps;
+    int64_t output_step, tap_step; // in positions
+} pf_box_axis;
+
 typedef struct {
     const pf_depthwise_kernel *kernel;
-    int axis;         // that tiles lie along
-    int64_t strip;    // steps along the row
-    int64_t columns;  // the most that a strip's steps merge into
-    int64_t band;     // steps down the image that are queued together
-    int64_t channels; // that the queue goes through at a time
-    bool staged;      // those channels of the image are gathered in the workspace
+    pf_box_axis axes[PF_AXES];
+    int64_t fold;      // more than 1 if pixels are folded
+    bool is_staged;    // everywhere, not only at the borders
+    bool goes_by_rows; // a box in place is long, so each row is done before the next
+    bool prefetches;
+    int64_t slab, slabs;
+    // What is staged at a time:
+    int64_t staged_outputs, staged_channels;
+    size_t stage_strides[PF_AXES];
+    // Offsets in the workspace:
+    size_t segments, rows, offsets[PF_AXES], copies, stage;
 } pf_depthwise_blocking;
+
+// Some outputs, `spacing` apart, and their channels.
+typedef struct {
+    int64_t first[PF_AXES], count[PF_AXES];
+    pf_range channels;
+} pf_box;
+
+// Adjacent inputs of a box's row that are staged together.
+typedef struct {
+    int64_t first, count;
+    size_t offset, step; // in the tensor; PF_NO_OFFSET for the fill
+} pf_copy;
 
 static inline int64_t pf_most_fold(const pf_sublayer *layer) {
     pf_depthwise_variant variant;
@@ -29,64 +57,24 @@ static inline int64_t pf_most_fold(const pf_sublayer *layer) {
     return variant.fold;
 }
 
-static inline const pf_depthwise_blocking *pf_depthwise_blocking_of(const pf_pass *pass) {
-    return pass->blocking;
+// The bytes of the packed weights of this many channels.
+static inline int64_t pf_depthwise_weights_size(const pf_sublayer *layer, int64_t channels) {
+    return pf_size_mul(pf_round_up(channels, layer->kernels->lanes),
+                       (layer->taps + 1) * (int64_t)sizeof(float));
 }
 
-static inline int64_t packed_channels(const pf_sublayer *layer) {
-    return pf_round_up(layer->desc->out_channels * pf_most_fold(layer), layer->kernels->lanes);
+static inline int64_t pf_box_inputs(const pf_box_axis *axis, int64_t outputs) {
+    return (outputs - 1) * axis->advance + axis->taps;
 }
 
-static inline bool has_overlap(const pf_sublayer *layer) {
-    const int64_t channels = layer->desc->out_channels;
-    const int64_t lanes = layer->kernels->lanes;
-    return layer->group_outputs == 1 && channels > lanes && channels % lanes != 0;
+// The end of the slab that begins here. A last one that would be less than a vector joins it.
+static inline int64_t pf_slab_end(const pf_pass *pass, int64_t begin, int64_t size, int64_t end) {
+    return begin + size + pass->layer->kernels->lanes > end ? end : begin + size;
 }
-
-// How a tile's table covers one axis: `lines` lists of `entries` inputs each.
-typedef struct {
-    int64_t lines, entries;
-    int64_t entry_step; // in positions
-    int64_t taps;       // that slide over one list
-    int64_t pixels;     // outputs in a tile
-    int64_t spacing;    // between them
-    int64_t steps;      // tiles along the axis
-} pf_tiling;
-
-static inline pf_tiling tiling_by_line(const pf_axis *axis, const pf_depthwise_kernel *kernel) {
-    pf_tiling c = {axis->kernel, kernel->pixels, axis->stride, 1, kernel->pixels, 1, 0};
-    if (kernel->width > 1) {
-        // Outputs this far apart share inputs although the kernel is dilated.
-        c.spacing = axis->dilation / pf_gcd(axis->stride, axis->dilation);
-        c.lines = 1;
-        c.entries = (c.pixels - 1) * kernel->stride + axis->kernel;
-        c.entry_step = axis->dilation;
-        c.taps = axis->kernel;
-    }
-    c.steps = pf_spaced_tile_count(axis->output, c.pixels, c.spacing);
-    return c;
-}
-
-static inline pf_tiling pf_tiling_of(const pf_pass *pass, int a) {
-    const pf_axis *axis = &pass->axes[a];
-    if (a == pf_depthwise_blocking_of(pass)->axis)
-        return tiling_by_line(axis, pf_depthwise_blocking_of(pass)->kernel);
-    return (pf_tiling){axis->kernel, 1, 0, 1, 1, 1, axis->output};
-}
-
-static inline int64_t pf_fold_of(const pf_pass *pass) {
-    return pf_depthwise_blocking_of(pass)->axis == PF_X ? 1 : pf_most_fold(pass->layer);
-}
-
-// Where the weights of the overlapping last vector are, or 0 if there is none.
-size_t pf_overlap_offset(const pf_sublayer *layer);
-
-enum { PF_STAGED_CHANNELS = 32 };
 
 int64_t pf_depthwise_packed_size(const pf_sublayer *layer);
 void pf_depthwise_pack(const pf_sublayer *layer, const pf_weights *weights);
 void pf_depthwise_plan(pf_pass *pass);
-int64_t pf_depthwise_workspace_size(const pf_pass *pass);
 void pf_depthwise_run(const pf_pass *pass, const pf_call *call);
 
 #endif

@@ -34,7 +34,24 @@ typedef void (*pf_reduce_fn)(const pf_reduce_job *job);
 typedef void (*pf_argmax_fn)(const pf_address *taps, size_t tap_count, size_t channels, float *best,
                              float *winner);
 
+#define PF_FEW_TAPS 9
+
+// Reduces rows by columns of lone windows whose taps stay in registers. The channels fill at least
+// a vector, and if they are whole vectors the output may be the first tap.
+typedef struct {
+    const pf_address *taps;
+    pf_address output;
+    float scale; // of a sum
+    size_t channels, columns, rows;
+    size_t input_step, output_step; // from one column to the next
+    size_t input_row_step, output_row_step;
+} pf_few_taps_job;
+
+// False if a maximum may have lost a NaN, and must be taken again by a pf_reduce_fn.
+typedef bool (*pf_few_taps_fn)(const pf_few_taps_job *job);
+
 typedef struct pf_pool_kernels {
+    pf_few_taps_fn few_taps[PF_SUM + 1][PF_FEW_TAPS];  // by taps less one; NULL in 8 bits
     pf_reduce_fn reduce[PF_REDUCTIONS][PF_POOL_GROUP]; // by windows less one; norms go alone
     pf_argmax_fn argmax;
 } pf_pool_kernels;

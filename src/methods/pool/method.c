@@ -1,13 +1,14 @@
 // Chooses a way of pooling, and cuts the rows into strips of some outputs and some channels.
 #include "methods/pool/pool.h"
 
-enum { WHOLE_WINDOWS, SEPARABLE, BY_WINDOWS };
+enum { WHOLE_WINDOWS, SEPARABLE, GLOBAL, BY_WINDOWS };
 enum { LINE_SHARE = 7, STRIP_SHARE = 8, UNIT_BYTES = 2 * PF_CACHE_LINE, LONG_LINE = 4096 };
 
 typedef struct {
     int variant;
     int64_t strip, channels; // outputs along the row, and their channels
-    int64_t rows;            // that are pooled together
+    int64_t rows;            // that share their taps, and so are one unit
+    int64_t band;            // the most units down the image that go to a kernel together
 } pf_pool_blocking;
 
 static bool needs_windows(const pf_pass *pass) {
@@ -32,6 +33,8 @@ static bool separates(const padfuse_desc *desc) {
 static int choose_variant(const pf_pass *pass) {
     const pf_axis *x = &pass->axes[PF_X];
     const int64_t rows = pf_size_mul(pass->axes[PF_Z].kernel, pass->axes[PF_Y].kernel);
+    if (!needs_windows(pass) && pf_pool_is_global(pass))
+        return GLOBAL;
     if (needs_windows(pass) || rows > PF_POOL_TAPS || x->kernel > PF_POOL_TAPS)
         return BY_WINDOWS;
     const int64_t taps = rows * x->kernel;
@@ -72,7 +75,8 @@ static void block_windows(pf_pass *pass, int64_t element) {
     blocking->rows = 1;
     blocking->channels = pass->channels;
     // Few windows, as in global pooling, are shared out by channels, if they are large enough.
-    if (axes[PF_BATCH].output * axes[PF_Z].output * axes[PF_Y].output < 4 &&
+    if (pass->input.pixel >= 2 * 2 * UNIT_BYTES &&
+        axes[PF_BATCH].output * axes[PF_Z].output * axes[PF_Y].output < 4 &&
         axes[PF_X].output < 4) {
         const int64_t pieces =
             (int64_t)pass->input.extent / (2 * pf_cache_share(pass->layer, STRIP_SHARE)) + 1;
@@ -103,7 +107,7 @@ static int64_t list_levels(const pf_pass *pass, pf_range levels[LEVELS]) {
 }
 
 static void plan(pf_pass *pass) {
-    static const char *const names[] = {"pool", "pool-separable", "pool-window"};
+    static const char *const names[] = {"pool", "pool-separable", "pool-global", "pool-window"};
     const int64_t element = pass->layer->type->size;
     pf_pool_blocking *blocking = pass->blocking;
     const int variant = blocking->variant = choose_variant(pass);
@@ -112,6 +116,18 @@ static void plan(pf_pass *pass) {
         workspace += block_lines(pass, element);
     else
         block_windows(pass, element);
+    if (variant == GLOBAL) {
+        blocking->channels = pf_min(blocking->channels, PF_GLOBAL_CHANNELS);
+        workspace = pf_global_workspace_size();
+    }
+    blocking->band = 1;
+    if (variant == WHOLE_WINDOWS && blocking->channels >= pass->channels) {
+        // The regions of a band are visited in turn, so its input should stay in the cache.
+        const int64_t row = pf_size_mul(
+            pf_size_mul(blocking->strip * pass->axes[PF_X].stride, (int64_t)pass->input.pixel),
+            pass->axes[PF_Y].stride);
+        blocking->band = pf_max(pf_cache_share(pass->layer, STRIP_SHARE) / pf_max(row, 1), 1);
+    }
     // Indices may be asked for at run time.
     pass->workspace_size = pf_max(workspace, pf_window_workspace_size());
     pf_range levels[LEVELS];
@@ -137,15 +153,30 @@ static void run_strip(const pf_pass *pass, const pf_call *call, const pf_pool_st
     const int variant = call->indices != NULL ? BY_WINDOWS : blocking->variant;
     if (variant == SEPARABLE)
         pf_pool_separably(pass, call, strip);
+    if (variant == WHOLE_WINDOWS)
+        pf_pool_whole_windows(pass, call, strip);
+    if (variant == GLOBAL)
+        pf_pool_globally(pass, call, strip);
+    const bool activates =
+        call->epilogue.activation != PADFUSE_ACT_NONE && !pass->layer->type->is_quantised;
+    if (variant != BY_WINDOWS && !activates)
+        return;
     pf_pool_strip row = *strip;
     for (row.rows = 1; row.at[PF_Y] < strip->at[PF_Y] + strip->rows; row.at[PF_Y]++) {
         if (variant == BY_WINDOWS)
             pf_pool_by_windows(pass, call, &row);
-        if (variant == WHOLE_WINDOWS)
-            pf_pool_whole_windows(pass, call, &row);
-        if (call->epilogue.activation != PADFUSE_ACT_NONE && !pass->layer->type->is_quantised)
+        if (activates)
             activate(pass, call, &row);
     }
+}
+
+// How many units from this row on can go together.
+static int64_t units_alike(const pf_pass *pass, int64_t y) {
+    const pf_pool_blocking *blocking = pass->blocking;
+    if (blocking->band == 1)
+        return 1;
+    const pf_span *span = pf_axis_span_at(&pass->axes[PF_Y], y);
+    return span->mirrored ? 1 : pf_min(blocking->band, span->end - y);
 }
 
 static void run(const pf_pass *pass, const pf_call *call) {
@@ -154,16 +185,19 @@ static void run(const pf_pass *pass, const pf_call *call) {
     const pf_range share = pf_share(list_levels(pass, levels), call->part, call->parts);
     int64_t unit[LEVELS];
     pf_position_of(share.begin, levels, LEVELS, unit);
-    for (int64_t left = share.end - share.begin; left > 0; left--) {
+    for (int64_t left = share.end - share.begin; left > 0;) {
         const int64_t x = unit[STRIP] * blocking->strip;
         const int64_t y = unit[ROWS] * blocking->rows;
         const int64_t channel = unit[CHANNELS] * blocking->channels;
+        const int64_t units = pf_min(left, units_alike(pass, y));
         const pf_pool_strip strip = {
             {unit[BATCH], unit[PLANE], y, x},
             pf_min(x + blocking->strip, pass->axes[PF_X].output),
-            pf_min(blocking->rows, pass->axes[PF_Y].output - y),
+            pf_min(units * blocking->rows, pass->axes[PF_Y].output - y),
             {channel, pf_min(channel + blocking->channels, pass->channels)}};
         run_strip(pass, call, &strip);
+        left -= units;
+        unit[ROWS] += units - 1;
         pf_next_position(unit, levels, LEVELS);
     }
 }

@@ -17,7 +17,11 @@ typedef struct {
     pf_range channels;
 } pf_pool_strip;
 
-// Each region's windows through one list of taps.
+// Runs a job of `windows` that share their taps. One lone window may be repeated down `rows` of the
+// pass's tensors.
+void pf_pool_reduce(const pf_pass *pass, pf_reduce_job *job, int64_t windows, int64_t rows);
+
+// Each region's windows through one list of taps. The strip's rows are in one span.
 void pf_pool_whole_windows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
 // The strip's input rows into lines in the workspace, and then along those.
 void pf_pool_separably(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
@@ -35,6 +39,12 @@ static inline int64_t pf_pool_group(const pf_axis *axis) {
 static inline int64_t pf_line_length(const pf_axis *axis, int64_t outputs) {
     return (outputs - 1) * axis->stride + pf_axis_extent(axis);
 }
+
+// One window that is the whole image, streamed through the first cache.
+enum { PF_GLOBAL_CHANNELS = 2048 }; // the most at a time
+bool pf_pool_is_global(const pf_pass *pass);
+int64_t pf_global_workspace_size(void);
+void pf_pool_globally(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
 
 // One window at a time, for any window: adaptive, huge, with indices, or with p above 2.
 int64_t pf_window_workspace_size(void);

@@ -46,28 +46,14 @@ static void set_totals(pf_reduce_job *job, int64_t window, const padfuse_desc *d
     }
 }
 
-static void reduce(const pf_pass *pass, pf_reduce_job *job, int64_t windows) {
-    const padfuse_desc *desc = pass->layer->desc;
-    const size_t channels = job->channels;
-    const size_t repeat = job->repeat;
-    // Pixels without gaps are one long pixel, whose vectors lie along the row.
-    const size_t pixel = channels * (size_t)pf_element_size(desc->type);
-    if (job->input_step == pixel && job->output_step == pixel) {
-        job->channels *= repeat;
-        job->repeat = 1;
-    }
-    pass->layer->kernels->pool->reduce[pf_reduction_of(desc)][windows - 1](job);
-    job->channels = channels;
-    job->repeat = repeat;
-}
-
 static size_t first_channel_offset(const pf_pass *pass, const pf_pool_strip *strip) {
     return (size_t)(strip->channels.begin * pass->layer->type->size);
 }
 
-// Lists the input rows that a group of output rows reads, as a job lists its taps.
+// Lists the input rows that an output row reads, with `heads` more that share them, as a job lists
+// its taps.
 static void list_rows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip,
-                      pf_reduce_job *job) {
+                      int64_t heads, pf_reduce_job *job) {
     const pf_axis *z = &pass->axes[PF_Z];
     const pf_axis *y = &pass->axes[PF_Y];
     const pf_address image = call->input + first_channel_offset(pass, strip) +
@@ -75,7 +61,6 @@ static void list_rows(const pf_pass *pass, const pf_call *call, const pf_pool_st
     pf_address *rows = ((pf_pool_lists *)call->workspace)->rows;
     *job = pf_pool_job(pass, call, (size_t)(strip->channels.end - strip->channels.begin));
     job->taps = rows;
-    const int64_t heads = strip->rows - 1;
     for (int64_t i = 0; i < z->kernel; i++) {
         const size_t plane = pf_source_offset(pass, PF_Z, pf_axis_position(z, strip->at[PF_Z], i));
         for (int64_t j = 0; j < y->kernel + heads && plane != PF_NO_OFFSET; j++) {
@@ -103,7 +88,7 @@ void pf_pool_whole_windows(const pf_pass *pass, const pf_call *call, const pf_po
     const pf_axis *x = &pass->axes[PF_X];
     pf_address *taps = ((pf_pool_lists *)call->workspace)->taps;
     pf_reduce_job job;
-    list_rows(pass, call, strip, &job);
+    list_rows(pass, call, strip, 0, &job);
     const pf_address *rows = job.taps;
     const size_t row_count = job.tap_count;
     const tap_counts down = row_counts(pass, strip->at[PF_Z], strip->at[PF_Y]);
@@ -123,7 +108,7 @@ void pf_pool_whole_windows(const pf_pass *pass, const pf_call *call, const pf_po
                 taps[job.tap_count++] = rows[i] + offset;
         }
         set_totals(&job, 0, pass->layer->desc, times(down, counts_of(x, span)));
-        reduce(pass, &job, 1);
+        pf_pool_reduce(pass, &job, 1, strip->rows);
         job.output[0] += job.repeat * job.output_step;
     }
 }
@@ -140,7 +125,7 @@ static void reduce_down(const pf_pass *pass, const pf_call *call, const pf_pool_
     const pf_axis *x = &pass->axes[PF_X];
     pf_address *taps = ((pf_pool_lists *)call->workspace)->taps;
     pf_reduce_job rows;
-    list_rows(pass, call, strip, &rows);
+    list_rows(pass, call, strip, strip->rows - 1, &rows);
     pf_reduce_job job = rows;
     job.taps = taps;
     job.input_step = pass->input.stride[PF_X];
@@ -166,7 +151,7 @@ static void reduce_down(const pf_pass *pass, const pf_call *call, const pf_pool_
         for (int64_t t = 0; t < strip->rows; t++)
             job.output[t] =
                 to->first + (size_t)t * to->pitch + (size_t)(q - to->positions.begin) * to->pixel;
-        reduce(pass, &job, strip->rows);
+        pf_pool_reduce(pass, &job, strip->rows, 1);
     }
 }
 
@@ -238,7 +223,7 @@ static void reduce_across(const pf_pass *pass, const pf_call *call, const pf_poo
             job.repeat = (size_t)(groups * rows);
             job.input_step = rows > 1 ? from->pitch : (size_t)(windows * x->stride) * from->pixel;
             job.output_step = rows > 1 ? strides[PF_Y] : (size_t)windows * strides[PF_X];
-            reduce(pass, &job, windows);
+            pf_pool_reduce(pass, &job, windows, 1);
         }
         output += groups * windows;
     }

@@ -23,9 +23,10 @@ typedef struct {
     pf_address begin, end;
 } pf_extent;
 
-// At each point: products[row][panel] = inputs[row][runs] * weights, with no epilogue. The
-// weights are read once from start to end, by point, panel and run. Rows go in `tall` tiles of
-// the kernel's height, then in `short_tiles` of one row less.
+// `tall` is at least 1, and every point has a run. Panels are stored in their full width, and
+// placed from the first one's first_output. At each point: products[row][panel] = inputs[row][runs]
+// * weights, with no epilogue. The weights are read once from start to end, by point, panel and
+// run. Rows go in `tall` tiles of the kernel's height, then in `short_tiles` of one row less.
 typedef struct {
     const pf_point *points;
     const pf_panel *panels;
@@ -73,58 +74,59 @@ static const float pf_integer_point_pairs[PF_MAX_POINTS + 1][PF_MAX_PAIRS] = {
     [3] = {1}, [4] = {1}, [5] = {1, 2}, [6] = {1, 2}};
 #define PF_INTEGER_INFINITY_WEIGHT(points) ((points) > 4 ? 4 : 1)
 
-// One coordinate of an address. The mask is 0 outside the tensor and all ones inside.
 typedef struct {
-    size_t offset, mask;
-} pf_coordinate;
+    size_t count;
+    size_t from, to, residual; // steps
+} pf_loop;
 
-// Item i of line l is at base + ((lines[l].offset + items[i].offset) & both masks), so a
-// coordinate outside the tensor leads to `base`: the fill row, or a sink for outputs that do not
-// exist.
+// Transforms `points` items into as many, for each of outer by inner lines and each channel. Every
+// item is written in whole vectors, in address order.
 typedef struct {
-    pf_address base;
-    const pf_coordinate *lines, *items;
-} pf_grid;
+    pf_address from[PF_MAX_POINTS];
+    // For the kernels that take them: 0 for an item outside the tensor, whose every vector is read
+    // at `from` itself, and otherwise all ones.
+    size_t masks[PF_MAX_POINTS];
+    pf_address to;
+    size_t to_item;
+    pf_loop outer, inner;
+    size_t channels;
+    uint8_t flip; // see pf_quant
+} pf_input_job;
 
-static inline pf_address pf_grid_address(const pf_grid *grid, size_t line, size_t item) {
-    return grid->base + ((grid->lines[line].offset + grid->items[item].offset) &
-                         grid->lines[line].mask & grid->items[item].mask);
-}
+typedef void (*pf_input_fn)(const pf_input_job *job);
 
-#define PF_MAX_MERGED 6 // grids in one vector
-
-// Item i of line l is at base + l * line + i * item.
+// Transforms `points` items into some outputs, likewise. Items are read in whole vectors.
 typedef struct {
-    pf_address base;
-    size_t line, item;
-} pf_array;
-
-// Transforms lines of items. Arrays are padded to whole vectors of channels.
-typedef struct {
-    pf_array from, to;
-    pf_grid tensor;        // takes the place of `from` when gathering, and of `to` when scattering
-    const pf_grid *pieces; // take it when merging: each has `channels` lanes of a single vector
-    size_t piece_count, lines, channels;
-    // The last axis adds the bias, and takes whole vectors of channels.
-    const void *bias;
+    pf_address from, to, residual;
+    size_t from_item, to_item, residual_item;
+    pf_loop outer, inner;
+    size_t channels;
+    // The rest is for the last axis.
+    size_t outputs;   // that exist; the others are not stored
+    const void *bias; // padded to whole vectors
     const pf_epilogue *epilogue;
-    size_t channel; // the first
+    size_t channel; // the first, in the epilogue's tables
     // 8-bit sums come out times a constant: this inverts its odd part, and a shift the rest.
     uint32_t inverse;
     int shift;
-} pf_transform_job;
+} pf_output_job;
 
-typedef void (*pf_transform_fn)(const pf_transform_job *job);
+typedef void (*pf_output_fn)(const pf_output_job *job);
 
+// The last axis applies the activations up to this one, and must be given no other.
+#define PF_LAST_FUSED_ACTIVATION PADFUSE_ACT_HARDSWISH
+
+// By points, and by outputs. One point and one output is a copy.
 typedef struct pf_winograd_kernels {
     const pf_product_kernel *products; // the list ends with an entry of no pixels
-    pf_transform_fn gather[PF_MAX_POINTS + 1], input[PF_MAX_POINTS + 1]; // by points
-    pf_transform_fn merge[PF_MAX_POINTS + 1]; // NULL without masked loads
-    // And by outputs. The last axis gets its bias and goes to an array, for `finish`, or else
-    // clamped or requantised and scattered to the tensor.
-    pf_transform_fn output[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
-    pf_transform_fn output_with_bias[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
-    pf_transform_fn scatter[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
+    // The first axis reads the tensor's elements and nothing past them, without masks or with.
+    pf_input_fn gather[PF_MAX_POINTS + 1], gather_masked[PF_MAX_POINTS + 1];
+    // A later one reads transformed inputs, and its channels are whole vectors.
+    pf_input_fn input[PF_MAX_POINTS + 1];
+    // The last axis adds the bias and writes the tensor through the epilogue. Those before it write
+    // whole vectors of sums.
+    pf_output_fn output[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
+    pf_output_fn scatter[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
 } pf_winograd_kernels;
 
 #endif

@@ -3,6 +3,10 @@
 
 #include "methods/winograd/winograd.h"
 
+// The transforms wait for the second cache, and take this many times the cycles of their
+// instructions.
+#define TRANSFORM_STALLS 1.4
+
 enum { MAX_OPTIONS = 40 };
 
 // The error grows with the gain and with the square root of the depth. It follows the size of the
@@ -53,35 +57,56 @@ static int list_options(const pf_sublayer *layer, const pf_forecast *size, int a
     return count;
 }
 
+// For one vector of one line of items.
+static double input_line_cycles(const pf_tile_axis *axis) {
+    return axis->points * (0.6 + 0.12 * axis->points);
+}
+
+static double output_line_cycles(const pf_tile_axis *axis) {
+    return axis->points * (0.6 + 0.1 * axis->outputs) + 2;
+}
+
 // For one tile.
-static double transform_cycles(const pf_sublayer *layer, const pf_tile_shape *shape) {
+static double input_cycles(const pf_sublayer *layer, const pf_tile_shape *shape) {
+    const pf_tile_axis *axes = shape->axes;
+    const pf_tile_axis *x = &axes[PF_X];
+    const int64_t lanes = layer->kernels->operand_lanes;
+    const int64_t channels = layer->desc->in_channels;
+    const double lines = (double)shape->points / x->points;
+    // Few channels have long strips, whose tiles share their columns and their calls.
+    const pf_strip_inputs inputs = pf_strip_inputs_of(layer, x);
+    const double strip = fmax(1, fmin(16384 / (lines * (double)(inputs.advance * channels)), 12));
+    const double vectors =
+        ((double)inputs.advance + (double)(inputs.length - inputs.advance) / strip) *
+        (double)channels / (double)lanes;
+    double cycles = 200 / strip;
+    for (int a = PF_Z; a < PF_X; a++)
+        cycles +=
+            axes[a].points > 1 ? vectors * lines / axes[a].points * input_line_cycles(&axes[a]) : 0;
+    for (int piece = 0, count = 0; piece < x->pieces; piece += count) {
+        count = pf_adjacent_pieces(x, piece);
+        cycles +=
+            lines *
+            ((double)pf_ceil_div(count * channels, lanes) * (input_line_cycles(x) + x->points) + 3);
+    }
+    return cycles * axes[PF_Z].pieces * axes[PF_Y].pieces;
+}
+
+static double output_cycles(const pf_sublayer *layer, const pf_tile_shape *shape) {
     const int64_t lanes = layer->kernels->lanes;
-    const double in_vectors =
-        (double)pf_ceil_div(layer->desc->in_channels, layer->kernels->operand_lanes);
-    const double out_vectors = (double)pf_ceil_div(layer->desc->out_channels, lanes);
+    const double vectors = (double)pf_ceil_div(layer->desc->out_channels, lanes);
     const double chunks = (double)pf_ceil_div(pf_panel_count(layer, shape->kernel->width),
                                               pf_winograd_chunk(layer, shape));
-    double input = 80 + in_vectors * (double)shape->points * 1.5;
-    double output = chunks * 150 + out_vectors * (double)shape->points;
     double count = (double)shape->points;
-    for (int i = 0; i < shape->transformed_count; i++) {
-        const pf_tile_axis *axis = &shape->axes[shape->transformed[i]];
-        const double per_item = 0.5 + 0.12 * axis->points;
-        input += 30 + (double)shape->points * (in_vectors * per_item + 1.5);
-        output += count * (out_vectors * (0.6 + 0.1 * axis->outputs) + chunks);
-        count = count / axis->points * axis->outputs;
+    double cycles = chunks * fmin(150, 20 * vectors) + vectors * count;
+    for (int a = PF_Z; a < PF_AXES; a++) {
+        const pf_tile_axis *axis = &shape->axes[a];
+        count /= axis->points;
+        cycles += axis->points > 1 || a == PF_X ? count * vectors * output_line_cycles(axis) : 0;
+        count *= axis->outputs;
     }
-    // A channel tail goes through memory, a pixel at a time.
-    output += layer->desc->out_channels % lanes != 0 ? 6 * count : 0;
-    if (layer->type->is_quantised) {
-        input += layer->desc->in_channels % layer->kernels->operand_lanes != 0
-                     ? 4.0 * (double)shape->points
-                     : 0;
-        output += 3 * count * out_vectors;
-    }
-    const int64_t merges = pf_ceil_div(shape->pieces, pf_merged_pieces(layer));
-    const double merging = (double)(shape->pieces - merges) * (80 + 1.5 * (double)shape->points);
-    return (double)merges * input + merging + output;
+    cycles += layer->desc->out_channels % lanes != 0 ? 3 * count : 0;
+    return cycles + (layer->type->is_quantised ? 3 : 0.5) * count * vectors;
 }
 
 static double winograd_cycles(const pf_sublayer *layer, const pf_tile_shape *shape, double tiles) {
@@ -104,7 +129,8 @@ static double winograd_cycles(const pf_sublayer *layer, const pf_tile_shape *sha
         tuning->l3_bytes_per_cycle / fmax(1, fmin((double)bytes / tuning->l3_share, 2.75));
     const double fetching =
         bytes > pf_cache_share(layer, 16) ? blocks * (double)bytes / bytes_per_cycle : 0;
-    return hypot(products, fetching) + tiles * transform_cycles(layer, shape) +
+    return hypot(products, fetching) +
+           tiles * TRANSFORM_STALLS * (input_cycles(layer, shape) + output_cycles(layer, shape)) +
            pf_cold_cycles(layer, bytes);
 }
 

@@ -1,4 +1,4 @@
-#include "methods/winograd/winograd.h"
+#include "methods/winograd/worker.h"
 
 // A layer of fewer products has too little to gain from a less exact sum.
 #define LEAST_PRODUCTS 4096

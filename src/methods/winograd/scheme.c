@@ -159,3 +159,19 @@ bool pf_winograd_is_exact(const pf_sublayer *layer, const pf_scheme scheme[PF_AX
     return bounds.input_gain * largest <= INT16_MAX && bounds.weight_gain * largest <= INT16_MAX &&
            layer->weight_sum * largest * (bounds.scale & -bounds.scale) <= INT32_MAX;
 }
+
+pf_strip_inputs pf_strip_inputs_of(const pf_sublayer *layer, const pf_tile_axis *x) {
+    const int64_t dilation = layer->dilation[PF_X];
+    const int64_t length = x->first_tap[x->pieces - 1] + (x->points - 1) * x->tap_spacing + 1;
+    const int64_t step = layer->stride[PF_X] * (x->spacing == 1 ? x->outputs : 1);
+    const bool shares = x->spacing == 1 && step % dilation == 0 && step / dilation <= length;
+    return (pf_strip_inputs){length, shares ? step / dilation : length, step};
+}
+
+int pf_adjacent_pieces(const pf_tile_axis *axis, int piece) {
+    int count = 1;
+    while (piece + count < axis->pieces &&
+           axis->first_tap[piece + count] == axis->first_tap[piece] + count)
+        count++;
+    return count;
+}

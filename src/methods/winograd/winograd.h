@@ -26,12 +26,6 @@ static inline pf_winograd_variant pf_winograd_variant_of(const pf_sublayer *laye
     return variant;
 }
 
-typedef struct {
-    int64_t tiles;    // that go through the three stages together
-    int64_t channels; // that are transformed together
-    bool prefetch;
-} pf_winograd_blocking;
-
 enum { PF_MAX_PIECES = 16, PF_MAX_TILE_PIECES = 64, PF_MAX_TILE_POINTS = 256 };
 
 typedef struct {
@@ -49,9 +43,21 @@ typedef struct {
     int transformed_count;
     int64_t points, outputs, pieces;
     int64_t products; // of one input channel with one output channel
-    uint32_t inverse; // 8 bits: see pf_transform_job
+    uint32_t inverse; // 8 bits: see pf_output_job
     int shift;
 } pf_tile_shape;
+
+// The inputs of a strip of tiles along a row are numbered in the order in which they are gathered.
+// Point i of a piece of tile t is input t * advance + first_tap + i * tap_spacing.
+typedef struct {
+    int64_t length;    // of one tile's
+    int64_t advance;   // less than that where neighbours share inputs
+    int64_t tile_step; // in positions
+} pf_strip_inputs;
+
+pf_strip_inputs pf_strip_inputs_of(const pf_sublayer *layer, const pf_tile_axis *x);
+// How many pieces from this one on begin at adjacent taps.
+int pf_adjacent_pieces(const pf_tile_axis *axis, int piece);
 
 // False if the axis would need too many pieces.
 bool pf_tile_axis_make(const pf_sublayer *layer, int a, pf_scheme scheme, pf_tile_axis *axis);
@@ -84,13 +90,6 @@ typedef struct {
 // The bytes of one channel of transformed input.
 static inline int64_t pf_transformed_size(const pf_sublayer *layer) {
     return 4 / layer->kernels->word_elements;
-}
-
-// How many pieces of an input with few channels are transformed in one vector.
-static inline int64_t pf_merged_pieces(const pf_sublayer *layer) {
-    if (layer->kernels->winograd->merge[PF_MIN_POINTS] == NULL)
-        return 1;
-    return pf_clamp(layer->kernels->lanes / layer->desc->in_channels, 1, PF_MAX_MERGED);
 }
 
 // The words of one panel's weights, at all points.

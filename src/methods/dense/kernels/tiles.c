@@ -13,6 +13,12 @@ typedef struct {
     lookahead ahead;
 } panel_work;
 
+PF_INLINE store_window window_of(const pf_dense_tile *tile, const pf_panel *panel, pf_steps moved) {
+    const size_t channel = panel->first_output * ELEMENT_SIZE;
+    return (store_window){&tile->to,    moved.output + channel, moved.residual + channel,
+                          tile->pixels, panel->first_output,    panel->width};
+}
+
 // Returns what to add to the inputs.
 PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
     if (__builtin_expect(!work->tile->mixed, 1))
@@ -35,6 +41,65 @@ PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixel
                  PF_DENSE_PREFETCH_LINES);
     }
     store_tile(job->epilogue, sums, pixels, vectors, work->window);
+}
+
+// A tile of a few pixels has too few sums to hide their latency, so it takes several panels at
+// once. That is a product of a matrix and a vector, which should wait only for the weights.
+PF_INLINE int panels_at_once(int pixels, int vectors) {
+    const int wanted = 8;
+    const int sums = pixels * vectors;
+    return pixels > PF_FEW_PIXELS || sums >= wanted ? 1 : sums <= 3 ? 4 : 2;
+}
+
+PF_INLINE void panels_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {
+    const int panels = panels_at_once(pixels, vectors);
+    const int each = pixels * vectors;
+    const size_t width = (size_t)vectors * VEC_LANES;
+    const size_t panel_words = job->panel_size / sizeof(word);
+    sum_vec sums[MAX_SUMS];
+    PF_UNROLLED (i, panels * each)
+        sums[i] =
+            sum_load(work->packed + i / each * panel_words + (size_t)(i % vectors) * VEC_LANES);
+    const pf_run *const end = work->tile->runs + work->tile->run_count;
+    for (const pf_run *run = work->tile->runs; run != end; run++) {
+        size_t offset = enter_run(work, pixels, run);
+        const word *weights = work->packed + (1 + run->first_weight) * width;
+        const word *const last = weights + run->length * width;
+        PF_ROLLED
+        for (; weights != last; weights += width, offset = opaque(offset + sizeof(word))) {
+            sum_vec x[PF_TILE];
+            PF_UNROLLED (p, pixels)
+                x[p] = sum_broadcast(floats_at(work->inputs[p] + offset));
+            PF_UNROLLED (i, panels * vectors) {
+                const int v = i % vectors;
+                const sum_vec w =
+                    sum_load(weights + i / vectors * panel_words + (size_t)v * VEC_LANES);
+                PF_UNROLLED (p, pixels) {
+                    sum_vec *sum = &sums[i / vectors * each + p * vectors + v];
+                    *sum = sum_multiply(*sum, x[p], w);
+                }
+            }
+        }
+    }
+    // There are too few stores here to be worth a copy of the epilogue for each panel.
+    word values[MAX_SUMS * VEC_LANES];
+    const size_t pitch = panels * width;
+    PF_UNROLLED (i, panels * each)
+        sum_store(values + i % each / vectors * pitch + i / each * width +
+                      (size_t)(i % vectors) * VEC_LANES,
+                  sums[i]);
+    work->window.channels = pitch;
+    finish_from_memory(job->epilogue, values, pitch, work->window);
+}
+
+// Whether the next few panels are whole, and of one group.
+PF_INLINE bool can_join(const pf_panel *panel, const pf_panel *end, int panels, int vectors) {
+    if (panels == 1 || end - panel < panels)
+        return false;
+    const pf_panel *last = panel + panels - 1;
+    return last->input_offset == panel->input_offset &&
+           last->first_output + last->width - panel->first_output ==
+               (size_t)panels * vectors * VEC_LANES;
 }
 
 // Staged 8-bit rows are padded to whole vectors.
@@ -87,25 +152,48 @@ PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels
     finish_from_memory(job->epilogue, values, (size_t)width, work->window);
 }
 
-// `size` is the vectors across a panel, or with `dot` its channels.
-PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, int pixels, int size,
-                     bool dot) {
+PF_INLINE panel_work start_work(const pf_dense_job *job, const pf_dense_tile *tile, int pixels) {
     panel_work work = {.tile = tile, .ahead = {job->fetch, job->fetch_step}};
     PF_UNROLLED (p, pixels)
         work.inputs[p] = tile->input[p];
+    return work;
+}
+
+PF_INLINE void aim_work(panel_work *work, const pf_panel *panel, const char *packed,
+                        pf_steps moved) {
+    work->packed = (const word *)packed;
+    work->shift = moved.input + panel->input_offset;
+    work->window = window_of(work->tile, panel, moved);
+}
+
+// Returns how many of the first panels it has done.
+PF_INLINE size_t join_panels(const pf_dense_job *job, const pf_dense_tile *tile, int pixels,
+                             int vectors) {
+    const int panels = panels_at_once(pixels, vectors);
+    size_t done = 0;
+    for (; can_join(job->panels + done, job->panels + job->panel_count, panels, vectors);
+         done += (size_t)panels)
+        for (size_t turn = 0; turn < tile->repeat; turn++) {
+            panel_work work = start_work(job, tile, pixels);
+            aim_work(&work, job->panels + done, job->weights + done * job->panel_size,
+                     (pf_steps){turn * job->step.input, turn * job->step.output,
+                                turn * job->step.residual});
+            panels_across(job, &work, pixels, vectors);
+        }
+    return done;
+}
+
+// From panel `first` on. `size` is the vectors across a panel, or with `dot` its channels.
+PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, size_t first, int pixels,
+                     int size, bool dot) {
+    panel_work work = start_work(job, tile, pixels);
     const pf_panel *const end = job->panels + job->panel_count;
     pf_steps moved = {0, 0, 0};
     for (size_t turn = 0; turn < tile->repeat; turn++) {
-        const char *packed = job->weights;
-        for (const pf_panel *panel = job->panels; panel != end;
+        const char *packed = job->weights + first * job->panel_size;
+        for (const pf_panel *panel = job->panels + first; panel != end;
              panel++, packed += job->panel_size) {
-            const size_t channel = panel->first_output * ELEMENT_SIZE;
-            work.packed = (const word *)packed;
-            work.shift = moved.input + panel->input_offset;
-            work.window =
-                (store_window){&tile->to,    moved.output + channel, moved.residual + channel,
-                               tile->pixels, panel->first_output,    panel->width,
-                               NULL};
+            aim_work(&work, panel, packed, moved);
             if (dot)
                 panel_along(job, &work, pixels, size);
             else
@@ -117,15 +205,22 @@ PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, int pix
     }
 }
 
+#define JOINS(count, vectors) (panels_at_once(count, vectors) > 1)
 #define DEFINE_SHORT(pixels, vectors, count)                                                       \
-    static void dense_##count##x##vectors(const pf_dense_job *job, const pf_dense_tile *tile) {    \
+    __attribute__((unused)) PF_NOINLINE size_t joined_##count##x##vectors(                         \
+        const pf_dense_job *job, const pf_dense_tile *tile) {                                      \
+        return JOINS(count, vectors) ? join_panels(job, tile, count, vectors) : 0;                 \
+    }                                                                                              \
+    __attribute__((unused)) static void dense_##count##x##vectors(const pf_dense_job *job,         \
+                                                                  const pf_dense_tile *tile) {     \
         if ((count) <= (pixels))                                                                   \
-            dense(job, tile, count, vectors, false);                                               \
+            dense(job, tile, JOINS(count, vectors) ? joined_##count##x##vectors(job, tile) : 0,    \
+                  count, vectors, false);                                                          \
     }
 #define DEFINE_ACROSS(pixels, vectors, cycles) PF_EACH_TILE_SIZE(DEFINE_SHORT, pixels, vectors)
 #define DEFINE_DOT(pixels, width, cycles)                                                          \
     static void dot_##pixels##x##width(const pf_dense_job *job, const pf_dense_tile *tile) {       \
-        dense(job, tile, pixels, width, true);                                                     \
+        dense(job, tile, 0, pixels, width, true);                                                  \
     }
 PF_DENSE_TILES(DEFINE_ACROSS)
 PF_DOT_TILES(DEFINE_DOT)

@@ -3,6 +3,7 @@
 
 #include "kernels/body.h"
 #include "methods/pool/contract.h"
+#include "methods/pool/kernels/few_taps.h"
 
 #define BLOCK 4 // vectors
 
@@ -190,6 +191,7 @@ static void argmax(const pf_address *taps, size_t tap_count, size_t channels, fl
 }
 
 const pf_pool_kernels PF_NAME(pool) = {
+    {{EACH_TAP_COUNT(NAME_FEW_TAPS, max)}, {EACH_TAP_COUNT(NAME_FEW_TAPS, sum)}},
     {{max_1, max_2, max_3, max_4}, {sum_1, sum_2, sum_3, sum_4}, {sum_abs_1}, {sum_squares_1}},
     argmax,
 };

@@ -42,29 +42,38 @@ PF_INLINE input_vec input_gather(pf_address from, size_t count, uint8_t flip) {
     return i16vec_of_bytes((u8vec)(u8vec_of_halves(halves[0], halves[1]) ^ u8vec_splat(flip)));
 }
 
-typedef struct {
-    output_range range;
-    const float *multipliers;
-    uint32_t inverse;
-    int shift;
-} output_constants;
-
-PF_INLINE output_constants output_constants_of(const pf_transform_job *job) {
-    return (output_constants){range_of(job->epilogue),
-                              job->epilogue->quant.multipliers + job->channel, job->inverse,
-                              job->shift};
+PF_INLINE sum_vec unscale_and_bias(const pf_output_job *job, sum_vec x, sum_vec bias) {
+    return i32vec_shift_signed(x * job->inverse, job->shift) + bias;
 }
 
-PF_INLINE sum_vec unscale_and_bias(const output_constants *with, sum_vec x, sum_vec bias) {
-    return i32vec_shift_signed(x * with->inverse, with->shift) + bias;
+// `careful` is a constant: whether some outputs or lanes may not exist.
+PF_INLINE void apply_epilogue(const pf_output_job *job, sum_vec *y, int outputs,
+                              pf_address residual, size_t channel, size_t lanes, bool careful) {
+    (void)residual;
+    (void)lanes;
+    (void)careful;
+    const pf_quant *quant = &job->epilogue->quant;
+    const output_range range = range_of(job->epilogue);
+    if (__builtin_expect(quant->twice, 0)) {
+        PF_UNROLLED (i, outputs)
+            y[i] = requantise_twice(y[i], quant, job->channel + channel, range);
+        return;
+    }
+    const vec multiplier = vec_load(quant->multipliers + job->channel + channel);
+    PF_UNROLLED (i, outputs)
+        y[i] = requantise(y[i], multiplier, range);
 }
 
-PF_INLINE void scatter(const output_constants *with, pf_address pixel, size_t channel, sum_vec x) {
-    i32vec_store_bytes((void *)(pixel + channel),
-                       requantise(x, vec_load(with->multipliers + channel), with->range));
+PF_INLINE void output_store(pf_address to, sum_vec x, size_t lanes, bool careful) {
+    if (careful && lanes < VEC_LANES)
+        store_few_narrowed(to, x, lanes);
+    else
+        i32vec_store_bytes((void *)to, x);
 }
 
 #else
+
+#include "kernels/activation.h"
 
 #define POINT_PAIRS pf_point_pairs
 #define MOST_POINTS PF_MAX_POINTS
@@ -94,23 +103,38 @@ PF_INLINE input_vec input_gather(pf_address from, size_t count, uint8_t flip) {
     return count == 0 ? input_load(from) : vec_load_partial(floats_at(from), count);
 }
 
-typedef struct {
-    vec min, max;
-} output_constants;
-
-PF_INLINE output_constants output_constants_of(const pf_transform_job *job) {
-    return (output_constants){vec_splat(job->epilogue->min), vec_splat(job->epilogue->max)};
-}
-
-PF_INLINE sum_vec unscale_and_bias(const output_constants *with, sum_vec x, sum_vec bias) {
-    (void)with;
+PF_INLINE sum_vec unscale_and_bias(const pf_output_job *job, sum_vec x, sum_vec bias) {
+    (void)job;
     return vec_add(x, bias);
 }
 
-PF_INLINE void scatter(const output_constants *with, pf_address pixel, size_t channel, sum_vec x) {
-    vec_store(floats_at(pixel) + channel, vec_at_most(vec_at_least(x, with->min), with->max));
+// `careful` is a constant: whether some outputs or lanes may not exist.
+PF_INLINE void apply_epilogue(const pf_output_job *job, sum_vec *y, int outputs,
+                              pf_address residual, size_t channel, size_t lanes, bool careful) {
+    (void)channel;
+    if (job->epilogue->residual)
+        PF_UNROLLED (i, outputs)
+            if (!careful || (size_t)i < job->outputs)
+                y[i] =
+                    vec_add(y[i], vec_load_some(floats_at(nth_of(&residual, job->residual_item, i)),
+                                                careful, lanes));
+    activate_in_registers(job->epilogue, y, outputs);
+}
+
+PF_INLINE void output_store(pf_address to, sum_vec x, size_t lanes, bool careful) {
+    vec_store_some(floats_at(to), x, careful, lanes);
 }
 
 #endif
+
+PF_INLINE int pairs_in(int points) {
+    return (points - 1) / 2;
+}
+
+PF_INLINE int zeros_in(int points) {
+    return 1 - points % 2;
+}
+
+#define EACH_POINTS(X) X(1) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10)
 
 #endif

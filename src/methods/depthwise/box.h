@@ -1,0 +1,52 @@
+// Runs the tiles of one box.
+#ifndef PF_METHODS_DEPTHWISE_BOX_H
+#define PF_METHODS_DEPTHWISE_BOX_H
+
+#include "methods/depthwise/source.h"
+
+void pf_run_plain_box(const pf_pass *pass, const pf_call *call, const pf_box *box);
+void pf_run_folded_box(const pf_pass *pass, const pf_call *call, const pf_box *box);
+
+static inline size_t pf_vector_size(const pf_sublayer *layer) {
+    return (size_t)layer->kernels->lanes * sizeof(float);
+}
+
+// From a box's output to the next along an axis.
+static inline pf_steps pf_box_step(const pf_pass *pass, const pf_source *source, int a) {
+    const size_t spacing = (size_t)((const pf_depthwise_blocking *)pass->blocking)->axes[a].spacing;
+    return (pf_steps){source->output_step[a], spacing * pass->output.stride[a],
+                      spacing * pass->residual.stride[a]};
+}
+
+// The addresses of its first output, and of its source.
+static inline pf_steps pf_box_origin(const pf_pass *pass, const pf_call *call, const pf_box *box,
+                                     const pf_source *source) {
+    const size_t channel = (size_t)(box->channels.begin * pass->layer->type->size);
+    return (pf_steps){source->base,
+                      call->output + pf_view_offset(&pass->output, box->first) + channel,
+                      call->residual + pf_view_offset(&pass->residual, box->first) + channel};
+}
+
+// What is the same for all tiles whose lines lie along axis `a`.
+static inline pf_depthwise_job pf_line_job(const pf_pass *pass, const pf_call *call,
+                                           const pf_source *source, int a) {
+    const pf_sublayer *layer = pass->layer;
+    pf_depthwise_job job = {.vector_size = (size_t)(layer->taps + 1) * pf_vector_size(layer),
+                            .along = pf_box_step(pass, source, a),
+                            .epilogue = &call->epilogue};
+    // A kernel of one tap reads one input for each output, whatever the stride.
+    if (((const pf_depthwise_blocking *)pass->blocking)->kernel->width > 1)
+        job.along.input = source->tap_step[a];
+    return job;
+}
+
+// Lists the segments of `width` taps that cover some taps of a line. Returns the end of the list.
+static inline pf_segment *pf_list_segments(pf_segment *to, pf_segment line, pf_segment step,
+                                           pf_range taps, int64_t width) {
+    for (int64_t tap = taps.begin; tap < taps.end; tap += width)
+        *to++ = (pf_segment){line.input + (size_t)tap * step.input,
+                             line.weights + (size_t)tap * step.weights};
+    return to;
+}
+
+#endif

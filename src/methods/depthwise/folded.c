@@ -1,0 +1,87 @@
+// A box of folded pixels, whose tiles lie down its columns.
+#include "methods/depthwise/box.h"
+
+static bool is_inside(const pf_pass *pass, const pf_box *box, int a, int64_t unit) {
+    const pf_depthwise_blocking *blocking = pass->blocking;
+    const pf_range interior = pass->axes[a].interior;
+    const int64_t last = box->first[a] + (box->count[a] - 1) * blocking->axes[a].spacing;
+    return box->count[a] % unit == 0 && box->first[a] >= interior.begin && last < interior.end;
+}
+
+// Those of some taps down each column of the window. Returns the end of the list.
+static pf_segment *list_group(const pf_pass *pass, const pf_source *source, pf_range taps,
+                              int64_t width, pf_segment *to) {
+    const pf_sublayer *layer = pass->layer;
+    const int64_t *kernel = layer->kernel;
+    const pf_segment step = {source->tap_step[PF_Y], pf_vector_size(layer)};
+    for (int64_t z = 0; z < kernel[PF_Z]; z++)
+        for (int64_t x = 0; x < kernel[PF_X] && source->planes[z] != PF_NO_OFFSET; x++) {
+            const pf_segment line = {
+                source->planes[z] + source->rows[0] +
+                    (size_t)(x * layer->dilation[PF_X]) * source->tap_step[PF_X],
+                (size_t)(1 + (z * kernel[PF_X] + x) * kernel[PF_Y]) * pf_vector_size(layer)};
+            to = pf_list_segments(to, line, step, taps, width);
+        }
+    return to;
+}
+
+static pf_depthwise_row list_row(const pf_pass *pass, const pf_call *call,
+                                 const pf_source *source) {
+    const pf_depthwise_blocking *blocking = pass->blocking;
+    const int64_t all = pass->layer->kernel[PF_Y];
+    const int64_t wide = all - all % blocking->kernel->width;
+    pf_segment *segments = (pf_segment *)(call->workspace + blocking->segments);
+    pf_segment *single =
+        list_group(pass, source, (pf_range){0, wide}, blocking->kernel->width, segments);
+    const pf_segment *end = list_group(pass, source, (pf_range){wide, all}, 1, single);
+    return (pf_depthwise_row){.segments = segments,
+                              .wide_count = (size_t)(single - segments),
+                              .single_count = (size_t)(end - single),
+                              .lines = 1};
+}
+
+// `repeat` times some channels of a folded pixel. Its weights have no overlapping vector, so the
+// channels are whole vectors, or less than one.
+static void run_channels(const pf_pass *pass, pf_depthwise_job job, pf_range channels,
+                         int64_t repeat) {
+    const pf_depthwise_blocking *blocking = pass->blocking;
+    const size_t element = (size_t)pass->layer->type->size;
+    job.weights += (size_t)(channels.begin * (pass->layer->taps + 1)) * sizeof(float);
+    job.first_channel = (size_t)channels.begin;
+    job.channels = (size_t)(channels.end - channels.begin);
+    job.origin = pf_moved(job.origin, (pf_steps){sizeof(float), element, element}, channels.begin);
+    job.repeat = (size_t)repeat;
+    if (job.channels != 0 && repeat != 0)
+        blocking->kernel->run[0][0](&job);
+}
+
+void pf_run_folded_box(const pf_pass *pass, const pf_call *call, const pf_box *box) {
+    const pf_depthwise_blocking *blocking = pass->blocking;
+    const pf_sublayer *layer = pass->layer;
+    const int64_t line = blocking->kernel->pixels;
+    const bool in_place = !blocking->is_staged && is_inside(pass, box, PF_Y, line) &&
+                          is_inside(pass, box, PF_X, blocking->fold);
+    const pf_source source =
+        in_place ? pf_source_in_place(pass, call, box) : pf_source_staged(pass, call, box);
+    if (!in_place)
+        pf_stage_channels(pass, call, box, &source, box->channels);
+
+    pf_depthwise_job job = pf_line_job(pass, call, &source, PF_Y);
+    job.weights = layer->packed + pf_depthwise_weights_size(layer, pass->channels);
+    job.step = pf_moved((pf_steps){0, 0, 0}, pf_box_step(pass, &source, PF_X), blocking->fold);
+    const int64_t repeat = box->count[PF_X] / blocking->fold;
+    const int64_t rest = box->count[PF_X] % blocking->fold * pass->channels;
+    const int64_t whole = rest - rest % layer->kernels->lanes;
+    const pf_depthwise_row row = list_row(pass, call, &source);
+    job.rows = &row;
+    job.rows_end = &row + 1;
+    for (int64_t y = 0; y < box->count[PF_Y]; y += line) {
+        job.pixels = (size_t)pf_min(box->count[PF_Y] - y, line);
+        job.origin =
+            pf_moved(pf_box_origin(pass, call, box, &source), pf_box_step(pass, &source, PF_Y), y);
+        run_channels(pass, job, (pf_range){0, blocking->fold * pass->channels}, repeat);
+        job.origin = pf_moved(job.origin, job.step, repeat);
+        run_channels(pass, job, (pf_range){0, whole}, 1);
+        run_channels(pass, job, (pf_range){whole, rest}, 1);
+    }
+}

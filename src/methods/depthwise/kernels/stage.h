@@ -1,0 +1,108 @@
+// Copies the inputs of depthwise tiles to the workspace, as floats.
+#ifndef PF_METHODS_DEPTHWISE_KERNELS_STAGE_H
+#define PF_METHODS_DEPTHWISE_KERNELS_STAGE_H
+
+#include "kernels/body.h"
+#include "methods/depthwise/contract.h"
+#ifdef PF_INTEGER
+#include "kernels/quantised.h"
+#endif
+
+#ifdef PF_INTEGER
+
+// A byte in the low bits of 2^23 is a float already.
+typedef struct {
+    i32vec to_float;
+    vec zero;
+} reader;
+
+PF_INLINE reader reader_of(const pf_quant *quant) {
+    return (reader){i32vec_of_bits(vec_splat(0x1p23F)) | (quant->flip ^ 0x80U),
+                    vec_splat(0x1p23F + 128 + (float)quant->input_zero)};
+}
+
+// `partial` and `four` are constants; the second says whether `count` is at least 4.
+PF_INLINE vec read_floats(reader with, pf_address from, bool partial, bool four, size_t count) {
+    const i32vec bytes =
+        partial ? load_few_widened(from, count, four) : i32vec_load_bytes((const void *)from);
+    return vec_sub(vec_of_bits(bytes ^ with.to_float), with.zero);
+}
+
+#else
+
+typedef const pf_quant *reader; // floats need none
+
+PF_INLINE reader reader_of(const pf_quant *quant) {
+    return quant;
+}
+
+PF_INLINE vec read_floats(reader with, pf_address from, bool partial, bool four, size_t count) {
+    (void)with;
+    (void)four;
+    return vec_load_some(floats_at(from), partial, count);
+}
+
+#endif
+
+// `vectors` is a constant, or 0 for any count.
+PF_INLINE void stage_whole_vectors(const pf_depthwise_stage_job *job, reader with, int vectors) {
+    const size_t whole = job->channels - job->channels % VEC_LANES;
+    for (size_t row = 0; row < job->rows; row++) {
+        pf_address from = job->from + row * job->from_row_step + job->first_channel * ELEMENT_SIZE;
+        pf_address to = job->to + row * job->to_row_step;
+        PF_ROLLED
+        for (size_t left = job->pixels; left != 0;
+             left--, from += job->from_step, to += job->to_step) {
+            PF_UNROLLED (v, vectors)
+                vec_store(floats_at(to + v * VEC_BYTES),
+                          read_floats(with, from + v * ELEMENT_SIZE * VEC_LANES, false, false, 0));
+            PF_ROLLED
+            for (size_t c = 0; vectors == 0 && c < whole; c = opaque(c + VEC_LANES))
+                vec_store(floats_at(to) + c,
+                          read_floats(with, from + c * ELEMENT_SIZE, false, false, 0));
+        }
+    }
+}
+
+// One vector of every pixel, whose lanes are `count` inputs in this order.
+PF_INLINE void stage_lanes(const pf_depthwise_stage_job *job, reader with, size_t channel,
+                           size_t count, bool four, vec_order order) {
+    const size_t input = (job->first_channel + channel) / job->multiplier * ELEMENT_SIZE;
+    for (size_t row = 0; row < job->rows; row++) {
+        pf_address from = job->from + row * job->from_row_step + input;
+        pf_address to = job->to + row * job->to_row_step + channel * sizeof(float);
+        PF_ROLLED
+        for (size_t left = job->pixels; left != 0;
+             left--, from += job->from_step, to += job->to_step)
+            vec_store(floats_at(to),
+                      vec_reorder(read_floats(with, from, true, four, count), order));
+    }
+}
+
+static void stage(const pf_depthwise_stage_job *given) {
+    const pf_depthwise_stage_job job = *given;
+    const reader with = reader_of(job.quant);
+    const size_t vectors = job.multiplier == 1 ? job.channels / VEC_LANES : 0;
+    if (vectors == 2)
+        stage_whole_vectors(&job, with, 2);
+    else if (vectors == 4)
+        stage_whole_vectors(&job, with, 4);
+    else if (vectors != 0)
+        stage_whole_vectors(&job, with, 0);
+    for (size_t c = vectors * VEC_LANES; c < job.channels; c += VEC_LANES) {
+        const size_t phase = (job.first_channel + c) % job.multiplier;
+        const size_t lanes = smaller(job.channels - c, VEC_LANES);
+        int32_t order[VEC_LANES] = {0};
+        for (size_t lane = 1, next = job.multiplier - phase; lane < lanes; lane++) {
+            order[lane] = order[lane - 1] + (lane == next);
+            next += lane == next ? job.multiplier : 0;
+        }
+        const size_t count = (size_t)order[lanes - 1] + 1;
+        if (ELEMENT_SIZE == 1 && count >= 4)
+            stage_lanes(&job, with, c, count, true, vec_make_order(order));
+        else
+            stage_lanes(&job, with, c, count, false, vec_make_order(order));
+    }
+}
+
+#endif

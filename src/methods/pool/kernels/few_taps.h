@@ -1,0 +1,80 @@
+// Pools small windows, whose count of taps is compiled in. Each tap is read in address order.
+#ifndef PF_METHODS_POOL_KERNELS_FEW_TAPS_H
+#define PF_METHODS_POOL_KERNELS_FEW_TAPS_H
+
+#include "kernels/body.h"
+#include "methods/pool/contract.h"
+
+// By pairs, so that few operations wait for each other.
+PF_INLINE vec total_of(const vec *taps, int count, pf_reduction reduction) {
+    vec x[PF_FEW_TAPS];
+    PF_UNROLLED (i, count)
+        x[i] = taps[i];
+    PF_UNROLLED (round, 4)
+        PF_UNROLLED (i, count) {
+            const int other = i + (1 << round);
+            if (i % (2 << round) == 0 && other < count)
+                x[i] = reduction == PF_SUM ? vec_add(x[i], x[other]) : vec_at_least(x[i], x[other]);
+        }
+    return x[0];
+}
+
+// Where a maximum that keeps NaN is slow, the plain one is taken, beside a sum that shows whether
+// there was any. The two run on different pipes.
+PF_INLINE vec pool_vector(const size_t *taps, int count, pf_address input, pf_reduction reduction,
+                          vec scale, vec *nan_check) {
+    vec x[PF_FEW_TAPS];
+    PF_UNROLLED (i, count)
+        x[i] = vec_load(floats_at(input + taps[i]));
+    if (reduction == PF_SUM)
+        return vec_mul(total_of(x, count, PF_SUM), scale);
+    // The first tap's NaN survives by itself.
+    if (!VEC_AT_LEAST_KEEPS_EITHER_NAN && count > 1) {
+        PF_UNROLLED (i, count)
+            x[i] = vec_in_register(x[i]);
+        *nan_check = vec_add(*nan_check, total_of(x + 1, count - 1, PF_SUM));
+    }
+    return total_of(x, count, PF_MAX);
+}
+
+PF_INLINE bool pool_few_taps(const pf_few_taps_job *given, pf_reduction reduction, int count) {
+    const pf_few_taps_job job = *given;
+    size_t taps[PF_FEW_TAPS];
+    PF_UNROLLED (i, count)
+        taps[i] = i == 0 ? 0 : opaque(job.taps[i] - job.taps[0]);
+    const vec scale = vec_splat(job.scale);
+    vec nan_check = vec_zero();
+    // The last vector may overlap the one before.
+    const size_t last = job.channels * sizeof(float) - VEC_BYTES;
+    for (size_t row = 0; row < job.rows; row++) {
+        pf_address input = job.taps[0] + row * job.input_row_step;
+        pf_address output = job.output + row * job.output_row_step;
+        for (size_t column = job.columns; column != 0; column--) {
+            PF_ROLLED
+            for (size_t c = 0; c < last; c += VEC_BYTES)
+                vec_store(floats_at(output + c), pool_vector(taps, count, opaque(input + c),
+                                                             reduction, scale, &nan_check));
+            vec_store(floats_at(output + last),
+                      pool_vector(taps, count, opaque(input + last), reduction, scale, &nan_check));
+            input += job.input_step;
+            output += job.output_step;
+        }
+    }
+    return !vec_any(vec_is_nan(nan_check));
+}
+
+#define EACH_TAP_COUNT(X, ...)                                                                     \
+    X(__VA_ARGS__, 1)                                                                              \
+    X(__VA_ARGS__, 2)                                                                              \
+    X(__VA_ARGS__, 3)                                                                              \
+    X(__VA_ARGS__, 4)                                                                              \
+    X(__VA_ARGS__, 5) X(__VA_ARGS__, 6) X(__VA_ARGS__, 7) X(__VA_ARGS__, 8) X(__VA_ARGS__, 9)
+#define DEFINE_FEW_TAPS(name, reduction, count)                                                    \
+    static bool name##_of_##count(const pf_few_taps_job *job) {                                    \
+        return pool_few_taps(job, reduction, count);                                               \
+    }
+#define NAME_FEW_TAPS(name, count) name##_of_##count,
+EACH_TAP_COUNT(DEFINE_FEW_TAPS, max, PF_MAX)
+EACH_TAP_COUNT(DEFINE_FEW_TAPS, sum, PF_SUM)
+
+#endif
