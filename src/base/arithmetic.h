@@ -92,6 +92,8 @@ typedef struct {
 
 // Share `part` of `parts` near-equal shares of [0, total).
 static inline pf_range pf_share(int64_t total, int64_t part, int64_t parts) {
+    if (parts == 1)
+        return (pf_range){0, total};
     const int64_t each = total / parts;
     const int64_t longer = total % parts;
     const int64_t begin = each * part + pf_min(part, longer);

@@ -90,7 +90,8 @@ PF_INLINE const word *multiply(sum_vec *sums, int pixels, int vectors, const pf_
     for (; weights != stepped; weights += PF_DEPTH_STEP * width) {
         PF_UNROLLED (line, lines)
             __builtin_prefetch((const char *)floats_at(ahead->next) + (size_t)line * 64, 0, 2);
-        ahead->next += lines != 0 ? ahead->step : 0;
+        if (lines != 0)
+            ahead->next += ahead->step;
         offset = multiply_step(sums, pixels, vectors, inputs, offset, weights);
     }
     PF_ROLLED

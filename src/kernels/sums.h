@@ -15,7 +15,8 @@ PF_INLINE sum_vec sum_load(const void *from) { return i32vec_load(from); }
 PF_INLINE sum_vec sum_broadcast(const void *from) { return i32vec_broadcast(from); }
 PF_INLINE void sum_store(void *to, sum_vec x) { i32vec_store(to, x); }
 PF_INLINE sum_vec sum_copy(sum_vec x) { return x; }
-PF_INLINE word sum_total(sum_vec x) { return i32vec_sum(x); }
+PF_INLINE sum_vec sum_of_one(const word *from) { sum_vec x = sum_zero(); memcpy(&x, from, sizeof *from); return x; }
+PF_INLINE void sum_store_totals(word *to, const sum_vec x[4]) { PF_UNROLLED (i, 4) to[i] = i32vec_sum(x[i]); }
 PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return i32vec_dot(sum, x, w); }
 #ifdef VEC_HAS_LANE_FMA
 PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return i32vec_dot_along(sum, x, w); }
@@ -38,7 +39,8 @@ PF_INLINE sum_vec sum_load(const void *from) { return vec_load(from); }
 PF_INLINE sum_vec sum_broadcast(const void *from) { return vec_broadcast(from); }
 PF_INLINE void sum_store(void *to, sum_vec x) { vec_store(to, x); }
 PF_INLINE sum_vec sum_copy(sum_vec x) { return vec_in_register(x); }
-PF_INLINE word sum_total(sum_vec x) { return vec_sum(x); }
+PF_INLINE sum_vec sum_of_one(const word *from) { return vec_load_partial(from, 1); }
+PF_INLINE void sum_store_totals(word *to, const sum_vec x[4]) { vec_store_totals(to, x); }
 PF_INLINE sum_vec sum_multiply(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }
 PF_INLINE sum_vec sum_multiply_along(sum_vec sum, sum_vec x, sum_vec w) { return vec_accumulate(sum, x, w); }
 #ifdef VEC_HAS_ORDERED_FMA

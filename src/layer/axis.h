@@ -110,8 +110,11 @@ static inline bool pf_next_position(int64_t *position, const pf_range *box, int 
 // The position that is `index` such steps from the start.
 static inline void pf_position_of(int64_t index, const pf_range *box, int axes, int64_t *position) {
     for (int a = axes - 1; a >= 0; a--) {
-        position[a] = box[a].begin + index % (box[a].end - box[a].begin);
-        index /= box[a].end - box[a].begin;
+        // Most runs start at 0, and a small one would notice the divisions.
+        const int64_t size = box[a].end - box[a].begin;
+        const int64_t outer = index < size ? 0 : index / size;
+        position[a] = box[a].begin + index - outer * size;
+        index = outer;
     }
 }
 

@@ -46,12 +46,13 @@ static bool levels_overlap(const level *a, const level *b, int64_t distance) {
     return false;
 }
 
-bool pf_views_overlap(const void *a, const pf_view *a_view, const void *b, const pf_view *b_view) {
+bool pf_interleaved_views_overlap(const void *a, const pf_view *a_view, const void *b,
+                                  const pf_view *b_view) {
     const bool a_first = (uintptr_t)a <= (uintptr_t)b;
     const pf_view *low = a_first ? a_view : b_view;
     const pf_view *high = a_first ? b_view : a_view;
     const size_t distance = a_first ? (uintptr_t)b - (uintptr_t)a : (uintptr_t)a - (uintptr_t)b;
-    if (distance >= low->extent || high->extent == 0)
+    if (high->extent == 0 || low->extent == 0)
         return false;
     // Whatever their strides, slices are apart if every pixel keeps its place in a common period.
     const size_t period = (size_t)pf_gcd((int64_t)low->period, (int64_t)high->period);

@@ -25,8 +25,17 @@ static inline pf_view pf_view_of_bytes(size_t size) {
     return (pf_view){.pixel = size, .extent = size};
 }
 
-// Whether the two share a byte.
-bool pf_views_overlap(const void *a, const pf_view *a_view, const void *b, const pf_view *b_view);
+// For two views of which one starts within the other's extent.
+bool pf_interleaved_views_overlap(const void *a, const pf_view *a_view, const void *b,
+                                  const pf_view *b_view);
+
+// Whether the two share a byte. Every run asks, and nearly always of views that are far apart.
+static inline bool pf_views_overlap(const void *a, const pf_view *a_view, const void *b,
+                                    const pf_view *b_view) {
+    const bool are_apart = (uintptr_t)b - (uintptr_t)a >= a_view->extent &&
+                           (uintptr_t)a - (uintptr_t)b >= b_view->extent;
+    return !are_apart && pf_interleaved_views_overlap(a, a_view, b, b_view);
+}
 
 static inline size_t pf_view_offset(const pf_view *view, const int64_t position[PF_AXES]) {
     size_t offset = 0;

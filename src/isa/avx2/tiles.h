@@ -11,7 +11,7 @@
 #define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(6, 2, 6.6F) X(3, 3, 5.2F)
 #define PF_DOT_TILES(X) X(8, 1, 0.6F) X(6, 2, 0.85F) X(3, 3, 0.65F)
 #else
-#define PF_DENSE_TILES(X) X(8, 1, 4.8F) X(6, 2, 6.0F) X(4, 3, 6.1F)
+#define PF_DENSE_TILES(X) X(8, 1, 4.8F) X(6, 2, 6.25F) X(4, 3, 6.05F)
 #define PF_DOT_TILES(X) X(8, 1, 0.6F) X(6, 2, 0.8F) X(4, 3, 0.8F)
 #endif
 #define PF_DEPTHWISE_LINES(X)                                                                      \
@@ -23,8 +23,10 @@
     X(7, 2, 1)                                                                                     \
     X(7, 3, 1)                                                                                     \
     X(7, 5, 1)                                                                                     \
-    X(7, 7, 1) X(8, 1, 1) X(8, 2, 1) X(8, 3, 1) X(8, 5, 1) X(8, 7, 1) X(4, 3, 2) X(4, 5, 2)        \
-        X(7, 2, 2) X(7, 3, 2) X(7, 5, 2) X(7, 7, 2)
+    X(7, 7, 1)                                                                                     \
+    X(8, 1, 1)                                                                                     \
+    X(8, 2, 1) X(8, 3, 1) X(8, 5, 1) X(8, 7, 1) X(4, 3, 2) X(4, 5, 2) X(7, 2, 2) X(7, 3, 2)        \
+        X(7, 5, 2) X(7, 7, 2)
 #define PF_DEPTHWISE_SQUARES(X)                                                                    \
     X(2, 4, 3, 1) X(2, 4, 3, 2) X(1, 7, 3, 1) X(1, 7, 3, 2) X(1, 7, 5, 1)
 

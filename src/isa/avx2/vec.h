@@ -77,10 +77,9 @@ PF_INLINE void vec_store_partial(float *to, vec x, size_t count) {
         _mm_store_ss(to, rest);
 }
 
-PF_INLINE float vec_sum(vec x) {
-    const __m128 four = _mm_add_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
-    const __m128 two = _mm_add_ps(four, _mm_movehl_ps(four, four));
-    return _mm_cvtss_f32(_mm_add_ss(two, _mm_movehdup_ps(two)));
+PF_INLINE void vec_store_totals(float *to, const vec x[4]) {
+    const vec halves = _mm256_hadd_ps(_mm256_hadd_ps(x[0], x[1]), _mm256_hadd_ps(x[2], x[3]));
+    _mm_storeu_ps(to, _mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1)));
 }
 
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {

@@ -32,7 +32,6 @@ PF_INLINE vec vec_div(vec a, vec b) { return _mm512_div_ps(a, b); }
 PF_INLINE vec vec_fma(vec a, vec b, vec c) { return _mm512_fmadd_ps(a, b, c); }
 PF_INLINE vec vec_abs(vec x) { return _mm512_abs_ps(x); }
 PF_INLINE vec vec_sqrt(vec x) { return _mm512_sqrt_ps(x); }
-PF_INLINE float vec_sum(vec x) { return _mm512_reduce_add_ps(x); }
 
 PF_INLINE vec_mask vec_less(vec a, vec b) { return _mm512_cmp_ps_mask(a, b, _CMP_LT_OQ); }
 PF_INLINE vec_mask vec_is_nan(vec x) { return _mm512_cmp_ps_mask(x, x, _CMP_UNORD_Q); }
@@ -48,6 +47,16 @@ PF_INLINE vec vec_max(vec a, vec b) { return _mm512_mask_max_ps(b, _mm512_cmp_ps
 PF_INLINE vec_order vec_make_order(const int32_t *lanes) { return _mm512_loadu_si512(lanes); }
 PF_INLINE vec vec_reorder(vec x, vec_order order) { return _mm512_permutexvar_ps(order, x); }
 // clang-format on
+
+PF_INLINE void vec_store_totals(float *to, const vec x[4]) {
+    __m256 half[4];
+    PF_UNROLLED (i, 4)
+        half[i] = _mm256_add_ps(_mm512_castps512_ps256(x[i]), _mm512_extractf32x8_ps(x[i], 1));
+    const __m256 quarters =
+        _mm256_hadd_ps(_mm256_hadd_ps(half[0], half[1]), _mm256_hadd_ps(half[2], half[3]));
+    _mm_storeu_ps(to,
+                  _mm_add_ps(_mm256_castps256_ps128(quarters), _mm256_extractf128_ps(quarters, 1)));
+}
 
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {
     return _mm512_castsi512_ps(_mm512_slli_epi32(_mm512_castps_si512(x), 23));

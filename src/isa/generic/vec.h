@@ -33,7 +33,8 @@ PF_INLINE vec vec_fma(vec a, vec b, vec c) { return a * b + c; }
 PF_INLINE vec vec_accumulate(vec sum, vec a, vec b) { return vec_fma(a, b, sum); }
 PF_INLINE vec vec_abs(vec x) { return fabsf(x); }
 PF_INLINE vec vec_sqrt(vec x) { return sqrtf(x); }
-PF_INLINE float vec_sum(vec x) { return x; }
+// Stores the total of the lanes of each of four vectors.
+PF_INLINE void vec_store_totals(float *to, const vec x[4]) { memcpy(to, x, 4 * sizeof *x); }
 
 // These keep a NaN in x; vec_max keeps one in either.
 PF_INLINE vec vec_at_least(vec x, vec bound) { return x < bound ? bound : x; }

@@ -24,9 +24,9 @@ PF_INLINE vec vec_sqrt(vec x) {
     return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
 }
 
-PF_INLINE float vec_sum(vec x) {
-    const float32x2_t two = vadd_f32(vget_low_f32(x), vget_high_f32(x));
-    return vget_lane_f32(vpadd_f32(two, two), 0);
+PF_INLINE vec add_pairs(vec a, vec b) {
+    return vcombine_f32(vpadd_f32(vget_low_f32(a), vget_high_f32(a)),
+                        vpadd_f32(vget_low_f32(b), vget_high_f32(b)));
 }
 
 PF_INLINE uint32_t add_lanes(uint32x4_t x) {

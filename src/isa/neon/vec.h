@@ -69,6 +69,10 @@ PF_INLINE void vec_store_partial(float *to, vec x, size_t count) {
         vst1_lane_f32(to, rest, 0);
 }
 
+PF_INLINE void vec_store_totals(float *to, const vec x[4]) {
+    vec_store(to, add_pairs(add_pairs(x[0], x[1]), add_pairs(x[2], x[3])));
+}
+
 PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
     const int32x4_t first_bytes = vdupq_n_s32(0x03020100);
     return vreinterpretq_u8_s32(vmlaq_n_s32(first_bytes, vld1q_s32(lanes), 0x04040404));

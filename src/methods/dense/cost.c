@@ -11,7 +11,7 @@ static double panel_cycles(const pf_sublayer *layer, const pf_dense_kernel *kern
     int64_t run = layer->group_inputs * (rows_merge ? layer->kernel[PF_X] : 1);
     double runs = (double)layer->taps * (double)layer->group_inputs / (double)run;
     const double total = layer->kernels->dense->lane_sum_cycles;
-    double store = kernel->dot ? 40 + total * pixels * kernel->width : 8 + 2.0 * pixels;
+    double store = kernel->dot ? 30 + total * pixels * kernel->width : 8 + 2.0 * pixels;
     if (layer->type->is_quantised) {
         store += 3.0 * pixels * kernel->width / layer->kernels->lanes;
         run = pf_words_for(layer, pf_size_mul(layer->taps, layer->group_inputs));

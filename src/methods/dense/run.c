@@ -37,6 +37,21 @@ static void stage_tiles(const panel_work *work, pf_dense_tile *tiles, size_t cou
     step->input = (size_t)pf_dense_kernel_of(layer)->pixels * job.row_size;
 }
 
+static bool has_plain_panels(const pf_dense_kernel *kernel, const pf_dense_job *job) {
+    const pf_panel *last = job->panels + job->panel_count - 1;
+    return kernel->plain != NULL && job->fetch_step == 0 &&
+           job->epilogue->activation <= PADFUSE_ACT_CLAMP && !job->epilogue->quant.twice &&
+           last->first_output + last->width - job->panels->first_output ==
+               job->panel_count * (size_t)kernel->width;
+}
+
+static pf_dense_fn kernel_for(const pf_dense_kernel *kernel, const pf_dense_tile *tile,
+                              bool panels_are_plain) {
+    const bool is_plain = panels_are_plain && tile->pixels == (size_t)kernel->pixels &&
+                          !tile->mixed && tile->run_count != 0;
+    return is_plain ? kernel->plain : kernel->run[tile->pixels - 1];
+}
+
 static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const panel_work *work = context;
     const pf_pass *pass = work->pass;
@@ -69,11 +84,13 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
         narrower.panels += job.panel_count;
         narrower.panel_count = 1;
         narrower.weights += job.panel_count * job.panel_size;
+        const bool is_plain = job.panel_count != 0 && has_plain_panels(kernel, &job);
+        const bool is_narrower_plain = ends_narrower && has_plain_panels(variant.last, &narrower);
         for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
             if (job.panel_count != 0)
-                kernel->run[tile->pixels - 1](&job, tile);
+                kernel_for(kernel, tile, is_plain)(&job, tile);
             if (ends_narrower)
-                variant.last->run[tile->pixels - 1](&narrower, tile);
+                kernel_for(variant.last, tile, is_narrower_plain)(&narrower, tile);
             job.fetch += last ? 0 : job.panel_count * job.panel_size * tile->repeat / turns;
         }
     }
@@ -87,10 +104,11 @@ static int64_t find_box(const pf_pass *pass, int64_t pixel, pf_range box[PF_AXES
         int64_t slab = *size * pf_dense_blocking_of(pass)->box[a];
         for (int inner = a + 1; inner < PF_AXES; inner++)
             slab *= pass->axes[inner].output;
-        box[a].begin = rest / slab * pf_dense_blocking_of(pass)->box[a];
+        const int64_t before = rest < slab ? 0 : rest / slab;
+        box[a].begin = before * pf_dense_blocking_of(pass)->box[a];
         box[a].end =
             pf_min(box[a].begin + pf_dense_blocking_of(pass)->box[a], pass->axes[a].output);
-        rest %= slab;
+        rest -= before * slab;
         *size *= box[a].end - box[a].begin;
     }
     return pixel - rest;

@@ -153,7 +153,11 @@ static void add_pixel(pf_dense_tile *tile, pf_steps pixel) {
 static void emit_mixed(tiler *t) {
     make_room(t, 1, true);
     pf_dense_tile *tile = &t->tiles[t->tile_count++];
-    *tile = (pf_dense_tile){.runs = t->runs + t->run_count, .repeat = 1, .mixed = true};
+    tile->runs = t->runs + t->run_count;
+    tile->repeat = 1;
+    tile->pixels = 0;
+    tile->mixed = true;
+    memset(tile->input, 0, sizeof tile->input);
     for (int64_t p = 0; p < t->mixed.count; p++)
         add_pixel(tile, locate(t, t->mixed.at[p]));
     tile->run_count = compose(t, (const int64_t(*)[PF_AXES])t->mixed.at, t->mixed.count, 0);
@@ -242,6 +246,8 @@ static void tile_region(tiler *t, const pf_range box[PF_AXES], bool fills) {
 
 // The region's range along one axis, from `begin`.
 static pf_range region_from(const pf_axis *axis, int64_t begin, int64_t limit) {
+    if (begin >= axis->interior.begin && begin < axis->interior.end)
+        return (pf_range){begin, pf_min(axis->interior.end, limit)};
     const pf_span span = pf_axis_find_span(axis, begin);
     return (pf_range){begin, span.mirrored ? begin + 1 : pf_min(span.end, limit)};
 }
@@ -263,12 +269,16 @@ void pf_tile_box(const pf_tiler_setup *setup, const pf_range box[PF_AXES]) {
     size_t runs = 0;
     size_t offsets = 0;
     lay_out(pass->layer, tile_capacity(setup->tile_pixels, setup->batch_pixels), &runs, &offsets);
-    tiler t = {.setup = *setup,
-               .tiles = (pf_dense_tile *)setup->memory,
-               .runs = (pf_run *)(setup->memory + runs),
-               .offsets = (size_t *)(setup->memory + offsets),
-               .run_capacity = run_capacity(pass->layer),
-               .step = pf_steps_along(pass, PF_X, 1)};
+    // Field by field: clearing the list of mixed pixels would take longer than a small tile.
+    tiler t;
+    t.setup = *setup;
+    t.tiles = (pf_dense_tile *)setup->memory;
+    t.runs = (pf_run *)(setup->memory + runs);
+    t.offsets = (size_t *)(setup->memory + offsets);
+    t.run_capacity = run_capacity(pass->layer);
+    t.step = pf_steps_along(pass, PF_X, 1);
+    t.tile_count = t.run_count = t.pixel_count = t.mixed.count = 0;
+    t.region_runs = NULL;
     pf_range region[PF_AXES];
     for (int a = 0; a < PF_AXES; a++)
         region[a] = region_from(&pass->axes[a], box[a].begin, box[a].end);

@@ -11,6 +11,7 @@ typedef struct {
     const word *packed;
     store_window window;
     lookahead ahead;
+    bool is_one_pixel; // for the epilogue of a whole panel
 } panel_work;
 
 PF_INLINE store_window window_of(const pf_dense_tile *tile, const pf_panel *panel, pf_steps moved) {
@@ -126,12 +127,24 @@ PF_INLINE void dot_step(sum_vec *sums, int pixels, int width, const pf_address *
     }
 }
 
+// Float pixels that follow each other without gaps go through the epilogue as one.
+PF_INLINE bool are_adjacent(const pf_epilogue *epilogue, const pf_dense_tile *tile,
+                            size_t channels) {
+    bool adjacent = ELEMENT_SIZE == sizeof(float);
+    for (size_t p = 1; p < tile->pixels; p++) {
+        const size_t distance = p * channels * ELEMENT_SIZE;
+        adjacent &= tile->to.output[p] == tile->to.output[0] + distance;
+        adjacent &= !epilogue->residual || tile->to.residual[p] == tile->to.residual[0] + distance;
+    }
+    return adjacent;
+}
+
 // With too few output channels to fill a vector, the vectors lie along the depth instead.
 PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels, int width) {
     sum_vec sums[MAX_SUMS];
     PF_UNROLLED (p, pixels)
         PF_UNROLLED (o, width)
-            sums[p * width + o] = sum_zero();
+            sums[p * width + o] = sum_of_one(work->packed + o);
     const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         size_t offset = enter_run(work, pixels, run);
@@ -145,10 +158,15 @@ PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels
             dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, true, tail);
     }
     // 8-bit sums are read in whole vectors, those of the last pixel too.
-    word values[MAX_SUMS + (ELEMENT_SIZE == 1 ? VEC_LANES : 0)] = {0};
-    PF_UNROLLED (p, pixels)
-        PF_UNROLLED (o, width)
-            values[p * width + o] = work->packed[o] + sum_total(sums[p * width + o]);
+    word values[MAX_SUMS + (ELEMENT_SIZE == 1 ? VEC_LANES : 0)];
+    PF_UNROLLED (i, 3)
+        sums[pixels * width + i] = sum_zero();
+    PF_UNROLLED (four, (pixels * width + 3) / 4)
+        sum_store_totals(values + 4 * (size_t)four, sums + 4 * (size_t)four);
+    if (work->is_one_pixel && work->window.channels == (size_t)width) {
+        work->window.channels *= work->window.pixels;
+        work->window.pixels = 1;
+    }
     finish_from_memory(job->epilogue, values, (size_t)width, work->window);
 }
 
@@ -187,6 +205,7 @@ PF_INLINE size_t join_panels(const pf_dense_job *job, const pf_dense_tile *tile,
 PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, size_t first, int pixels,
                      int size, bool dot) {
     panel_work work = start_work(job, tile, pixels);
+    work.is_one_pixel = dot && are_adjacent(job->epilogue, tile, (size_t)size);
     const pf_panel *const end = job->panels + job->panel_count;
     pf_steps moved = {0, 0, 0};
     for (size_t turn = 0; turn < tile->repeat; turn++) {
@@ -205,6 +224,34 @@ PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, size_t 
     }
 }
 
+PF_INLINE void plain(const pf_dense_job *job, const pf_dense_tile *tile, int pixels, int vectors) {
+    const size_t width = (size_t)vectors * VEC_LANES;
+    pf_address inputs[PF_TILE];
+    PF_UNROLLED (p, pixels)
+        inputs[p] = tile->input[p];
+    const pf_run *const runs_end = tile->runs + tile->run_count;
+    const pf_panel *const end = job->panels + job->panel_count;
+    for (size_t turn = 0; turn < tile->repeat; turn++) {
+        const pf_steps moved = {turn * job->step.input, turn * job->step.output,
+                                turn * job->step.residual};
+        const word *packed = (const word *)job->weights;
+        for (const pf_panel *panel = job->panels; panel != end;
+             panel++, packed += job->panel_size / sizeof(word)) {
+            sum_vec sums[MAX_SUMS];
+            PF_UNROLLED (i, pixels * vectors)
+                sums[i] = sum_load(packed + (size_t)(i % vectors) * VEC_LANES);
+            const size_t shift = moved.input + panel->input_offset;
+            const pf_run *run = tile->runs;
+            do
+                multiply(sums, pixels, vectors, inputs, shift + run->offset[0],
+                         packed + (1 + run->first_weight) * width, run->length, NULL, 0);
+            while (++run != runs_end);
+            store_from_registers(job->epilogue, sums, pixels, vectors,
+                                 window_of(tile, panel, moved), true);
+        }
+    }
+}
+
 #define JOINS(count, vectors) (panels_at_once(count, vectors) > 1)
 #define DEFINE_SHORT(pixels, vectors, count)                                                       \
     __attribute__((unused)) PF_NOINLINE size_t joined_##count##x##vectors(                         \
@@ -217,7 +264,11 @@ PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, size_t 
             dense(job, tile, JOINS(count, vectors) ? joined_##count##x##vectors(job, tile) : 0,    \
                   count, vectors, false);                                                          \
     }
-#define DEFINE_ACROSS(pixels, vectors, cycles) PF_EACH_TILE_SIZE(DEFINE_SHORT, pixels, vectors)
+#define DEFINE_ACROSS(pixels, vectors, cycles)                                                     \
+    PF_EACH_TILE_SIZE(DEFINE_SHORT, pixels, vectors)                                               \
+    static void plain_##pixels##x##vectors(const pf_dense_job *job, const pf_dense_tile *tile) {   \
+        plain(job, tile, pixels, vectors);                                                         \
+    }
 #define DEFINE_DOT(pixels, width, cycles)                                                          \
     static void dot_##pixels##x##width(const pf_dense_job *job, const pf_dense_tile *tile) {       \
         dense(job, tile, 0, pixels, width, true);                                                  \
@@ -228,9 +279,14 @@ PF_DOT_TILES(DEFINE_DOT)
 #define NAME_SHORT(pixels, vectors, count) (count) <= (pixels) ? dense_##count##x##vectors : NULL,
 #define NAME_DOT(pixels, width, count) (count) <= (pixels) ? dot_##pixels##x##width : NULL,
 #define LIST_ACROSS(pixels, vectors, cycles)                                                       \
-    {pixels, (vectors)*VEC_LANES, false, cycles, {PF_EACH_TILE_SIZE(NAME_SHORT, pixels, vectors)}},
+    {pixels,                                                                                       \
+     (vectors)*VEC_LANES,                                                                          \
+     false,                                                                                        \
+     cycles,                                                                                       \
+     {PF_EACH_TILE_SIZE(NAME_SHORT, pixels, vectors)},                                             \
+     plain_##pixels##x##vectors},
 #define LIST_DOT(pixels, width, cycles)                                                            \
-    {pixels, width, true, cycles, {PF_EACH_TILE_SIZE(NAME_DOT, pixels, width)}},
+    {pixels, width, true, cycles, {PF_EACH_TILE_SIZE(NAME_DOT, pixels, width)}, NULL},
 static const pf_dense_kernel tiles[] = {PF_DENSE_TILES(LIST_ACROSS) PF_DOT_TILES(LIST_DOT){0}};
 
 #ifdef PF_INTEGER
