@@ -27,6 +27,13 @@ static inline pf_steps pf_box_origin(const pf_pass *pass, const pf_call *call, c
                       call->residual + pf_view_offset(&pass->residual, box->first) + channel};
 }
 
+// NULL if it is not compiled.
+static inline pf_depthwise_fn pf_kernel_for_edges(const pf_pass *pass, const pf_source *source,
+                                                  int64_t lead, int64_t trail) {
+    const pf_depthwise_kernel *kernel = ((const pf_depthwise_blocking *)pass->blocking)->kernel;
+    return source->is_staged ? kernel->staged[lead][trail] : kernel->in_place[lead][trail];
+}
+
 // What is the same for all tiles whose lines lie along axis `a`.
 static inline pf_depthwise_job pf_line_job(const pf_pass *pass, const pf_call *call,
                                            const pf_source *source, int a) {

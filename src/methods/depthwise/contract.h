@@ -1,5 +1,5 @@
-// What the depthwise method asks of its kernels. They read evenly spaced floats: a float32 tensor
-// itself, or what `stage` has made of any other.
+// What the depthwise method asks of its kernels. They read evenly spaced inputs: those of the
+// tensor, or the floats that `stage` has made of it.
 #ifndef PF_METHODS_DEPTHWISE_CONTRACT_H
 #define PF_METHODS_DEPTHWISE_CONTRACT_H
 
@@ -55,8 +55,11 @@ typedef struct {
     // Only such a kernel has more than one line.
     bool is_square;
     // By how many inputs at the start and at the end of each segment are zeros, which it neither
-    // reads nor needs to exist. Only [0][0] takes single taps, and only it is never NULL.
-    pf_depthwise_fn run[PF_MAX_EDGE + 1][PF_MAX_EDGE + 1];
+    // reads nor needs to exist. Only [0][0] takes single taps, and it is never NULL.
+    pf_depthwise_fn staged[PF_MAX_EDGE + 1][PF_MAX_EDGE + 1];
+    // The same for the tensor's own elements. 8 bits have these only at stride 2, since otherwise a
+    // byte is read often enough to be worth converting once.
+    pf_depthwise_fn in_place[PF_MAX_EDGE + 1][PF_MAX_EDGE + 1];
 } pf_depthwise_kernel;
 
 // Copies rows of pixels as floats, less their zero point, and each input channel once for each of

@@ -23,12 +23,12 @@ static pf_depthwise_fn kernel_at(const pf_pass *pass, int64_t output, const pf_s
     const int64_t lead = pf_ceil_div(pf_max(-first, 0), x->dilation);
     const int64_t trail = pf_ceil_div(pf_max(last + 1 - x->input, 0), x->dilation);
     if (lead + trail == 0)
-        return kernel->run[0][0];
+        return pf_kernel_for_edges(pass, source, 0, 0);
     const bool is_zeros = !pf_axis_mirrors(x) && pass->layer->desc->border_value == 0;
     if (is_zeros && x->kernel == kernel->width && pf_max(lead, trail) <= PF_MAX_EDGE &&
-        kernel->run[lead][trail] != NULL)
-        return kernel->run[lead][trail];
-    return source->is_staged ? kernel->run[0][0] : NULL;
+        pf_kernel_for_edges(pass, source, lead, trail) != NULL)
+        return pf_kernel_for_edges(pass, source, lead, trail);
+    return source->is_staged ? pf_kernel_for_edges(pass, source, 0, 0) : NULL;
 }
 
 // How many tiles from this output on lie inside the input.

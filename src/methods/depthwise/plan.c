@@ -10,7 +10,7 @@ enum {
     BAND_ROWS = 32,
     STRIP_SHARE = 8,
     STAGE_SHARE = 4,
-    FOLDED_STRIP = 1024,
+    STAGED_ROW = 1024,
     MOST_FOLDED_DILATION = 16
 };
 
@@ -84,7 +84,8 @@ static double choose_kernel(const pf_pass *pass, int a, const pf_depthwise_kerne
     double fewest = DBL_MAX;
     *best = pass->layer->kernels->depthwise->tiles;
     for (const pf_depthwise_kernel *k = *best; k->pixels != 0; k++) {
-        const double cycles = fits(pass, a, k) ? output_cycles(pass, a, k) : DBL_MAX;
+        const double staging = k->in_place[0][0] == NULL ? 1.4 : 1;
+        const double cycles = fits(pass, a, k) ? staging * output_cycles(pass, a, k) : DBL_MAX;
         if (cycles < fewest) {
             fewest = cycles;
             *best = k;
@@ -112,7 +113,7 @@ static double choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) 
     const pf_depthwise_kernel *down = NULL;
     const int64_t width = pass->axes[PF_X].output;
     const double row = (double)pf_ceil_div(width * pass->channels, lanes) + 2;
-    const double folded = 1.1 * row / (double)width * choose_kernel(pass, PF_Y, &down);
+    const double folded = 1.25 * row / (double)width * choose_kernel(pass, PF_Y, &down);
     if (folded >= plain)
         return plain;
     blocking->kernel = down;
@@ -122,7 +123,7 @@ static double choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) 
 
 static bool must_stage(const pf_pass *pass, const pf_depthwise_blocking *blocking) {
     const pf_sublayer *layer = pass->layer;
-    return layer->type->family != PF_FLOAT32_KERNELS || layer->group_outputs > 1 ||
+    return blocking->kernel->in_place[0][0] == NULL || layer->group_outputs > 1 ||
            layer->desc->border_value != 0 ||
            pass->channels * blocking->fold < layer->kernels->lanes;
 }
@@ -200,8 +201,14 @@ static void block_folded(const pf_pass *pass, pf_depthwise_blocking *blocking) {
                             .output_step = 1,
                             .tap_step = 1};
     const int64_t pixel = pass->channels * (int64_t)sizeof(float);
-    set_size(pass, blocking, PF_X, pf_max(FOLDED_STRIP / pixel, 1), blocking->fold);
-    const int64_t row = pf_box_inputs(across, across->size) * pixel +
+    const int64_t rows =
+        blocking->axes[PF_Z].taps * pf_box_inputs(&blocking->axes[PF_Y], blocking->kernel->pixels);
+    const int64_t strip =
+        blocking->is_staged ? STAGED_ROW : pf_cache_share(pass->layer, STRIP_SHARE) / rows;
+    set_size(pass, blocking, PF_X, pf_max(strip / pixel, 1), blocking->fold);
+    blocking->staged_outputs =
+        pf_min(across->size, pf_round_up(STAGED_ROW / pixel + 1, blocking->fold));
+    const int64_t row = pf_box_inputs(across, blocking->staged_outputs) * pixel +
                         pass->layer->kernels->lanes * (int64_t)sizeof(float);
     set_size(pass, blocking, PF_Y, rows_that_fit(pass, blocking, row), blocking->kernel->pixels);
     blocking->slab = blocking->staged_channels = pass->channels;
@@ -258,8 +265,7 @@ static int64_t lay_out(const pf_pass *pass, pf_depthwise_blocking *blocking) {
     const int64_t in_line = line / blocking->kernel->width + line % blocking->kernel->width;
     const int64_t tiles = is_folded ? 1 : axes[PF_Y].size;
     const int64_t rows = pf_box_inputs(&axes[PF_Y], axes[PF_Y].size);
-    const int64_t columns =
-        pf_box_inputs(&axes[PF_X], is_folded ? axes[PF_X].size : blocking->staged_outputs);
+    const int64_t columns = pf_box_inputs(&axes[PF_X], blocking->staged_outputs);
     const int64_t plane = pf_size_mul(rows, (int64_t)blocking->stage_strides[PF_Y]);
     blocking->stage_strides[PF_Z] = (size_t)plane;
     int64_t size = 0;

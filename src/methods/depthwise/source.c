@@ -50,7 +50,7 @@ pf_source pf_source_in_place(const pf_pass *pass, const pf_call *call, const pf_
     pf_source source = {
         .base = image_of(pass, call, box) +
                 (size_t)first_input(pass, box, PF_X).window * strides[PF_X] +
-                (size_t)box->channels.begin * sizeof(float),
+                (size_t)(box->channels.begin * pass->layer->type->size),
         .planes = list_offsets(pass, box, PF_Z, axes[PF_Z].taps, offsets_of(pass, call, PF_Z)),
         .rows = list_offsets(pass, box, PF_Y, rows_of(pass, box), offsets_of(pass, call, PF_Y))};
     for (int a = PF_Y; a < PF_AXES; a++) {
@@ -131,7 +131,6 @@ static void write_fill(const pf_pass *pass, pf_address first, size_t size, size_
 // pixel's last vector runs into the next.
 static void stage_rows(const pf_pass *pass, const pf_source *source, pf_depthwise_stage_job job,
                        pf_address input, pf_address stage, bool with_fill) {
-    const pf_depthwise_blocking *blocking = pass->blocking;
     const size_t channels = job.channels;
     for (const pf_copy *copy = source->copies; copy != source->copies_end; copy++) {
         job.to = stage + (size_t)copy->first * job.to_step;
@@ -140,7 +139,9 @@ static void stage_rows(const pf_pass *pass, const pf_source *source, pf_depthwis
                 write_fill(pass, job.to, (size_t)copy->count * job.to_step, job.rows);
             continue;
         }
-        const bool is_one_pixel = blocking->fold > 1 && copy->step == pass->input.pixel;
+        const bool is_one_pixel = job.multiplier == 1 &&
+                                  copy->step == channels * (size_t)pass->layer->type->size &&
+                                  job.to_step == channels * sizeof(float);
         job.from = input + copy->offset;
         job.from_step = copy->step;
         job.pixels = is_one_pixel ? 1 : (size_t)copy->count;

@@ -8,8 +8,13 @@
 typedef struct {
     int lines, pixels, width, stride;
     bool is_square;
+    bool in_place;
     int lead, trail; // zeros at the ends of a row of inputs, which are left out
 } tile_shape;
+
+PF_INLINE vec read_input(reader with, pf_address from, tile_shape shape) {
+    return shape.in_place ? read_floats(with, from, false, false, 0) : vec_load(floats_at(from));
+}
 
 // Whether a line reads this row of the tile's inputs. If so, it is this row of its window.
 PF_INLINE bool reads(int line, int row, tile_shape shape, int *tap_row) {
@@ -18,7 +23,7 @@ PF_INLINE bool reads(int line, int row, tile_shape shape, int *tap_row) {
 }
 
 // Adds a row of inputs to the lines that read it. A segment is row 0 of a window at `weights`.
-PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, pf_address input,
+PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
                        const float *weights, int row, tile_shape shape) {
     vec w[MAX_LINES][MAX_WIDTH];
     int tap_row = 0;
@@ -29,7 +34,7 @@ PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, pf_address input,
                 w[line][i] = vec_load(weights + (size_t)(tap_row * shape.width + i) * VEC_LANES);
         if (i < shape.lead)
             continue;
-        const vec x = vec_load(floats_at(nth_of(&input, job->along.input, i - shape.lead)));
+        const vec x = read_input(with, nth_of(&input, job->along.input, i - shape.lead), shape);
         PF_UNROLLED (k, shape.lines * shape.pixels) {
             const int line = k / shape.pixels;
             const int tap = i - k % shape.pixels * shape.stride;
@@ -39,32 +44,33 @@ PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, pf_address input,
     }
 }
 
-PF_INLINE void add_segments(vec *sums, const pf_depthwise_job *job, pf_address input,
+PF_INLINE void add_segments(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
                             const char *weights, const pf_segment *s, const pf_segment *end,
                             tile_shape shape) {
     PF_ROLLED
     for (; s != end; s++)
-        add_row(sums, job, input + s->input, (const float *)(weights + s->weights), 0, shape);
+        add_row(sums, job, with, input + s->input, (const float *)(weights + s->weights), 0, shape);
 }
 
-PF_INLINE void add_up(vec *sums, const pf_depthwise_job *job, const pf_depthwise_row *row,
-                      const tile_vector *v, tile_shape shape) {
-    const pf_address input = v->at.input + v->channel * sizeof(float);
+PF_INLINE void add_up(vec *sums, const pf_depthwise_job *job, reader with,
+                      const pf_depthwise_row *row, const tile_vector *v, tile_shape shape) {
+    const pf_address input =
+        v->at.input + v->channel * (shape.in_place ? ELEMENT_SIZE : sizeof(float));
     PF_UNROLLED (i, shape.lines * shape.pixels)
         sums[i] = first_sum(v->weights);
     if (shape.is_square) {
         PF_UNROLLED (i, (shape.lines - 1) * shape.stride + shape.width)
             if (__builtin_expect(row->inputs[i] != PF_NO_ROW, 1))
-                add_row(sums, job, input + row->inputs[i], (const float *)v->weights + VEC_LANES, i,
-                        shape);
+                add_row(sums, job, with, input + row->inputs[i],
+                        (const float *)v->weights + VEC_LANES, i, shape);
         return;
     }
     const pf_segment *single = row->segments + row->wide_count;
-    add_segments(sums, job, input, v->weights, row->segments, single, shape);
+    add_segments(sums, job, with, input, v->weights, row->segments, single, shape);
     if (shape.width > 1 && shape.lead + shape.trail == 0 &&
         __builtin_expect(row->single_count != 0, 0)) {
         shape.width = 1;
-        add_segments(sums, job, input, v->weights, single, single + row->single_count, shape);
+        add_segments(sums, job, with, input, v->weights, single, single + row->single_count, shape);
     }
 }
 
@@ -89,6 +95,7 @@ PF_INLINE void prefetch_share(const pf_depthwise_job *job, const pf_depthwise_ro
 
 PF_INLINE void convolve_row(const pf_depthwise_job *job, const pf_depthwise_row *row,
                             store_path path, tile_shape shape) {
+    const reader with = reader_of(&job->epilogue->quant);
     const size_t last = job->channels - smaller(job->channels, VEC_LANES);
     tile_vector v = {.at = {job->origin.input + row->shift.input + shape.lead * job->along.input,
                             job->origin.output + row->shift.output,
@@ -100,7 +107,7 @@ PF_INLINE void convolve_row(const pf_depthwise_job *job, const pf_depthwise_row 
                 job->prefetches)
                 prefetch_share(job, row, &v, shape);
             vec sums[MAX_LINES * PF_TILE];
-            add_up(sums, job, row, &v, shape);
+            add_up(sums, job, with, row, &v, shape);
             store_sums(job, row, &v, path, sums, shape.lines, shape.pixels);
             if (v.channel == last)
                 break;
@@ -138,24 +145,46 @@ PF_INLINE void convolve(const pf_depthwise_job *job, tile_shape shape) {
 #define IS_SQUARE_line false
 #define IS_SQUARE_square true
 
-#define DEFINE_EDGE(kind, lines, pixels, width, stride, lead, trail)                               \
-    __attribute__((unused)) static void NAME(kind, lines, pixels, width, stride, lead,             \
+// Bytes in place take two constants and a temporary besides the sums, the weights and the input.
+// Floats in place are read as staged ones are.
+#ifdef PF_INTEGER
+#define HAS_IN_PLACE(pixels, width, stride)                                                        \
+    ((stride) == 2 && (pixels) + (width) + 5 <= VEC_REGISTERS)
+#define IN_PLACE(kind) kind##_of_bytes
+#else
+#define HAS_IN_PLACE(pixels, width, stride) true
+#define IN_PLACE(kind) kind
+#endif
+
+#define DEFINE_KERNEL(name, kind, in_place, lines, pixels, width, stride, lead, trail)             \
+    __attribute__((unused)) static void NAME(name, lines, pixels, width, stride, lead,             \
                                              trail)(const pf_depthwise_job *job) {                 \
-        if (COMPILED(stride, width, lead, trail))                                                  \
-            convolve(job,                                                                          \
-                     (tile_shape){lines, pixels, width, stride, IS_SQUARE_##kind, lead, trail});   \
+        if (COMPILED(stride, width, lead, trail) &&                                                \
+            (!(in_place) || (ELEMENT_SIZE == 1 && HAS_IN_PLACE(pixels, width, stride))))           \
+            convolve(job, (tile_shape){lines, pixels, width, stride, IS_SQUARE_##kind, in_place,   \
+                                       lead, trail});                                              \
     }
+#define DEFINE_EDGE(kind, ...)                                                                     \
+    DEFINE_KERNEL(kind, kind, false, __VA_ARGS__)                                                  \
+    DEFINE_KERNEL(kind##_of_bytes, kind, true, __VA_ARGS__)
 #define DEFINE_LINE(pixels, width, stride) EACH_EDGE(DEFINE_EDGE, line, 1, pixels, width, stride)
 #define DEFINE_SQUARE(...) EACH_EDGE(DEFINE_EDGE, square, __VA_ARGS__)
 PF_DEPTHWISE_LINES(DEFINE_LINE)
 PF_DEPTHWISE_SQUARES(DEFINE_SQUARE)
 
-#define LIST_EDGE(kind, lines, pixels, width, stride, lead, trail)                                 \
-    [lead][trail] = COMPILED(stride, width, lead, trail)                                           \
-                        ? NAME(kind, lines, pixels, width, stride, lead, trail)                    \
+#define LIST_EDGE(name, exists, lines, pixels, width, stride, lead, trail)                         \
+    [lead][trail] = (exists) && COMPILED(stride, width, lead, trail)                               \
+                        ? NAME(name, lines, pixels, width, stride, lead, trail)                    \
                         : NULL,
-#define LIST_TILE(kind, ...)                                                                       \
-    {__VA_ARGS__, IS_SQUARE_##kind, {EACH_EDGE(LIST_EDGE, kind, __VA_ARGS__)}},
+#define LIST_TILE(kind, lines, pixels, width, stride)                                              \
+    {lines,                                                                                        \
+     pixels,                                                                                       \
+     width,                                                                                        \
+     stride,                                                                                       \
+     IS_SQUARE_##kind,                                                                             \
+     {EACH_EDGE(LIST_EDGE, kind, true, lines, pixels, width, stride)},                             \
+     {EACH_EDGE(LIST_EDGE, IN_PLACE(kind), HAS_IN_PLACE(pixels, width, stride), lines, pixels,     \
+                width, stride)}},
 #define LIST_LINE(...) LIST_TILE(line, 1, __VA_ARGS__)
 #define LIST_SQUARE(...) LIST_TILE(square, __VA_ARGS__)
 static const pf_depthwise_kernel tiles[] = {PF_DEPTHWISE_LINES(LIST_LINE)

@@ -44,22 +44,32 @@ PF_INLINE vec read_floats(reader with, pf_address from, bool partial, bool four,
 
 #endif
 
+PF_INLINE void copy_vectors(reader with, pf_address from, pf_address to, size_t channel,
+                            int vectors) {
+    PF_UNROLLED (v, vectors) {
+        const size_t c = channel + (size_t)v * VEC_LANES;
+        vec_store(floats_at(to) + c, read_floats(with, from + c * ELEMENT_SIZE, false, false, 0));
+    }
+}
+
 // `vectors` is a constant, or 0 for any count.
 PF_INLINE void stage_whole_vectors(const pf_depthwise_stage_job *job, reader with, int vectors) {
     const size_t whole = job->channels - job->channels % VEC_LANES;
+    const size_t four = (size_t)4 * VEC_LANES;
     for (size_t row = 0; row < job->rows; row++) {
         pf_address from = job->from + row * job->from_row_step + job->first_channel * ELEMENT_SIZE;
         pf_address to = job->to + row * job->to_row_step;
         PF_ROLLED
         for (size_t left = job->pixels; left != 0;
              left--, from += job->from_step, to += job->to_step) {
-            PF_UNROLLED (v, vectors)
-                vec_store(floats_at(to + v * VEC_BYTES),
-                          read_floats(with, from + v * ELEMENT_SIZE * VEC_LANES, false, false, 0));
+            copy_vectors(with, from, to, 0, vectors);
+            size_t c = 0;
             PF_ROLLED
-            for (size_t c = 0; vectors == 0 && c < whole; c = opaque(c + VEC_LANES))
-                vec_store(floats_at(to) + c,
-                          read_floats(with, from + c * ELEMENT_SIZE, false, false, 0));
+            for (; vectors == 0 && c + four <= whole; c = opaque(c + four))
+                copy_vectors(with, from, to, c, 4);
+            PF_ROLLED
+            for (; vectors == 0 && c < whole; c = opaque(c + VEC_LANES))
+                copy_vectors(with, from, to, c, 1);
         }
     }
 }
