@@ -84,8 +84,7 @@ static double choose_kernel(const pf_pass *pass, int a, const pf_depthwise_kerne
     double fewest = DBL_MAX;
     *best = pass->layer->kernels->depthwise->tiles;
     for (const pf_depthwise_kernel *k = *best; k->pixels != 0; k++) {
-        const double staging = k->in_place[0][0] == NULL ? 1.4 : 1;
-        const double cycles = fits(pass, a, k) ? staging * output_cycles(pass, a, k) : DBL_MAX;
+        const double cycles = fits(pass, a, k) ? output_cycles(pass, a, k) : DBL_MAX;
         if (cycles < fewest) {
             fewest = cycles;
             *best = k;

@@ -22,19 +22,24 @@ PF_INLINE bool reads(int line, int row, tile_shape shape, int *tap_row) {
     return *tap_row >= 0 && *tap_row < shape.width;
 }
 
-// Adds a row of inputs to the lines that read it. A segment is row 0 of a window at `weights`.
-PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
-                       const float *weights, int row, tile_shape shape) {
+// Adds every `every`th input of a row, from `first` on, to the lines that read it.
+PF_INLINE void add_inputs(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
+                          const float *weights, int row, int first, int every, tile_shape shape) {
+    const int end = (shape.pixels - 1) * shape.stride + shape.width - shape.trail;
+    const int skipped = (shape.lead - first + every - 1) / every;
+    input += (size_t)(first + skipped * every - shape.lead) * job->along.input;
     vec w[MAX_LINES][MAX_WIDTH];
     int tap_row = 0;
-    PF_UNROLLED (i, (shape.pixels - 1) * shape.stride + shape.width - shape.trail) {
+    PF_UNROLLED (n, (end - first + every - 1) / every) {
+        const int i = first + n * every;
         // No weight is loaded before its first use: the widest kernels have no register to spare.
         PF_UNROLLED (line, shape.lines)
             if (i < shape.width && reads(line, row, shape, &tap_row))
                 w[line][i] = vec_load(weights + (size_t)(tap_row * shape.width + i) * VEC_LANES);
-        if (i < shape.lead)
+        if (n < skipped)
             continue;
-        const vec x = read_input(with, nth_of(&input, job->along.input, i - shape.lead), shape);
+        const vec x =
+            read_input(with, nth_of(&input, every * job->along.input, n - skipped), shape);
         PF_UNROLLED (k, shape.lines * shape.pixels) {
             const int line = k / shape.pixels;
             const int tap = i - k % shape.pixels * shape.stride;
@@ -42,6 +47,15 @@ PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, reader with, pf_a
                 sums[k] = vec_accumulate(sums[k], x, w[line][tap]);
         }
     }
+}
+
+// A segment is row 0 of a window at `weights`. Sums of bytes are exact in any order, and those in
+// place take one phase of the stride at a time, which needs only that phase's weights.
+PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
+                       const float *weights, int row, tile_shape shape) {
+    const int phases = shape.in_place && shape.width > 3 ? shape.stride : 1;
+    PF_UNROLLED (phase, phases)
+        add_inputs(sums, job, with, input, weights, row, phase, phases, shape);
 }
 
 PF_INLINE void add_segments(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
@@ -145,14 +159,12 @@ PF_INLINE void convolve(const pf_depthwise_job *job, tile_shape shape) {
 #define IS_SQUARE_line false
 #define IS_SQUARE_square true
 
-// Bytes in place take two constants and a temporary besides the sums, the weights and the input.
 // Floats in place are read as staged ones are.
 #ifdef PF_INTEGER
-#define HAS_IN_PLACE(pixels, width, stride)                                                        \
-    ((stride) == 2 && (pixels) + (width) + 5 <= VEC_REGISTERS)
+#define HAS_IN_PLACE(stride) ((stride) == 2)
 #define IN_PLACE(kind) kind##_of_bytes
 #else
-#define HAS_IN_PLACE(pixels, width, stride) true
+#define HAS_IN_PLACE(stride) true
 #define IN_PLACE(kind) kind
 #endif
 
@@ -160,7 +172,7 @@ PF_INLINE void convolve(const pf_depthwise_job *job, tile_shape shape) {
     __attribute__((unused)) static void NAME(name, lines, pixels, width, stride, lead,             \
                                              trail)(const pf_depthwise_job *job) {                 \
         if (COMPILED(stride, width, lead, trail) &&                                                \
-            (!(in_place) || (ELEMENT_SIZE == 1 && HAS_IN_PLACE(pixels, width, stride))))           \
+            (!(in_place) || (ELEMENT_SIZE == 1 && HAS_IN_PLACE(stride))))                          \
             convolve(job, (tile_shape){lines, pixels, width, stride, IS_SQUARE_##kind, in_place,   \
                                        lead, trail});                                              \
     }
@@ -183,8 +195,7 @@ PF_DEPTHWISE_SQUARES(DEFINE_SQUARE)
      stride,                                                                                       \
      IS_SQUARE_##kind,                                                                             \
      {EACH_EDGE(LIST_EDGE, kind, true, lines, pixels, width, stride)},                             \
-     {EACH_EDGE(LIST_EDGE, IN_PLACE(kind), HAS_IN_PLACE(pixels, width, stride), lines, pixels,     \
-                width, stride)}},
+     {EACH_EDGE(LIST_EDGE, IN_PLACE(kind), HAS_IN_PLACE(stride), lines, pixels, width, stride)}},
 #define LIST_LINE(...) LIST_TILE(line, 1, __VA_ARGS__)
 #define LIST_SQUARE(...) LIST_TILE(square, __VA_ARGS__)
 static const pf_depthwise_kernel tiles[] = {PF_DEPTHWISE_LINES(LIST_LINE)
