@@ -78,14 +78,14 @@ lattice new_lattice(trial *t, const char *name, access_mode mode, number_type ty
     REQUIRE(outer > 0 && inner > 0, "the %s has no rows", name);
     const size_t counts[2] = {outer, inner};
     const size_t row_size = row_length * size_of(type);
-    const size_t fastest = draw(t, 0, 1, 1);
+    const size_t fastest = t->without_gaps ? 1 : draw(t, 0, 1, 1);
     size_t steps[2] = {0, 0};
     size_t size = row_size;
     size_t start = 0;
     for (size_t i = 0; i < 2; i++) {
         const size_t axis = fastest ^ i;
-        const size_t step = size + draw(t, 0, 2, 0) * size_of(type);
-        const bool is_backwards = one_in(t, 4);
+        const size_t step = size + (t->without_gaps ? 0 : draw(t, 0, 2, 0)) * size_of(type);
+        const bool is_backwards = !t->without_gaps && one_in(t, 4);
         steps[axis] = is_backwards ? -step : step;
         start += is_backwards ? (counts[axis] - 1) * step : 0;
         size += (counts[axis] - 1) * step;

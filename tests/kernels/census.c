@@ -20,11 +20,11 @@ LAYOUT(offsetof(pf_dense_kernels, stage) == sizeof(void *));
 LAYOUT(sizeof(pf_dense_kernels) ==
        offsetof(pf_dense_kernels, lane_sum_cycles) + IN_SLOTS(sizeof(float)));
 LAYOUT(offsetof(pf_dense_kernel, run) == IN_SLOTS(3 * sizeof(int) + sizeof(float)));
-LAYOUT(sizeof(pf_depthwise_kernels) == sizeof(void *));
-LAYOUT(offsetof(pf_depthwise_kernel, run) == IN_SLOTS(4 * sizeof(int)));
+LAYOUT(offsetof(pf_depthwise_kernels, stage) == sizeof(void *));
+LAYOUT(offsetof(pf_depthwise_kernel, run) == IN_SLOTS(4 * sizeof(int) + sizeof(bool)));
 LAYOUT(offsetof(pf_winograd_kernels, gather) == sizeof(void *));
 LAYOUT(offsetof(pf_product_kernel, run) == IN_SLOTS(2 * sizeof(int) + sizeof(float)));
-LAYOUT(offsetof(pf_pool_kernels, reduce) == 0);
+LAYOUT(offsetof(pf_pool_kernels, few_taps) == 0);
 
 // Slots, not functions: one function may fill several, and a compiler may merge two.
 enum { MOST_SLOTS = 8192 };
@@ -72,9 +72,12 @@ size_t report_uncalled(const kernel_table *table) {
         for (size_t i = 0; dense->tiles[i].pixels != 0; i++)
             missed += walk(table, "dense.tiles", i, dense->tiles[i].run, &dense->tiles[i + 1]);
     }
-    for (size_t i = 0; depthwise != NULL && depthwise->lines[i].pixels != 0; i++)
-        missed +=
-            walk(table, "depthwise.lines", i, &depthwise->lines[i].run, &depthwise->lines[i + 1]);
+    if (depthwise != NULL) {
+        missed += walk(table, "depthwise", 0, &depthwise->stage, depthwise + 1);
+        for (size_t i = 0; depthwise->tiles[i].pixels != 0; i++)
+            missed += walk(table, "depthwise.tiles", i, depthwise->tiles[i].run,
+                           &depthwise->tiles[i + 1]);
+    }
     if (winograd != NULL) {
         missed += walk(table, "winograd", 0, winograd->gather, winograd + 1);
         for (size_t i = 0; winograd->products[i].pixels != 0; i++)

@@ -1,261 +1,285 @@
-// The depthwise lines: through a table of addresses, and evenly spaced with each pair of edges.
+// The depthwise tiles with each pair of edges, and the staging of their inputs.
 #include "epilogue.h"
 #include "methods/depthwise/contract.h"
 
-enum { MOST_SEGMENTS = 16, MOST_ENTRIES = 512 };
+enum { MOST_ROWS = 3, MOST_INPUT_ROWS = 16, SEGMENT_TAPS = 24 };
 
 typedef struct {
     const pf_depthwise_kernel *kernel;
-    const pf_depthwise_fn *slot;
-    bool is_evenly_spaced;
     size_t lead, trail;
-} depthwise_entry;
+} tile_entry;
 
 typedef struct {
-    depthwise_entry entry;
+    size_t lines, pixels, width, stride;
+    bool is_square;
+    size_t lead, trail;
+    size_t taps;       // that have weights
+    size_t line_size;  // the inputs of a wide segment that exist
+    size_t input_rows; // of a square tile, or the most segments of another
     pf_epilogue epilogue;
     pf_depthwise_job job;
-    pf_depthwise_tile tile;
-    size_t width, stride, taps;
-    // The wide ones come first. Their tables are whole, whether or not the kernel gets them.
-    pf_segment segments[MOST_SEGMENTS];
-    size_t segment_count;
-    pf_address table[MOST_ENTRIES]; // 0 for an input that is left out
-} depthwise_case;
+    pf_depthwise_row rows[MOST_ROWS];
+    size_t row_count;
+} tile_case;
 
-static size_t taps_in(const depthwise_case *c, size_t segment) {
-    return segment < c->tile.wide_count ? c->width : 1;
+static tile_case case_of(const tile_entry *entry) {
+    const pf_depthwise_kernel *k = entry->kernel;
+    tile_case c = {.lines = (size_t)k->lines,
+                   .pixels = (size_t)k->pixels,
+                   .width = (size_t)k->width,
+                   .stride = (size_t)k->stride,
+                   .is_square = k->is_square,
+                   .lead = entry->lead,
+                   .trail = entry->trail};
+    c.taps = c.is_square ? c.width * c.width : SEGMENT_TAPS;
+    c.line_size = (c.pixels - 1) * c.stride + c.width - c.lead - c.trail;
+    c.input_rows = c.is_square ? (c.lines - 1) * c.stride + c.width : MOST_INPUT_ROWS / 2;
+    REQUIRE(c.input_rows <= MOST_INPUT_ROWS, "raise MOST_INPUT_ROWS");
+    return c;
 }
 
-// A short tile's segments are as long as a whole one's.
-static size_t entries_in(const depthwise_case *c, size_t segment) {
-    return (size_t)(c->entry.kernel->pixels - 1) * c->stride + taps_in(c, segment);
-}
-
-static void draw_sizes(trial *t, depthwise_case *c) {
+static void draw_sizes(trial *t, tile_case *c) {
     const size_t lanes = t->table->lanes;
-    const size_t pixels = (size_t)c->entry.kernel->pixels;
-    pf_depthwise_tile *tile = &c->tile;
-    tile->pixels = !c->entry.is_evenly_spaced && one_in(t, 2) ? draw(t, 1, pixels, 0) : pixels;
-    tile->repeat = draw(t, 1, 2, 1);
-    // The first round is sure to take the path for whole vectors.
+    pf_depthwise_job *job = &c->job;
+    // The first round is sure to store whole tiles from registers.
     const bool is_plain = t->round == 0;
-    tile->wide_count = !is_plain && one_in(t, 16) ? 0 : draw(t, 1, 3, c->width);
-    // A kernel with an edge, or of one tap, takes only wide segments.
-    if (c->width > 1 && c->entry.lead + c->entry.trail == 0 && one_in(t, 2))
-        tile->single_count = draw(t, 1, 2, 0);
-    c->segment_count = tile->wide_count + tile->single_count;
-    REQUIRE(c->segment_count <= MOST_SEGMENTS, "raise MOST_SEGMENTS");
-    c->taps = tile->wide_count * c->width + tile->single_count;
+    c->row_count = draw(t, 1, MOST_ROWS, 1);
+    for (size_t r = 0; r < c->row_count; r++)
+        c->rows[r].lines = !is_plain && one_in(t, 3) ? draw(t, 1, c->lines, 0) : c->lines;
+    job->repeat = draw(t, 1, 2, 1);
+    job->pixels = !is_plain && one_in(t, 3) ? draw(t, 1, c->pixels, 0) : c->pixels;
+    job->channels = is_plain || one_in(t, 3) ? draw(t, 1, 3, 4) * lanes : draw(t, 1, 3 * lanes, 0);
+    job->first_channel = draw(t, 0, 9, 0);
+    job->prefetches = one_in(t, 4);
+    t->without_gaps = job->prefetches;
+}
 
-    c->job.multiplier = !is_plain && one_in(t, 5) ? draw(t, 2, 5, 0) : 1;
-    tile->channels =
-        is_plain ? draw(t, 1, 3, 4) * lanes : round_up(draw(t, 1, 4 * lanes, 0), c->job.multiplier);
-    // A block of channels starts at a whole vector, and may end past the last channel.
-    const size_t vectors = round_up(tile->channels, lanes) / lanes;
-    const size_t first = one_in(t, 4) ? draw(t, 0, vectors - 1, 0) : 0;
-    c->job.first_channel = first * lanes;
-    c->job.end_channel = (one_in(t, 4) ? draw(t, first + 1, vectors + 1, 0) : vectors) * lanes;
+// The address of a channel's bias, in the first vector that has it.
+static pf_address column_of(const trial *t, const pf_depthwise_job *job, size_t channel) {
+    const size_t lanes = t->table->lanes;
+    const size_t vector = channel / lanes;
+    const bool moves_back = vector > 0 && (vector + 1) * lanes > job->channels;
+    const size_t lane = channel - (moves_back ? job->channels - lanes : vector * lanes);
+    return (pf_address)job->weights + vector * job->vector_size + lane * sizeof(float);
 }
 
 // Weights are floats in either type. In 8 bits they are whole, and the bias is an int32_t.
-static void put_vector(trial *t, const depthwise_case *c, pf_address vector, double typical_sum) {
+static void add_weights(trial *t, tile_case *c, double typical_sum) {
     const size_t lanes = t->table->lanes;
-    put_random(t, F32, vector, (1 + c->taps) * lanes);
-    for (size_t i = 0; t->table->is_8bit && i < (1 + c->taps) * lanes; i++)
-        put(i < lanes ? S32 : F32, vector, i,
-            floor(get(F32, vector, i) * (i < lanes ? typical_sum : 127.9)));
-}
-
-// The offset of a channel's bias.
-static size_t column_of(const trial *t, const depthwise_case *c, size_t channel) {
-    const size_t lanes = t->table->lanes;
-    return channel / lanes * c->job.vector_size + channel % lanes * sizeof(float);
-}
-
-static void add_weights(trial *t, depthwise_case *c, bool may_overlap, double typical_sum) {
-    const size_t lanes = t->table->lanes;
-    const size_t channels = c->tile.channels;
-    const size_t tap_size = lanes * sizeof(float);
-    const size_t vectors = round_up(channels, lanes) / lanes;
     pf_depthwise_job *job = &c->job;
-    job->vector_size = (1 + c->taps) * tap_size;
-    if (may_overlap && channels > lanes && channels % lanes != 0)
-        job->overlap = vectors * job->vector_size;
-    const pf_address weights =
-        new_buffer(t, "weights", READ_ONLY, (vectors + (job->overlap != 0)) * job->vector_size);
-    for (size_t v = 0; v < vectors; v++)
-        put_vector(t, c, weights + v * job->vector_size, typical_sum);
-    for (size_t lane = 0; job->overlap != 0 && lane < lanes; lane++)
-        for (size_t row = 0; row < job->vector_size; row += tap_size)
-            memcpy((void *)(weights + job->overlap + row + lane * sizeof(float)),
-                   (const void *)(weights + column_of(t, c, channels - lanes + lane) + row),
-                   sizeof(float));
+    const size_t each = (1 + c->taps) * lanes;
+    const size_t vectors = round_up(job->channels, lanes) / lanes;
+    const pf_address weights = new_random(t, "weights", F32, vectors * each);
     job->weights = (const char *)weights;
-
-    // The taps of a wide segment are a row of the window, or a column.
-    const bool by_columns = one_in(t, 2);
-    const size_t wide = c->tile.wide_count;
-    job->tap_step = (by_columns ? wide : 1) * tap_size;
-    for (size_t s = 0; s < c->segment_count; s++) {
-        const size_t tap = s >= wide ? wide * c->width + s - wide : by_columns ? s : s * c->width;
-        c->segments[s].weights = (1 + tap) * tap_size;
+    job->vector_size = each * sizeof(float);
+    for (size_t i = 0; t->table->is_8bit && i < vectors * each; i++) {
+        const bool is_bias = i % each < lanes;
+        put(is_bias ? S32 : F32, weights, i,
+            floor(get(F32, weights, i) * (is_bias ? typical_sum : 127.9)));
     }
+    const pf_address last = weights + (vectors - 1) * job->vector_size;
+    for (size_t lane = 0; vectors > 1 && lane < vectors * lanes - job->channels; lane++)
+        for (size_t i = 0; i < each; i += lanes)
+            put(S32, last, i + lane, get(S32, column_of(t, job, job->channels - lanes + lane), i));
 }
 
-static void shuffle(trial *t, pf_address *addresses, size_t count) {
-    for (size_t i = 1; i < count; i++) {
-        const size_t other = draw(t, 0, i, i);
-        const pf_address moved = addresses[i];
-        addresses[i] = addresses[other];
-        addresses[other] = moved;
+// In 8 bits they are bytes less their zero point.
+static lattice new_inputs(trial *t, const tile_case *c) {
+    const size_t outer = c->row_count * c->input_rows;
+    const size_t inner = c->job.repeat * c->line_size;
+    const size_t channels = c->job.channels < t->table->lanes ? t->table->lanes : c->job.channels;
+    const lattice inputs = new_random_lattice(t, "input", F32, outer, inner, channels);
+    for (size_t i = 0; t->table->is_8bit && i < outer * inner * channels; i++) {
+        const pf_address pixel = row_at(inputs, i / channels / inner, i / channels % inner);
+        put(F32, pixel, i % channels, round(255 * get(F32, pixel, i % channels)));
     }
+    return inputs;
 }
 
-// Returns the table as the kernel gets it, in which the inputs that are left out are at `zeros`.
-static const pf_address *new_table(trial *t, const depthwise_case *c, size_t entries,
-                                   pf_address zeros) {
-    pf_address *table =
-        (pf_address *)new_buffer(t, "table of inputs", READ_ONLY, entries * sizeof *table);
-    for (size_t i = 0; i < entries; i++)
-        table[i] = c->table[i] != 0 ? c->table[i] : zeros;
-    return table;
+static void add_square_rows(trial *t, const tile_case *c, pf_depthwise_row *row, size_t *offsets) {
+    for (size_t i = 0; i < c->input_rows; i++)
+        if (t->round > 0 && one_in(t, 6))
+            offsets[i] = PF_NO_ROW;
+    row->inputs = new_copy(t, "rows of inputs", offsets, c->input_rows * sizeof *offsets);
 }
 
-// The inputs that are left out have no memory, unless a tail or a multiplier needs the table.
-static void add_inputs(trial *t, depthwise_case *c) {
-    const depthwise_entry *entry = &c->entry;
+static void add_segments(trial *t, const tile_case *c, pf_depthwise_row *row,
+                         const size_t *offsets) {
+    row->wide_count = t->round > 0 && one_in(t, 16) ? 0 : draw(t, 1, 3, c->width);
+    // A kernel with an edge, or of one tap, takes only wide segments.
+    if (c->width > 1 && c->lead + c->trail == 0 && one_in(t, 2))
+        row->single_count = draw(t, 1, 2, 0);
+    const size_t count = row->wide_count + row->single_count;
+    REQUIRE(count <= c->input_rows, "too many segments");
+    pf_segment segments[MOST_INPUT_ROWS];
+    for (size_t s = 0; s < count; s++) {
+        const size_t tap = draw(t, 0, c->taps - (s < row->wide_count ? c->width : 1), s);
+        segments[s] = (pf_segment){offsets[s], (1 + tap) * t->table->lanes * sizeof(float)};
+    }
+    row->segments = new_copy(t, "segments", segments, count * sizeof *segments);
+}
+
+// The inputs that an edge leaves out have no memory of their own.
+static void add_inputs(trial *t, tile_case *c) {
     pf_depthwise_job *job = &c->job;
-    const bool has_table = !entry->is_evenly_spaced || job->multiplier != 1 ||
-                           (job->overlap == 0 && c->tile.channels % t->table->lanes != 0);
-    size_t entries = 0;
-    for (size_t s = 0; s < c->segment_count; s++)
-        entries += entries_in(c, s);
-    REQUIRE(entries <= MOST_ENTRIES, "raise MOST_ENTRIES");
-    const size_t present = entries - c->segment_count * (entry->lead + entry->trail);
-    const bool has_zeros = present == 0 || (has_table && present != entries);
-    const size_t channels = c->tile.channels / job->multiplier;
-    const number_type type = tensor_type(t, &c->epilogue);
-    const lattice inputs =
-        new_random_lattice(t, "input", type, c->tile.repeat, present + has_zeros, channels);
-    const int32_t zero = c->epilogue.quant.input_zero + c->epilogue.quant.flip;
-    for (size_t i = 0; has_zeros && i < c->tile.repeat * channels; i++)
-        put(type, row_at(inputs, i / channels, present), i % channels, zero);
-    job->shift.input = draw_shift(t);
-    job->step.input = inputs.outer_step;
-    job->along.input = entry->is_evenly_spaced ? inputs.inner_step : 0;
-
-    pf_address *next = c->table;
-    size_t pixel = 0;
-    for (size_t s = 0; s < c->segment_count; next += entries_in(c, s++)) {
-        for (size_t i = entry->lead; i < entries_in(c, s) - entry->trail; i++)
-            next[i] = row_at(inputs, 0, pixel++) - job->shift.input;
-        c->segments[s].inputs = next;
-        c->segments[s].first = entry->is_evenly_spaced ? next[entry->lead] : 0;
-    }
-    if (!entry->is_evenly_spaced)
-        shuffle(t, c->table, entries);
-
-    const pf_address *table =
-        has_table ? new_table(t, c, entries, row_at(inputs, 0, present) - job->shift.input) : NULL;
-    pf_segment given[MOST_SEGMENTS];
-    for (size_t s = 0; s < c->segment_count; s++) {
-        given[s] = c->segments[s];
-        given[s].inputs = has_table ? table + (c->segments[s].inputs - c->table) : NULL;
-    }
-    c->tile.wide = new_copy(t, "wide segments", given, c->tile.wide_count * sizeof *given);
-    c->tile.single = new_copy(t, "single segments", given + c->tile.wide_count,
-                              c->tile.single_count * sizeof *given);
-}
-
-static void aim_outputs(trial *t, depthwise_case *c, const output_tensors *to) {
-    pf_depthwise_job *job = &c->job;
-    job->shift.output = draw_shift(t);
-    job->shift.residual = draw_shift(t);
-    job->step.output = to->output.outer_step;
-    job->step.residual = to->residual.outer_step;
-    job->along.output = c->entry.is_evenly_spaced ? to->output.inner_step : 0;
-    job->along.residual = c->entry.is_evenly_spaced ? to->residual.inner_step : 0;
-    for (size_t p = 0; p < PF_TILE; p++) {
-        const size_t pixel = p < c->tile.pixels ? p : c->tile.pixels - 1;
-        c->tile.to.output[p] = row_at(to->output, 0, pixel) - job->shift.output;
-        c->tile.to.residual[p] = row_at(to->residual, 0, pixel) - job->shift.residual;
+    const lattice inputs = new_inputs(t, c);
+    job->origin.input = inputs.base + draw_shift(t);
+    job->along.input = inputs.inner_step;
+    job->step.input = c->line_size * inputs.inner_step;
+    for (size_t r = 0; r < c->row_count; r++) {
+        pf_depthwise_row *row = &c->rows[r];
+        row->shift.input = draw_shift(t);
+        // Each of the rows is the buffer's first in some round, and its last in another.
+        const size_t turn = draw(t, 0, c->input_rows - 1, 0);
+        size_t offsets[MOST_INPUT_ROWS] = {0};
+        for (size_t i = 0; i < c->input_rows; i++)
+            offsets[i] = row_at(inputs, r * c->input_rows + (i + turn) % c->input_rows, 0) -
+                         c->lead * inputs.inner_step - job->origin.input - row->shift.input;
+        if (c->is_square)
+            add_square_rows(t, c, row, offsets);
+        else
+            add_segments(t, c, row, offsets);
     }
 }
 
-static reference_sum sum_of(const trial *t, const depthwise_case *c, size_t turn, size_t pixel,
-                            size_t channel) {
-    const pf_depthwise_job *job = &c->job;
-    const number_type type = tensor_type(t, &c->epilogue);
-    const int32_t zero = c->epilogue.quant.input_zero + c->epilogue.quant.flip;
-    const pf_address column = (pf_address)job->weights + column_of(t, c, channel);
-    const size_t shift = job->shift.input + turn * job->step.input;
+// One output of a tile.
+typedef struct {
+    pf_address inputs, column; // of its channel
+    size_t line, pixel;
+} output_place;
+
+static void add_taps(reference_sum *sum, const trial *t, const tile_case *c, output_place at,
+                     pf_segment segment, size_t width) {
+    for (size_t j = 0; j < width; j++) {
+        const size_t i = at.pixel * c->stride + j;
+        if (i >= c->lead && i - c->lead < c->line_size)
+            add_term(sum, get(F32, at.inputs + segment.input + i * c->job.along.input, 0) *
+                              get(F32, at.column + segment.weights, j * t->table->lanes));
+    }
+}
+
+static reference_sum sum_of(const trial *t, const tile_case *c, const pf_depthwise_row *row,
+                            output_place at) {
     reference_sum sum = {0};
-    add_term(&sum, get(sum_type(t), column, 0));
-    for (size_t s = 0; s < c->segment_count; s++)
-        for (size_t j = 0; j < taps_in(c, s); j++) {
-            const pf_address input = c->segments[s].inputs[pixel * c->stride + j];
-            if (input != 0)
-                add_term(&sum,
-                         (get(type, input + shift, channel / job->multiplier) - zero) *
-                             get(F32, column + c->segments[s].weights + j * job->tap_step, 0));
-        }
+    add_term(&sum, get(sum_type(t), at.column, 0));
+    for (size_t y = 0; c->is_square && y < c->width; y++) {
+        const pf_segment segment = {row->inputs[at.line * c->stride + y],
+                                    (1 + y * c->width) * t->table->lanes * sizeof(float)};
+        if (segment.input != PF_NO_ROW)
+            add_taps(&sum, t, c, at, segment, c->width);
+    }
+    for (size_t s = 0; s < row->wide_count + row->single_count; s++)
+        add_taps(&sum, t, c, at, row->segments[s], s < row->wide_count ? c->width : 1);
     return sum;
 }
 
-static void expect_outputs(trial *t, const depthwise_case *c, const output_tensors *to) {
-    const size_t channels = c->tile.channels;
-    const size_t end = c->job.end_channel < channels ? c->job.end_channel : channels;
-    size_t first = c->job.first_channel;
-    // The overlapping vector is stored whole, even where it starts before the block.
-    if (c->job.overlap != 0 && c->job.multiplier == 1 && first > channels - t->table->lanes)
-        first = channels - t->table->lanes;
-    for (size_t turn = 0; turn < c->tile.repeat; turn++)
-        for (size_t p = 0; p < c->tile.pixels; p++)
-            for (size_t channel = first; channel < end; channel++)
-                expect_finished(t, &c->epilogue, sum_of(t, c, turn, p, channel), channel,
-                                row_at(to->output, turn, p), row_at(to->residual, turn, p),
-                                channel);
+static void expect_line(trial *t, const tile_case *c, const pf_depthwise_row *row, size_t line,
+                        const output_tensors *to, size_t outer) {
+    const pf_depthwise_job *job = &c->job;
+    for (size_t i = 0; i < job->repeat * job->pixels; i++)
+        for (size_t channel = 0; channel < job->channels; channel++) {
+            const output_place at = {job->origin.input + row->shift.input +
+                                         i / job->pixels * job->step.input +
+                                         channel * sizeof(float),
+                                     column_of(t, job, channel), line, i % job->pixels};
+            const reference_sum sum = sum_of(t, c, row, at);
+            expect_finished(t, &c->epilogue, sum, job->first_channel + channel,
+                            row_at(to->output, outer, i), row_at(to->residual, outer, i), channel);
+            t->multiply_adds += sum.terms - 1;
+        }
 }
 
-static void line_trial(trial *t, const void *subject) {
-    depthwise_case c = {.entry = *(const depthwise_entry *)subject};
-    c.width = (size_t)c.entry.kernel->width;
-    c.stride = (size_t)c.entry.kernel->stride;
-    draw_sizes(t, &c);
-    const double typical_sum = 8000 * sqrt((double)c.taps + 1);
-    c.epilogue =
-        draw_epilogue(t, t->round == 0 ? CLAMP_ONLY : ANY_EPILOGUE, c.tile.channels, typical_sum);
-    c.job.epilogue = &c.epilogue;
+// The lines and pixels that are not stored have no memory.
+static void add_outputs(trial *t, tile_case *c) {
+    pf_depthwise_job *job = &c->job;
+    size_t lines = 0;
+    for (size_t r = 0; r < c->row_count; r++)
+        lines += c->rows[r].lines;
     const output_tensors to =
-        new_outputs(t, &c.epilogue, c.tile.repeat, c.tile.pixels, c.tile.channels);
-    // An output that is its own residual must not be written twice.
-    add_weights(t, &c, !to.is_in_place && !one_in(t, 3), typical_sum);
+        new_outputs(t, &c->epilogue, lines, job->repeat * job->pixels, job->channels);
+    job->origin.output = to.output.base + draw_shift(t);
+    job->origin.residual = to.residual.base + draw_shift(t);
+    job->along.output = to.output.inner_step;
+    job->along.residual = to.residual.inner_step;
+    job->step.output = job->pixels * to.output.inner_step;
+    job->step.residual = job->pixels * to.residual.inner_step;
+    job->down = (pf_steps){0, to.output.outer_step, to.residual.outer_step};
+    size_t outer = 0;
+    for (pf_depthwise_row *row = c->rows; row != c->rows + c->row_count; row++) {
+        row->shift.output = row_at(to.output, outer, 0) - job->origin.output;
+        row->shift.residual = row_at(to.residual, outer, 0) - job->origin.residual;
+        for (size_t line = 0; line < row->lines; line++)
+            expect_line(t, c, row, line, &to, outer++);
+    }
+    set_context_detail("%zu lines in %zu rows, %zu times %zu pixels of %zu channels, "
+                       "activation %d, residual %d, in place %d, prefetches %d",
+                       lines, c->row_count, job->repeat, job->pixels, job->channels,
+                       (int)c->epilogue.activation, c->epilogue.residual, to.is_in_place,
+                       job->prefetches);
+}
+
+static void tile_trial(trial *t, const void *subject) {
+    const tile_entry *entry = subject;
+    tile_case c = case_of(entry);
+    draw_sizes(t, &c);
+    const double typical_sum = 12000 * sqrt((double)((c.is_square ? c.width : 2) * c.width + 1));
+    c.epilogue = draw_epilogue(t, t->round == 0 ? CLAMP_ONLY : ANY_EPILOGUE,
+                               c.job.first_channel + c.job.channels, typical_sum);
+    c.job.epilogue = &c.epilogue;
+    add_weights(t, &c, typical_sum);
     add_inputs(t, &c);
-    aim_outputs(t, &c, &to);
-    expect_outputs(t, &c, &to);
-    set_context_detail("%zu pixels, channels %zu to %zu of %zu, multiplier %zu, overlap %d, "
-                       "%zu wide and %zu single segments",
-                       c.tile.pixels, c.job.first_channel, c.job.end_channel, c.tile.channels,
-                       c.job.multiplier, c.job.overlap != 0, c.tile.wide_count,
-                       c.tile.single_count);
-    t->multiply_adds = c.tile.repeat * c.tile.pixels * c.tile.channels * c.taps;
-    CALL(t, c.entry.slot, &c.job, &c.tile);
+    add_outputs(t, &c);
+    c.job.rows = new_copy(t, "rows of tiles", c.rows, c.row_count * sizeof *c.rows);
+    c.job.rows_end = c.job.rows + c.row_count;
+    CALL(t, &entry->kernel->run[entry->lead][entry->trail], &c.job);
+}
+
+static void stage_trial(trial *t, const void *subject) {
+    const size_t lanes = t->table->lanes;
+    const pf_epilogue epilogue = draw_epilogue(t, CLAMP_ONLY, 1, 1);
+    const number_type type = tensor_type(t, &epilogue);
+    pf_depthwise_stage_job job = {.quant = &epilogue.quant};
+    job.rows = draw(t, 1, 3, 4);
+    job.pixels = draw(t, 1, 3, 16);
+    job.multiplier = one_in(t, 2) ? draw_length(t, lanes + 2, 0) : 1;
+    job.first_channel = draw(t, 0, 2 * lanes, 0);
+    job.channels = draw(t, 1, 6 * lanes, 32);
+    const size_t first = job.first_channel / job.multiplier;
+    const size_t inputs = (job.first_channel + job.channels - 1) / job.multiplier + 1 - first;
+    const lattice from = new_random_lattice(t, "input", type, job.rows, job.pixels, inputs);
+    const size_t padded = round_up(job.channels, lanes);
+    const lattice to = new_lattice(t, "stage", WRITABLE, F32, job.rows, job.pixels, padded);
+    job.from = from.base - first * size_of(type);
+    job.from_row_step = from.outer_step;
+    job.from_step = from.inner_step;
+    job.to = to.base;
+    job.to_row_step = to.outer_step;
+    job.to_step = to.inner_step;
+    const int32_t zero = epilogue.quant.input_zero + epilogue.quant.flip;
+    for (size_t i = 0; i < job.rows * job.pixels; i++) {
+        const pf_address pixel = row_at(from, i / job.pixels, i % job.pixels);
+        const pf_address copy = row_at(to, i / job.pixels, i % job.pixels);
+        for (size_t c = 0; c < job.channels; c++)
+            expect(F32, copy, c,
+                   get(type, pixel, (job.first_channel + c) / job.multiplier - first) - zero, 0);
+        allow_writes(F32, copy, job.channels, padded);
+    }
+    set_context_detail("%zu rows of %zu pixels, %zu channels from %zu, multiplier %zu", job.rows,
+                       job.pixels, job.channels, job.first_channel, job.multiplier);
+    t->bytes = job.rows * job.pixels * inputs * size_of(type);
+    CALL(t, (const pf_depthwise_stage_fn *)subject, &job);
 }
 
 void try_depthwise(const kernel_table *table) {
-    if (table->kernels->depthwise == NULL)
+    const pf_depthwise_kernels *depthwise = table->kernels->depthwise;
+    if (depthwise == NULL)
         return;
-    for (const pf_depthwise_kernel *k = table->kernels->depthwise->lines; k->pixels != 0; k++) {
-        try_entry(table, line_trial, &(depthwise_entry){k, &k->run, false, 0, 0}, 32,
-                  "depthwise/%dx%ds%d/table", k->pixels, k->width, k->stride);
+    for (const pf_depthwise_kernel *k = depthwise->tiles; k->pixels != 0; k++)
         for (size_t lead = 0; lead <= PF_MAX_EDGE; lead++)
-            for (size_t trail = 0; trail <= PF_MAX_EDGE; trail++) {
-                const depthwise_entry entry = {k, &k->evenly_spaced[lead][trail], true, lead,
-                                               trail};
-                if (*entry.slot != NULL)
-                    try_entry(table, line_trial, &entry, 24, "depthwise/%dx%ds%d/spaced%zu%zu",
-                              k->pixels, k->width, k->stride, lead, trail);
-            }
-    }
+            for (size_t trail = 0; trail <= PF_MAX_EDGE; trail++)
+                if (lead + trail == 0 || k->run[lead][trail] != NULL)
+                    try_entry(table, tile_trial, &(tile_entry){k, lead, trail}, 32,
+                              "depthwise/%s%dx%dw%ds%d/%zu%zu", k->is_square ? "square" : "line",
+                              k->lines, k->pixels, k->width, k->stride, lead, trail);
+    try_entry(table, stage_trial, &depthwise->stage, 200, "depthwise/stage");
 }

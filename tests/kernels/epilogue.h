@@ -7,7 +7,8 @@
 
 typedef enum {
     ANY_EPILOGUE,
-    CLAMP_ONLY, // with no residual, and rounding once
+    FUSED_IN_SCATTER, // without the activations that Winograd's last axis leaves out
+    CLAMP_ONLY,       // with no residual, and rounding once
 } epilogue_choice;
 
 // For output channels up to `channels`. In 8 bits, sums of about `typical_sum` seldom saturate.

@@ -169,6 +169,88 @@ static void reduce_trial(trial *t, const void *subject) {
     CALL(t, &t->table->kernels->pool->reduce[entry->reduction][entry->windows - 1], &job);
 }
 
+typedef struct {
+    pf_reduction reduction;
+    size_t count;
+} few_taps_entry;
+
+// In place, the taps after the first are writable too, and must keep their values.
+static void expect_few_taps(const few_taps_entry *entry, const pf_few_taps_job *job, size_t row,
+                            size_t column) {
+    const size_t shift = row * job->input_row_step + column * job->input_step;
+    const pf_address output = job->output + row * job->output_row_step + column * job->output_step;
+    for (size_t c = 0; c < job->channels; c++) {
+        reference_sum total = {.value = entry->reduction == PF_MAX ? -INFINITY : 0};
+        for (size_t i = 0; i < entry->count; i++) {
+            const double x = get(F32, job->taps[i] + shift, c);
+            reduce_into(&total, entry->reduction, x);
+            if (i > 0 && job->output == job->taps[0])
+                expect(F32, job->taps[i] + shift, c, x, 0);
+        }
+        const double scale = entry->reduction == PF_MAX ? 1 : job->scale;
+        expect(F32, output, c, total.value * scale,
+               isfinite(total.value) ? tolerance_of(total) * scale : 0);
+    }
+}
+
+// In place, this is right only if the kernel has kept the first tap's NaNs.
+static void take_maxima_again(const pf_few_taps_job *job, size_t count, size_t row, size_t column) {
+    const size_t shift = row * job->input_row_step + column * job->input_step;
+    const pf_address output = job->output + row * job->output_row_step + column * job->output_step;
+    for (size_t c = 0; c < job->channels; c++) {
+        reference_sum total = {.value = -INFINITY};
+        for (size_t i = 0; i < count; i++)
+            reduce_into(&total, PF_MAX, get(F32, job->taps[i] + shift, c));
+        put(F32, output, c, total.value);
+    }
+}
+
+static void few_taps_trial(trial *t, const void *subject) {
+    const few_taps_entry *entry = subject;
+    const size_t lanes = t->table->lanes;
+    const bool is_in_place = one_in(t, 3);
+    pf_few_taps_job job = {.scale = rng_float(&t->random, 0.1, 1)};
+    job.channels = round_up(draw(t, lanes, 4 * lanes, 128), is_in_place ? lanes : 1);
+    job.rows = draw(t, 1, 3, 2);
+    job.columns = draw(t, 1, 3, 4);
+    const size_t pixels = job.columns * entry->count;
+    const lattice inputs = new_lattice(t, "input", is_in_place ? WRITABLE : READ_ONLY, F32,
+                                       job.rows, pixels, job.channels);
+    for (size_t i = 0; i < job.rows * pixels; i++)
+        put_random(t, F32, row_at(inputs, i / pixels, i % pixels), job.channels);
+    // Often just one, since any NaN that is noticed would hide another that is not.
+    const size_t specials = one_in(t, 2) ? draw_length(t, 8, 0) : 0;
+    for (size_t i = 0; i < specials; i++) {
+        const size_t pixel = draw(t, 0, job.rows * pixels - 1, 0);
+        const size_t channel = draw(t, 0, job.channels - 1, 0);
+        put(F32, row_at(inputs, pixel / pixels, pixel % pixels), channel, draw_special(t));
+    }
+    pf_address taps[PF_FEW_TAPS] = {0};
+    const size_t turn = draw(t, 0, entry->count - 1, 0);
+    for (size_t i = 0; i < entry->count; i++)
+        taps[i] = row_at(inputs, 0, (i + turn) % entry->count);
+    job.taps = new_copy(t, "table of taps", taps, entry->count * sizeof *taps);
+    job.input_row_step = inputs.outer_step;
+    job.input_step = entry->count * inputs.inner_step;
+    const lattice outputs =
+        is_in_place ? (lattice){taps[0], job.input_row_step, job.input_step}
+                    : new_lattice(t, "output", WRITABLE, F32, job.rows, job.columns, job.channels);
+    job.output = outputs.base;
+    job.output_row_step = outputs.outer_step;
+    job.output_step = outputs.inner_step;
+    for (size_t i = 0; i < job.rows * job.columns; i++)
+        expect_few_taps(entry, &job, i / job.columns, i % job.columns);
+    set_context_detail("%zu rows of %zu windows, %zu channels, %zu special values, in place %d",
+                       job.rows, job.columns, job.channels, specials, is_in_place);
+    t->bytes = job.rows * pixels * job.channels * sizeof(float);
+    bool is_done = false;
+    CALL_WITH(is_done =, t, &t->table->kernels->pool->few_taps[entry->reduction][entry->count - 1],
+              &job);
+    REQUIRE(is_done || (entry->reduction == PF_MAX && specials > 0), "it gave up without cause");
+    for (size_t i = 0; !is_done && i < job.rows * job.columns; i++)
+        take_maxima_again(&job, entry->count, i / job.columns, i % job.columns);
+}
+
 // Few different values, so that there are ties.
 static float draw_contender(trial *t) {
     return one_in(t, 12) ? draw_special(t) : (float)rng_between(&t->random, -4, 4);
@@ -218,6 +300,11 @@ void try_pool(const kernel_table *table) {
             if (pool->reduce[reduction][windows - 1] != NULL)
                 try_entry(table, reduce_trial, &(reduce_entry){reduction, windows}, 80,
                           "pool/%s/%zu", names[reduction], windows);
-    if (!table->is_8bit)
-        try_entry(table, argmax_trial, &pool->argmax, 40, "pool/argmax");
+    if (table->is_8bit)
+        return;
+    for (pf_reduction reduction = PF_MAX; reduction <= PF_SUM; reduction++)
+        for (size_t count = 1; count <= PF_FEW_TAPS; count++)
+            try_entry(table, few_taps_trial, &(few_taps_entry){reduction, count}, 120,
+                      "pool/%s_of/%zu", names[reduction], count);
+    try_entry(table, argmax_trial, &pool->argmax, 40, "pool/argmax");
 }

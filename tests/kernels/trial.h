@@ -21,6 +21,7 @@ typedef struct {
     size_t round;
     guard_side side;
     bool is_timed;
+    bool without_gaps;           // a trial sets it, for lattices that are dense and in order
     size_t multiply_adds, bytes; // of a call; a trial sets one of them, for the benchmark's rate
 } trial;
 
@@ -41,12 +42,14 @@ void try_entry(const kernel_table *table, void (*run)(trial *t, const void *subj
 
 // Calls a kernel once, or as often as its timing takes. `slot` must point into the library's own
 // table, because the census goes by its address.
-#define CALL(t, slot, ...)                                                                         \
+#define CALL(t, slot, ...) CALL_WITH((void), t, slot, __VA_ARGS__)
+// `prefix` goes before the call, such as an assignment of its result.
+#define CALL_WITH(prefix, t, slot, ...)                                                            \
     do {                                                                                           \
         REQUIRE(*(slot) != NULL, "the entry is NULL");                                             \
         for (size_t calls = begin_calls(t, slot); calls != 0; calls = more_calls(t))               \
             for (; calls != 0; calls--)                                                            \
-                (*(slot))(__VA_ARGS__);                                                            \
+                prefix (*(slot))(__VA_ARGS__);                                                     \
     } while (0)
 
 size_t begin_calls(const trial *t, const void *slot);

@@ -2,15 +2,21 @@
 #include "epilogue.h"
 #include "methods/winograd/contract.h"
 
-enum { MOST_LINES = 8, ROUNDS = 6 };
+enum { ROUNDS = 24 };
 
-typedef enum { GATHER, MERGE, INPUT, OUTPUT, OUTPUT_WITH_BIAS, SCATTER } transform_kind;
+typedef enum { GATHER, GATHER_MASKED, INPUT } input_kind;
 
 typedef struct {
-    transform_kind kind;
-    const pf_transform_fn *slot;
+    input_kind kind;
+    const pf_input_fn *slot;
+    size_t points;
+} input_entry;
+
+typedef struct {
+    bool is_last;
+    const pf_output_fn *slot;
     size_t points, outputs;
-} transform_entry;
+} output_entry;
 
 typedef struct {
     double at[PF_MAX_POINTS][PF_MAX_POINTS];
@@ -56,103 +62,76 @@ static reference_sum apply(const double *row, const double *items, size_t count)
     return sum;
 }
 
-static pf_array array_of(lattice rows) {
-    return (pf_array){rows.base, rows.outer_step, rows.inner_step};
+// An item outside the tensor has one vector, which stands for all of its vectors.
+static void add_sources(trial *t, const input_entry *entry, pf_input_job *job, number_type type) {
+    const size_t points = entry->points;
+    const lattice tensor = new_random_lattice(t, "input", type, job->outer.count,
+                                              job->inner.count * points, job->channels);
+    job->outer.from = tensor.outer_step;
+    job->inner.from = points * tensor.inner_step;
+    const pf_address fill = new_random(t, "fill", type, (size_t)t->table->kernels->operand_lanes);
+    const size_t turn = draw(t, 0, points - 1, 0);
+    for (size_t i = 0; i < points; i++) {
+        const bool is_outside = entry->kind == GATHER_MASKED && one_in(t, 3);
+        job->from[i] = is_outside ? fill : row_at(tensor, 0, (i + turn) % points);
+        job->masks[i] = entry->kind == GATHER_MASKED && !is_outside ? SIZE_MAX : 0;
+    }
 }
 
-typedef struct {
-    pf_grid grid;
-    pf_address at[MOST_LINES][PF_MAX_POINTS];
-} test_grid;
-
-// Some lines and items lie outside the tensor, and lead to `outside`. At least one pixel is inside.
-static test_grid new_grid(trial *t, lattice tensor, pf_address outside, size_t line_count,
-                          size_t item_count) {
-    pf_coordinate lines[MOST_LINES];
-    pf_coordinate items[PF_MAX_POINTS];
-    for (size_t l = 0; l < line_count; l++)
-        lines[l] =
-            (pf_coordinate){row_at(tensor, l, 0) - outside, l > 0 && one_in(t, 4) ? 0 : SIZE_MAX};
-    // Every coefficient counts in the first round.
-    const size_t kept = draw(t, 0, item_count - 1, 0);
-    for (size_t i = 0; i < item_count; i++)
-        items[i] = (pf_coordinate){i * tensor.inner_step,
-                                   t->round > 0 && i != kept && one_in(t, 4) ? 0 : SIZE_MAX};
-    test_grid result = {.grid.base = outside};
-    result.grid.lines = new_copy(t, "grid's lines", lines, line_count * sizeof *lines);
-    result.grid.items = new_copy(t, "grid's items", items, item_count * sizeof *items);
-    for (size_t l = 0; l < line_count; l++)
-        for (size_t i = 0; i < item_count; i++)
-            result.at[l][i] = lines[l].mask && items[i].mask ? row_at(tensor, l, i) : outside;
-    return result;
+static number_type transformed_type(const trial *t) {
+    return t->table->is_8bit ? S16 : F32;
 }
 
-// Fills in where a job reads, and notes each piece's addresses in `from`.
-static void add_sources(trial *t, const transform_entry *entry, pf_transform_job *job,
-                        number_type type, size_t padded, test_grid *from) {
-    if (entry->kind == INPUT) {
-        const lattice rows =
-            new_random_lattice(t, "input", type, job->lines, entry->points, padded);
-        job->from = array_of(rows);
-        for (size_t l = 0; l < job->lines; l++)
-            for (size_t i = 0; i < entry->points; i++)
-                from->at[l][i] = row_at(rows, l, i);
-        return;
+static void expect_points(const trial *t, const input_entry *entry, const pf_input_job *job,
+                          number_type from_type, size_t outer, size_t inner) {
+    const size_t lanes = (size_t)t->table->kernels->operand_lanes;
+    const number_type type = transformed_type(t);
+    const matrix m = input_matrix(t, entry->points);
+    const size_t shift = outer * job->outer.from + inner * job->inner.from;
+    const pf_address to = job->to + outer * job->outer.to + inner * job->inner.to;
+    for (size_t c = 0; c < job->channels; c++) {
+        double items[PF_MAX_POINTS];
+        for (size_t i = 0; i < entry->points; i++) {
+            const bool is_outside = entry->kind == GATHER_MASKED && job->masks[i] == 0;
+            items[i] = is_outside ? get(from_type, job->from[i], c % lanes)
+                                  : get(from_type, job->from[i] + shift, c);
+            items[i] -= from_type == U8 ? 128 : 0;
+        }
+        for (size_t p = 0; p < entry->points; p++) {
+            const reference_sum sum = apply(m.at[p], items, entry->points);
+            expect(type, to + p * job->to_item, c, sum.value, type == F32 ? tolerance_of(sum) : 0);
+        }
     }
-    const pf_address fill = new_random(t, "fill row", type, job->channels);
-    pf_grid grids[PF_MAX_MERGED];
-    for (size_t piece = 0; piece < job->piece_count; piece++) {
-        const lattice tensor =
-            new_random_lattice(t, "input", type, job->lines, entry->points, job->channels);
-        from[piece] = new_grid(t, tensor, fill, job->lines, entry->points);
-        grids[piece] = from[piece].grid;
-    }
-    if (entry->kind == MERGE)
-        job->pieces = new_copy(t, "pieces", grids, job->piece_count * sizeof *grids);
-    else
-        job->tensor = from->grid;
+    for (size_t p = 0; p < entry->points; p++)
+        allow_writes(type, to + p * job->to_item, job->channels, round_up(job->channels, lanes));
 }
 
 static void input_trial(trial *t, const void *subject) {
-    const transform_entry *entry = subject;
-    const size_t points = entry->points;
+    const input_entry *entry = subject;
     const size_t lanes = (size_t)t->table->kernels->operand_lanes;
-    const pf_epilogue epilogue = {.quant.flip = t->table->is_8bit && one_in(t, 2) ? 0x80 : 0};
-    pf_transform_job job = {.epilogue = &epilogue, .piece_count = 1};
-    job.lines = draw(t, 1, 3, MOST_LINES);
-    if (entry->kind == MERGE)
-        job.piece_count = draw(t, 2, lanes < PF_MAX_MERGED ? lanes : PF_MAX_MERGED, 2);
-    job.channels = entry->kind == MERGE ? draw(t, 1, lanes / job.piece_count, lanes / 2)
-                                        : draw(t, 1, 3 * lanes, 32);
-    const size_t used = job.piece_count * job.channels;
-    const size_t padded = round_up(used, lanes);
-    const number_type to_type = t->table->is_8bit ? S16 : F32;
-    const number_type from_type = entry->kind == INPUT ? to_type : tensor_type(t, &epilogue);
-    const double to_signed = from_type == U8 ? -128 : 0;
-    test_grid from[PF_MAX_MERGED] = {0};
-    add_sources(t, entry, &job, from_type, padded, from);
-    const lattice to = new_lattice(t, "output", WRITABLE, to_type, job.lines, points, padded);
-    job.to = array_of(to);
-
-    const matrix m = input_matrix(t, points);
-    for (size_t l = 0; l < job.lines; l++) {
-        for (size_t c = 0; c < used; c++) {
-            double items[PF_MAX_POINTS];
-            for (size_t i = 0; i < points; i++)
-                items[i] =
-                    get(from_type, from[c / job.channels].at[l][i], c % job.channels) + to_signed;
-            for (size_t p = 0; p < points; p++) {
-                const reference_sum sum = apply(m.at[p], items, points);
-                expect(to_type, row_at(to, l, p), c, sum.value,
-                       to_type == F32 ? tolerance_of(sum) : 0);
-            }
-        }
-        for (size_t p = 0; p < points; p++)
-            allow_writes(to_type, row_at(to, l, p), used, padded);
-    }
-    set_context_detail("%zu lines, %zu pieces of %zu channels", job.lines, job.piece_count,
-                       job.channels);
-    t->bytes = job.lines * points * used * size_of(from_type);
+    const number_type type = transformed_type(t);
+    pf_input_job job = {.flip = t->table->is_8bit && one_in(t, 2) ? 0x80 : 0};
+    job.outer.count = draw(t, 1, 3, 2);
+    job.inner.count = draw(t, 1, 3, 4);
+    job.channels = round_up(draw(t, 1, 3 * lanes, 32), entry->kind == INPUT ? lanes : 1);
+    const pf_epilogue epilogue = {.quant.flip = job.flip};
+    const number_type from_type = entry->kind == INPUT ? type : tensor_type(t, &epilogue);
+    add_sources(t, entry, &job, from_type);
+    // Without padding, a last vector runs into the next line, which must be written after it.
+    const size_t padded = round_up(job.channels, lanes);
+    const size_t pitch = one_in(t, 2) ? job.channels : padded + draw(t, 0, 2, 0);
+    const lattice to = new_lattice(t, "output", WRITABLE, type, job.outer.count, entry->points,
+                                   (job.inner.count - 1) * pitch + padded);
+    job.to = to.base;
+    job.to_item = to.inner_step;
+    job.outer.to = to.outer_step;
+    job.inner.to = pitch * size_of(type);
+    const size_t lines = job.outer.count * job.inner.count;
+    for (size_t l = 0; l < lines; l++)
+        expect_points(t, entry, &job, from_type, l / job.inner.count, l % job.inner.count);
+    set_context_detail("%zu by %zu lines of %zu channels, %zu apart", job.outer.count,
+                       job.inner.count, job.channels, pitch);
+    t->bytes = lines * entry->points * job.channels * size_of(from_type);
     CALL(t, entry->slot, &job);
 }
 
@@ -160,12 +139,15 @@ static void input_trial(trial *t, const void *subject) {
 enum { LARGEST_PRODUCT = 1 << 16, MOST_SHIFT = 6 };
 
 // On the last axis, 8-bit products are multiples of a constant. Returns that, or else 1.
-static double add_products(trial *t, const transform_entry *entry, pf_transform_job *job,
-                           size_t padded) {
-    const lattice rows =
-        new_random_lattice(t, "products", sum_type(t), job->lines, entry->points, padded);
-    job->from = array_of(rows);
-    if (!t->table->is_8bit || entry->kind == OUTPUT)
+static double add_products(trial *t, const output_entry *entry, pf_output_job *job, size_t padded) {
+    const size_t outer = job->outer.count * entry->points;
+    const size_t inner = job->inner.count;
+    const lattice rows = new_random_lattice(t, "products", sum_type(t), outer, inner, padded);
+    job->from = rows.base;
+    job->from_item = rows.outer_step;
+    job->outer.from = entry->points * rows.outer_step;
+    job->inner.from = rows.inner_step;
+    if (!t->table->is_8bit || !entry->is_last)
         return 1;
     const uint32_t odd = 2 * (uint32_t)draw(t, 0, 200, 4) + 1;
     job->shift = (int)draw(t, 0, MOST_SHIFT, 2);
@@ -174,102 +156,127 @@ static double add_products(trial *t, const transform_entry *entry, pf_transform_
     for (int i = 0; i < 4; i++)
         job->inverse *= 2 - odd * job->inverse;
     const double constant = ldexp(odd, job->shift);
-    for (size_t i = 0; i < job->lines * entry->points; i++)
+    for (size_t i = 0; i < outer * inner; i++)
         for (size_t c = 0; c < padded; c++)
-            put(S32, row_at(rows, i / entry->points, i % entry->points), c,
+            put(S32, row_at(rows, i / inner, i % inner), c,
                 constant * (double)rng_between(&t->random, -LARGEST_PRODUCT, LARGEST_PRODUCT));
     return constant;
 }
 
-static void expect_line(trial *t, const transform_entry *entry, const pf_transform_job *job,
-                        double constant, size_t line, const pf_address *outputs) {
+static void add_bias(trial *t, pf_output_job *job, size_t padded) {
+    const pf_address bias = new_random(t, "bias", sum_type(t), padded);
+    for (size_t c = 0; t->table->is_8bit && c < padded; c++)
+        put(S32, bias, c, fmod(get(S32, bias, c), LARGEST_PRODUCT));
+    job->bias = (const void *)bias;
+}
+
+// Only the `count` outputs of each line that exist have memory.
+static void aim_outputs(pf_output_job *job, const output_tensors *to, size_t count) {
+    job->to = to->output.base;
+    job->to_item = to->output.outer_step;
+    job->outer.to = count * to->output.outer_step;
+    job->inner.to = to->output.inner_step;
+    job->residual = to->residual.base;
+    job->residual_item = to->residual.outer_step;
+    job->outer.residual = count * to->residual.outer_step;
+    job->inner.residual = to->residual.inner_step;
+}
+
+static void expect_line(trial *t, const output_entry *entry, const pf_output_job *job,
+                        double constant, size_t outer, size_t inner) {
     const number_type type = sum_type(t);
     const matrix m = output_matrix(t, entry->points, entry->outputs);
+    const size_t count = entry->is_last ? job->outputs : entry->outputs;
+    const pf_address from = job->from + outer * job->outer.from + inner * job->inner.from;
+    const pf_address to = job->to + outer * job->outer.to + inner * job->inner.to;
+    const pf_address residual =
+        job->residual + outer * job->outer.residual + inner * job->inner.residual;
     for (size_t c = 0; c < job->channels; c++) {
         double items[PF_MAX_POINTS];
         for (size_t p = 0; p < entry->points; p++)
-            items[p] = get(type, job->from.base + line * job->from.line + p * job->from.item, c) /
-                       constant;
-        for (size_t i = 0; i < entry->outputs; i++) {
+            items[p] = get(type, from + p * job->from_item, c) / constant;
+        for (size_t i = 0; i < count; i++) {
             reference_sum sum = apply(m.at[i], items, entry->points);
-            if (entry->kind != OUTPUT)
-                add_term(&sum, get(type, (pf_address)job->bias, c));
-            if (entry->kind != SCATTER)
-                expect(type, outputs[i], c, sum.value, type == F32 ? tolerance_of(sum) : 0);
-            else if (outputs[i] != job->tensor.base)
-                expect_finished(t, job->epilogue, sum, job->channel + c, outputs[i], 0, c);
+            if (!entry->is_last) {
+                expect(type, to + i * job->to_item, c, sum.value,
+                       type == F32 ? tolerance_of(sum) : 0);
+                continue;
+            }
+            add_term(&sum, get(type, (pf_address)job->bias, c));
+            expect_finished(t, job->epilogue, sum, job->channel + c, to + i * job->to_item,
+                            residual + i * job->residual_item, c);
         }
     }
+    for (size_t i = 0; !entry->is_last && i < count; i++)
+        allow_writes(type, to + i * job->to_item, job->channels,
+                     round_up(job->channels, t->table->lanes));
 }
 
 static void output_trial(trial *t, const void *subject) {
-    const transform_entry *entry = subject;
-    const size_t lanes = t->table->lanes;
-    pf_transform_job job = {.lines = draw(t, 1, 3, MOST_LINES)};
-    job.channel = draw(t, 0, 9, 0);
-    // Only the arrays are padded, so the tensor takes whole vectors.
-    job.channels = round_up(draw(t, 1, 3 * lanes, 32), entry->kind == SCATTER ? lanes : 1);
-    const size_t padded = round_up(job.channels, lanes);
-    const pf_epilogue epilogue =
-        draw_epilogue(t, CLAMP_ONLY, job.channel + job.channels, 4.0 * LARGEST_PRODUCT);
-    job.epilogue = &epilogue;
+    const output_entry *entry = subject;
+    pf_output_job job = {.channels = draw(t, 1, 3 * t->table->lanes, 32)};
+    job.outer.count = draw(t, 1, 2, 2);
+    job.inner.count = draw(t, 1, 3, 4);
+    const size_t padded = round_up(job.channels, t->table->lanes);
     const double constant = add_products(t, entry, &job, padded);
-    if (entry->kind != OUTPUT) {
-        const pf_address bias = new_random(t, "bias", sum_type(t), padded);
-        for (size_t c = 0; t->table->is_8bit && c < padded; c++)
-            put(S32, bias, c, fmod(get(S32, bias, c), LARGEST_PRODUCT));
-        job.bias = (const void *)bias;
-    }
-    const number_type type = entry->kind == SCATTER ? tensor_type(t, &epilogue) : sum_type(t);
-    const lattice rows =
-        new_lattice(t, "output", WRITABLE, type, job.lines, entry->outputs, padded);
-    test_grid to = {0};
-    if (entry->kind == SCATTER) {
-        const pf_address sink = new_buffer(t, "sink", WRITABLE, padded * size_of(type));
-        allow_writes(type, sink, 0, padded);
-        to = new_grid(t, rows, sink, job.lines, entry->outputs);
-        job.tensor = to.grid;
+    pf_epilogue epilogue = {0};
+    output_tensors to = {0};
+    if (entry->is_last) {
+        job.outputs = one_in(t, 3) ? draw(t, 1, entry->outputs, 0) : entry->outputs;
+        job.channel = draw(t, 0, 9, 0);
+        epilogue =
+            draw_epilogue(t, FUSED_IN_SCATTER, job.channel + job.channels, 4.0 * LARGEST_PRODUCT);
+        job.epilogue = &epilogue;
+        add_bias(t, &job, padded);
+        to =
+            new_outputs(t, &epilogue, job.outer.count * job.outputs, job.inner.count, job.channels);
     } else {
-        job.to = array_of(rows);
+        to.output = new_lattice(t, "output", WRITABLE, sum_type(t),
+                                job.outer.count * entry->outputs, job.inner.count, padded);
     }
-    for (size_t l = 0; l < job.lines; l++) {
-        for (size_t i = 0; entry->kind != SCATTER && i < entry->outputs; i++) {
-            to.at[l][i] = row_at(rows, l, i);
-            allow_writes(type, to.at[l][i], job.channels, padded);
-        }
-        expect_line(t, entry, &job, constant, l, to.at[l]);
-    }
-    set_context_detail("%zu lines of %zu channels", job.lines, job.channels);
-    t->bytes = job.lines * entry->points * job.channels * PF_WORD_SIZE;
+    aim_outputs(&job, &to, entry->is_last ? job.outputs : entry->outputs);
+    const size_t lines = job.outer.count * job.inner.count;
+    for (size_t l = 0; l < lines; l++)
+        expect_line(t, entry, &job, constant, l / job.inner.count, l % job.inner.count);
+    set_context_detail("%zu by %zu lines of %zu channels, %zu outputs, activation %d, residual %d, "
+                       "in place %d, rounding twice %d",
+                       job.outer.count, job.inner.count, job.channels, job.outputs,
+                       (int)epilogue.activation, epilogue.residual, to.is_in_place,
+                       epilogue.quant.twice);
+    t->bytes = lines * entry->points * job.channels * PF_WORD_SIZE;
     CALL(t, entry->slot, &job);
 }
 
-static void try_transform(const kernel_table *table, transform_entry entry) {
-    static const char *const names[] = {"gather",           "merge",  "input", "output",
-                                        "output_with_bias", "scatter"};
-    if (entry.kind <= INPUT)
-        try_entry(table, input_trial, &entry, 3 * (size_t)ROUNDS, "winograd/%s/%zu",
-                  names[entry.kind], entry.points);
-    else
-        try_entry(table, output_trial, &entry, ROUNDS, "winograd/%s/%zuto%zu", names[entry.kind],
-                  entry.points, entry.outputs);
+static void try_inputs(const kernel_table *table, size_t points) {
+    static const char *const names[] = {"gather", "gather_masked", "input"};
+    const pf_winograd_kernels *k = table->kernels->winograd;
+    const pf_input_fn *const slots[] = {k->gather, k->gather_masked, k->input};
+    for (input_kind kind = GATHER; kind <= INPUT; kind++)
+        try_entry(table, input_trial, &(input_entry){kind, &slots[kind][points], points}, ROUNDS,
+                  "winograd/%s/%zu", names[kind], points);
+}
+
+static void try_outputs(const kernel_table *table, size_t points, size_t outputs) {
+    const pf_winograd_kernels *k = table->kernels->winograd;
+    // An outer axis of one point is left as it is.
+    if (points > 1)
+        try_entry(table, output_trial,
+                  &(output_entry){false, &k->output[points][outputs], points, outputs}, ROUNDS / 4,
+                  "winograd/output/%zuto%zu", points, outputs);
+    try_entry(table, output_trial,
+              &(output_entry){true, &k->scatter[points][outputs], points, outputs},
+              2 * (size_t)ROUNDS, "winograd/scatter/%zuto%zu", points, outputs);
 }
 
 void try_winograd_transforms(const kernel_table *table) {
-    const pf_winograd_kernels *k = table->kernels->winograd;
-    if (k == NULL)
+    if (table->kernels->winograd == NULL)
         return;
+    try_inputs(table, 1);
+    try_outputs(table, 1, 1);
     const size_t most = table->is_8bit ? PF_MAX_INTEGER_POINTS : PF_MAX_POINTS;
-    for (size_t n = PF_MIN_POINTS; n <= most; n++) {
-        try_transform(table, (transform_entry){GATHER, &k->gather[n], n, 0});
-        if (k->merge[PF_MIN_POINTS] != NULL)
-            try_transform(table, (transform_entry){MERGE, &k->merge[n], n, 0});
-        try_transform(table, (transform_entry){INPUT, &k->input[n], n, 0});
-        for (size_t m = 2; m < n && m <= PF_MAX_OUTPUTS; m++) {
-            try_transform(table, (transform_entry){OUTPUT, &k->output[n][m], n, m});
-            try_transform(table,
-                          (transform_entry){OUTPUT_WITH_BIAS, &k->output_with_bias[n][m], n, m});
-            try_transform(table, (transform_entry){SCATTER, &k->scatter[n][m], n, m});
-        }
+    for (size_t points = PF_MIN_POINTS; points <= most; points++) {
+        try_inputs(table, points);
+        for (size_t outputs = 2; outputs < points && outputs <= PF_MAX_OUTPUTS; outputs++)
+            try_outputs(table, points, outputs);
     }
 }
