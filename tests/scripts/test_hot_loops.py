@@ -20,6 +20,7 @@ REPEAT = {X86: "decq %rdi; jne 1b", ARM: "subs x0, x0, #1; b.ne 1b"}
 # The rest of an outer loop, with a way round the inner one.
 BYPASS = "4: vaddps %ymm0, %ymm1, %ymm1; jb 5f; jne 2b; 3: nop; jmp 4b; 5:"
 FAMILIES = {"tiles.c": [Family(r"dense_\d", multiplies=True)]}
+WITH_EPILOGUE = {"tiles.c": [Family(r"dense_\d", multiplies=True, has_epilogue=True)]}
 
 
 def loop(target, inside="", before="", after="", work=None, name="dense_1"):
@@ -125,9 +126,54 @@ def test_an_aligned_loop_that_is_entered_in_its_middle_is_found(verdict):
     assert "stores vectors to the stack" in verdict(X86, assembly)
 
 
-def test_a_stub_needs_no_loop_but_is_no_family(verdict):
-    assert verdict(X86, "dense_2: ret; .p2align 6\n" + loop(X86)) == ""
-    assert "no function is named" in verdict(X86, "dense_2: ret\n")
+def test_a_family_needs_a_member_and_each_member_a_loop(verdict):
+    assert "no function is named" in verdict(X86, loop(X86, name="other"))
+    assert "dense_2: no innermost loop" in verdict(X86, "dense_2: ret\n" + loop(X86))
+
+
+def test_a_member_that_only_copies_needs_no_arithmetic(verdict):
+    families = {"tiles.c": [Family(r"dense_\d", multiplies=True, copies="dense_2")]}
+    copy = loop(X86, work="vmovups %ymm0, (%rsi)", name="dense_2")
+    assert verdict(X86, loop(X86) + copy, families) == ""
+    assert "no function is named" in verdict(X86, copy, families)
+
+
+@pytest.mark.parametrize(
+    ("target", "inside", "after"),
+    [
+        (X86, "je 2f; vmaxps %ymm1, %ymm0, %ymm0; 2:", ""),
+        (X86, f"je 2f; {FMA[X86]}; 2:", ""),
+        (
+            X86,
+            "je 2f; 3:",
+            "ret; 2: vaddps %ymm1, %ymm0, %ymm0; vmovaps %ymm0, (%rsp); callq finish; jmp 3b",
+        ),
+        (ARM, "cbz x1, 2f; str q0, [sp]; bl finish; 2:", ""),
+    ],
+)
+def test_only_a_family_with_an_epilogue_may_branch_to_it(verdict, target, inside, after):
+    assembly = loop(target, inside, after=after)
+    assert verdict(target, assembly, WITH_EPILOGUE) == ""
+    assert "branches" in verdict(target, assembly)
+    other = loop(target, inside, after=after, name="helper")
+    assert "helper: the loop at" in verdict(target, loop(target) + other, WITH_EPILOGUE)
+
+
+@pytest.mark.parametrize(
+    ("target", "inside", "fault"),
+    [
+        (X86, "vmovaps %ymm0, (%rsp); je 2f; nop; 2:", "stores vectors"),
+        (X86, f"je 2f; {FMA[X86]}; vmovaps %ymm0, (%rsp); 2:", "stores vectors"),
+        (X86, "je 2f; nop; 2: vmovaps %ymm0, (%rsp)", "stores vectors"),
+        (X86, "je 2f; nop; 2: callq finish", "makes a call"),
+        (ARM, f"cbz x1, 2f; {FMA[ARM]}; str q0, [sp]; 2:", "stores vectors"),
+        (ARM, f"cbz x1, 2f; {FMA[ARM]}; bl finish; 2:", "makes a call"),
+    ],
+)
+def test_an_epilogue_excuses_no_block_that_multiplies_or_always_runs(
+    verdict, target, inside, fault
+):
+    assert fault in verdict(target, loop(target, inside), WITH_EPILOGUE)
 
 
 def test_a_function_outside_the_families_is_checked(verdict):

@@ -17,9 +17,9 @@ def check_directory(directory: Path, families: dict[str, list[Family]]) -> bool:
     found += [f"{source}: is not in families.py" for source in sorted(built - set(families))]
     loop_count = 0
     for path in objects:
-        kernels = kernels_of(disassemble(path))
-        loop_count += sum(len(kernel.loops) for kernel in kernels)
         source = source_of(path)
+        kernels = kernels_of(disassemble(path), families.get(source, []))
+        loop_count += sum(len(kernel.loops) for kernel in kernels)
         found += [f"{source}: {fault}" for fault in faults(kernels, families.get(source, []))]
     print(f"{'FAILED' if found else 'ok':8}{directory}: {loop_count} hot loops")
     for fault in found:

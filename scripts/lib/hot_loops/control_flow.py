@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from .architectures import Architecture
 from .listing import Function, Instruction
@@ -12,6 +13,12 @@ TARGET = re.compile(r"0x([0-9a-f]+) <")
 
 # From each block's address to those of its successors.
 Graph = dict[int, set[int]]
+
+
+@dataclass(frozen=True)
+class Block:
+    instructions: list[Instruction]
+    is_in_every_turn: bool  # of its loop
 
 
 def target_of(jump: Instruction) -> int | None:
@@ -100,7 +107,7 @@ def innermost_cycles(graph: Graph, reverse: Graph, within: set[int]) -> Iterator
             yield cycle
 
 
-def innermost_loops(function: Function, architecture: Architecture) -> list[list[Instruction]]:
+def innermost_loops(function: Function, architecture: Architecture) -> list[list[Block]]:
     blocks, graph = split_into_blocks(function, architecture)
     reverse: Graph = {start: set() for start in graph}
     reached = set().union(*graph.values())
@@ -111,6 +118,9 @@ def innermost_loops(function: Function, architecture: Architecture) -> list[list
         for successor in successors:
             reverse[successor].add(start)
     return [
-        [instruction for start in sorted(cycle) for instruction in blocks[start]]
+        [
+            Block(blocks[start], not any(cycles(graph, reverse, cycle - {start})))
+            for start in sorted(cycle)
+        ]
         for cycle in innermost_cycles(graph, reverse, set(graph))
     ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +11,11 @@ from pathlib import Path
 class Family:
     functions: str  # a pattern for their whole names
     multiplies: bool  # the loop must hold a multiply-add, not just any vector arithmetic
+    has_epilogue: bool = False  # inside that loop; rules.py says what that allows
+    copies: str = ""  # the name of one that only copies, and so is left out
+
+    def includes(self, name: str) -> bool:
+        return name != self.copies and re.fullmatch(self.functions, name) is not None
 
 
 def source_of(path: Path) -> str:
@@ -19,24 +25,32 @@ def source_of(path: Path) -> str:
 
 # By source file. A file that is missing here fails the check, so that none is overlooked.
 FAMILIES: dict[str, list[Family]] = {
-    "tiles.c": [Family(r"dense_\d+x\d+", True), Family(r"dot_\d+x\d+", True)],
+    "tiles.c": [
+        Family(r"dense_\d+x\d+", True),
+        Family(r"joined_\d+x\d+", True),
+        Family(r"dot_\d+x\d+", True),
+    ],
     "finish.c": [Family(r"pf_\w+_finish", False)],
     "finish_8bit.c": [Family(r"pf_\w+_finish", False)],
-    "reduce.c": [Family(r"max_\d+", False), Family(r"sum_\w+", False), Family("argmax", False)],
+    "reduce.c": [
+        Family(r"max_\d+", False),
+        Family(r"max_of_\d+", False, copies="max_of_1"),
+        Family(r"sum_of_\d+", False),
+        Family(r"sum_\w+", False),
+        Family("argmax", False),
+    ],
     "reduce_8bit.c": [Family(r"max_\d+", False), Family("sum_bytes", False)],
     "product.c": [Family(r"product_\d+x\d+", True)],
-    "lines.c": [
-        Family(r"indirect_\w+", True),
-        Family(r"spaced_\w+", True),
-        Family(r"rest_\w+", True),
-    ],
+    # Its `stage` has arithmetic only in 8 bits.
+    "lines.c": [Family(r"line_\w+", True), Family(r"square_\w+", True, has_epilogue=True)],
     "stage.c": [],  # moves data, with no arithmetic
     "table.c": [],
     "transform.c": [
-        Family(r"gather_\d+", False),
-        Family(r"input_\d+", False),
+        Family(r"gather_\d+", False, copies="gather_1"),
+        Family(r"masked_\d+", False, copies="masked_1"),
+        Family(r"input_\d+", False, copies="input_1"),
         Family(r"output_\d+to\d+", False),
-        Family(r"scatter_\d+to\d+", False),
+        Family(r"scatter_\d+to\d+", False, has_epilogue=True),
     ],
     "transpose.c": [],  # moves data, with no arithmetic
 }

@@ -38,7 +38,7 @@ class Figures:
 
 def family_of(source: str, kernel: str) -> str:
     for family in FAMILIES.get(source, []):
-        if re.fullmatch(family.functions, kernel):
+        if family.includes(kernel):
             return re.sub(r"(\\[dw]\+)", "*", family.functions)
     return f"others of {source}"
 
@@ -48,7 +48,7 @@ def loops_in(directory: Path) -> Iterator[tuple[Place, HotLoop]]:
     build = directory.resolve().parents[1].name
     library = directory.name.partition(".")[0].removeprefix("libpadfuse_")
     for path in sorted(directory.glob("*.o")):
-        for kernel in kernels_of(disassemble(path)):
+        for kernel in kernels_of(disassemble(path), FAMILIES.get(source_of(path), [])):
             place = Place(build, library, family_of(source_of(path), kernel.name), kernel.name)
             yield from ((place, loop) for loop in kernel.loops)
 

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from .architectures import Architecture
-from .control_flow import innermost_loops
+from .control_flow import Block, innermost_loops
 from .listing import Function, Instruction
 
 
@@ -14,8 +14,8 @@ from .listing import Function, Instruction
 class HotLoop:
     instructions: list[Instruction]
     multiply_adds: list[Instruction]
-    conditional_jumps: list[Instruction]
-    jumps_and_calls: list[Instruction]
+    jumps: list[Instruction]
+    calls: list[Instruction]
     vector_spills: list[Instruction]
     stack_loads: list[Instruction]
     stack_stores: list[Instruction]
@@ -55,18 +55,33 @@ def matching(loop: list[Instruction], *patterns: re.Pattern[str]) -> list[Instru
     return [i for i in loop if any(pattern.match(str(i)) for pattern in patterns)]
 
 
-def hot_loops(function: Function, architecture: Architecture) -> list[HotLoop]:
+def hot_part(
+    loop: list[Block], architecture: Architecture, has_epilogue: bool
+) -> list[Instruction]:
+    """Leaves out an epilogue's choices: the blocks that a turn may skip, unless they multiply."""
+    return [
+        instruction
+        for block in loop
+        if not has_epilogue
+        or block.is_in_every_turn
+        or matching(block.instructions, architecture.multiply_add)
+        for instruction in block.instructions
+    ]
+
+
+def hot_loops(function: Function, architecture: Architecture, has_epilogue: bool) -> list[HotLoop]:
     stack = stack_registers(function, architecture)
+    loops = innermost_loops(function, architecture)
     return [
         HotLoop(
             instructions=loop,
             multiply_adds=matching(loop, architecture.multiply_add),
-            conditional_jumps=matching(loop, architecture.conditional_jump),
-            jumps_and_calls=matching(loop, architecture.jump, architecture.call),
+            jumps=matching(loop, architecture.conditional_jump, architecture.jump),
+            calls=matching(loop, architecture.call),
             vector_spills=on_stack(loop, architecture.vector_store, stack, architecture),
             stack_loads=on_stack(loop, architecture.load, stack, architecture),
             stack_stores=on_stack(loop, architecture.store, stack, architecture),
         )
-        for loop in innermost_loops(function, architecture)
+        for loop in (hot_part(blocks, architecture, has_epilogue) for blocks in loops)
         if matching(loop, architecture.multiply_add, architecture.other_arithmetic)
     ]

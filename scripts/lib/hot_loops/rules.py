@@ -3,11 +3,14 @@
 Loads from the stack are allowed. A slot that the loop never stores to is invariant, such as a
 coefficient of a large Winograd transform, and costs what a load from a table of constants would.
 An accumulator that has lost its register must also be stored, and that store is the fault.
+
+Some kernels have their epilogue inside their innermost loop. It branches on flags that are constant
+for a job, and its cold paths pass the sums through the stack. Such a loop may branch, and only its
+blocks that multiply or that run in every turn are checked for stores and calls.
 """
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,40 +18,44 @@ from .families import Family
 from .listing import Function, Listing
 from .loops import HotLoop, hot_loops
 
-# Macros define every size of a kernel, and leave those that cannot occur as a bare return.
-LONGEST_STUB = 3
-
 
 @dataclass(frozen=True)
 class Kernel:
     function: Function
     loops: list[HotLoop]
+    has_epilogue: bool
 
     @property
     def name(self) -> str:
-        """Without the suffix of a compiler's clone, as in rest_7s1.isra.0."""
-        return self.function.name.partition(".")[0]
+        return name_of(self.function)
 
 
-def is_stub(function: Function) -> bool:
-    return sum(not i.is_padding for i in function.instructions) <= LONGEST_STUB
+def name_of(function: Function) -> str:
+    """Without the suffix of a compiler's clone, as in joined_2x1.isra.0."""
+    return function.name.partition(".")[0]
 
 
-def kernels_of(listing: Listing) -> list[Kernel]:
-    architecture = listing.architecture
-    return [Kernel(f, hot_loops(f, architecture)) for f in listing.functions if not is_stub(f)]
+def kernels_of(listing: Listing, families: list[Family]) -> list[Kernel]:
+    kernels = []
+    for function in listing.functions:
+        has_epilogue = any(f.has_epilogue and f.includes(name_of(function)) for f in families)
+        loops = hot_loops(function, listing.architecture, has_epilogue)
+        kernels.append(Kernel(function, loops, has_epilogue))
+    return kernels
 
 
-def loop_faults(loop: HotLoop) -> Iterator[str]:
+def loop_faults(loop: HotLoop, may_branch: bool) -> Iterator[str]:
     if count := len(loop.vector_spills):
         yield f"stores vectors to the stack: {loop.vector_spills[0]} ({count} in all)"
-    branches = loop.conditional_jumps + loop.jumps_and_calls
-    if len(branches) > 1:
+    branches = loop.jumps + loop.calls
+    if may_branch and loop.calls:
+        yield f"makes a call outside its epilogue: {loop.calls[0]}"
+    if not may_branch and len(branches) > 1:
         yield f"has {len(branches)} branches: {', '.join(i.mnemonic for i in branches)}"
 
 
 def family_faults(family: Family, kernels: list[Kernel]) -> Iterator[str]:
-    members = [kernel for kernel in kernels if re.fullmatch(family.functions, kernel.name)]
+    members = [kernel for kernel in kernels if family.includes(kernel.name)]
     if not members:
         yield f"no function is named {family.functions}"
     work = "multiply-adds" if family.multiplies else "arithmetic"
@@ -64,6 +71,6 @@ def faults(kernels: list[Kernel], families: list[Family]) -> Iterator[str]:
         if any(i.mnemonic == "<unknown>" for i in kernel.function.instructions):
             yield f"{kernel.function.name}: an instruction cannot be decoded"
         for loop in kernel.loops:
-            for fault in loop_faults(loop):
+            for fault in loop_faults(loop, may_branch=kernel.has_epilogue):
                 start = loop.instructions[0].address
                 yield f"{kernel.function.name}: the loop at {start:#x} {fault}"
