@@ -3,8 +3,9 @@
 #include <stdio.h>
 
 #include "dispatch.h"
-#include "methods/winograd/winograd.h"
+#include "methods/winograd/worker.h"
 #include "operator.h"
+#include "plan.h"
 #include "sublayers.h"
 #include "support/check.h"
 #include "support/isas.h"
@@ -36,6 +37,8 @@ static void force_variant(test_rig *rig, pf_winograd_variant variant) {
 typedef struct {
     test_layer layer;
     expectation expected;
+    pf_tuning tuning;                                    // for the rig
+    bool (*takes_path)(const pf_winograd_blocking *how); // unless NULL, it must hold
 } trial;
 
 __attribute__((format(printf, 3, 4))) static trial trial_new(padfuse_type type, bool has_residual,
@@ -59,30 +62,40 @@ static void trial_free(trial *done) {
     clear_context();
 }
 
+static void require_name(const test_rig *rig, const pf_winograd_variant *variant) {
+    const int first = pf_axis_of(rig->layer->desc.rank, 0);
+    char name[64] = "winograd";
+    for (int list = 0; list < 2; list++)
+        for (int a = first; a < PF_AXES; a++)
+            snprintf(name + strlen(name), sizeof name - strlen(name), "%c%d",
+                     a == first ? '-' : 'x',
+                     list == 0 ? variant->scheme[a].outputs : variant->scheme[a].taps);
+    REQUIRE(strcmp(rig->info->kernel, name) == 0, "%s runs, not %s", rig->info->kernel, name);
+}
+
 static void check_variant(const trial *given, padfuse_isa isa, pf_winograd_variant variant) {
-    const pf_scheme y = variant.scheme[PF_Y];
-    const pf_scheme x = variant.scheme[PF_X];
-    char name[64];
-    snprintf(name, sizeof name, "winograd-%dx%d-%dx%d", y.outputs, x.outputs, y.taps, x.taps);
     test_layer direct = given->layer;
     direct.desc.direct_only = 1; // which spares the search for a choice that is then replaced
     test_rig rig;
-    rig_open(&rig, &direct, (rig_options){.isa = isa, .residual_in_place = true});
+    rig_open(&rig, &direct,
+             (rig_options){.isa = isa, .tuning = given->tuning, .residual_in_place = true});
     rig.layer = &given->layer;
     force_variant(&rig, variant);
-    REQUIRE(strcmp(rig.info->kernel, name) == 0, "%s runs, not %s", rig.info->kernel, name);
+    require_name(&rig, &variant);
+    REQUIRE(given->takes_path == NULL || given->takes_path(rig.plan->passes[0].blocking),
+            "%s takes another path", padfuse_isa_name(isa));
     verify(&rig, &given->expected);
     rig_close(&rig);
 }
 
 // On each set, with its first `tiles` shapes of product. Frees the trial.
-static void check_schemes(trial given, pf_scheme y, pf_scheme x, int tiles) {
+static void check_volume(trial given, pf_scheme z, pf_scheme y, pf_scheme x, int tiles) {
     FOR_EACH_ISA(isa) {
         const pf_winograd_kernels *kernels = pf_kernels_for(isa, given.layer.desc.type)->winograd;
         REQUIRE(kernels != NULL || has_dot_products(isa), "no Winograd kernels");
         for (int i = 0; kernels != NULL && i < tiles && kernels->products[i].pixels != 0; i++)
             check_variant(&given, isa,
-                          (pf_winograd_variant){&kernels->products[i], {{1, 1}, {1, 1}, y, x}});
+                          (pf_winograd_variant){&kernels->products[i], {{1, 1}, z, y, x}});
     }
     trial_free(&given);
 }
@@ -90,6 +103,20 @@ static void check_schemes(trial given, pf_scheme y, pf_scheme x, int tiles) {
 enum { FIRST_TILE = 1, ALL_TILES = 100 };
 static const pf_scheme untransformed = {1, 1};
 static const pf_scheme smallest = {2, 2};
+static const pf_scheme usual = {2, 3};
+
+static void check_schemes(trial given, pf_scheme y, pf_scheme x, int tiles) {
+    check_volume(given, untransformed, y, x, tiles);
+}
+
+// With a residual where the type has one. The sizes of the caches are the same on every CPU.
+static trial path_trial(padfuse_type type, bool (*takes_path)(const pf_winograd_blocking *how),
+                        const char *notation, const char *border) {
+    trial made = trial_new(type, type == PADFUSE_F32, "%s border=%s", notation, border);
+    made.tuning = pf_portable_tuning();
+    made.takes_path = takes_path;
+    return made;
+}
 
 // One whole tile and one ragged one on each axis, both of which meet the border. The channels are
 // whole vectors and a tail.
@@ -101,7 +128,7 @@ static void check_transforms(padfuse_type type, pf_scheme y, pf_scheme x, const 
                   y, x, FIRST_TILE);
 }
 
-// The inner axis runs the kernels that gather and scatter, and the outer axis the other two.
+// The outer axis runs the kernels `gather` and `output`, and the inner one `input` and `scatter`.
 static void every_transform_is_right(void **state) {
     FOR_EACH_TYPE(type) {
         const int most = type == PADFUSE_F32 ? PF_MAX_POINTS : PF_MAX_INTEGER_POINTS;
@@ -114,23 +141,119 @@ static void every_transform_is_right(void **state) {
     }
 }
 
-// A stride of 2 makes four pieces, of which x86 puts all, some or none into one vector.
-static void merged_pieces_are_right(void **state) {
+static bool has_adjacent_pieces(const pf_winograd_blocking *how) {
+    return pf_adjacent_pieces(&how->form.shape->axes[PF_X], 0) > 1;
+}
+
+// A stride of 2 makes two pieces along the row, which fill part of a vector, one, or several.
+static void adjacent_pieces_are_right(void **state) {
     static const int channel_counts[] = {1, 3, 5, 8};
-    for (int points = PF_MIN_POINTS; points <= PF_MAX_POINTS; points++)
-        for (size_t i = 0; i < COUNT_OF(channel_counts); i++) {
-            const pf_scheme x = {points / 2 + 1, (points + 1) / 2};
-            check_schemes(
-                trial_new(PADFUSE_F32, false,
-                          "conv in=1,5,%d,%d out=2 kernel=3,%d stride=2 pad=same border=%s",
-                          2 * x.outputs + 1, channel_counts[i], 2 * x.taps - 1,
-                          (const char *)*state),
-                smallest, x, FIRST_TILE);
-        }
-    FOR_EACH_ISA(isa) {
-        const bool merges = pf_kernels_for(isa, PADFUSE_F32)->winograd->merge[PF_MIN_POINTS];
-        assert_int_equal(merges, lanes_of(isa) >= 8);
+    FOR_EACH_TYPE(type) {
+        const int most = type == PADFUSE_F32 ? PF_MAX_POINTS : PF_MAX_INTEGER_POINTS;
+        for (int points = PF_MIN_POINTS; points <= most; points++)
+            for (size_t i = 0; i < COUNT_OF(channel_counts); i++) {
+                const pf_scheme x = {points / 2 + 1, (points + 1) / 2};
+                trial made = trial_new(
+                    type, false, "conv in=1,5,%d,%d out=2 kernel=3,%d stride=2 pad=same border=%s",
+                    2 * x.outputs + 1, channel_counts[i], 2 * x.taps - 1, (const char *)*state);
+                made.takes_path = has_adjacent_pieces;
+                check_schemes(made, smallest, x, FIRST_TILE);
+            }
     }
+}
+
+enum { MANY_CHANNELS = 75 };
+
+static bool has_channel_blocks(const pf_winograd_blocking *how) {
+    return 2 * how->input_strip.channels < MANY_CHANNELS &&
+           how->output_strip.pixel < how->products.tile;
+}
+
+// The last block ends in part of a vector, which runs into the first block of the next piece.
+static void blocks_of_channels_are_right(void **state) {
+    static const char *const layers[] = {
+        "conv in=1,4,5,75 out=75 kernel=3 pad=1",
+        "conv in=1,7,9,75 out=75 kernel=5 stride=2 pad=2",
+        "conv in=1,4,5,75 out=75 groups=3 kernel=3,5 pad=same",
+    };
+    FOR_EACH_TYPE(type) {
+        for (size_t i = 0; i < COUNT_OF(layers); i++) {
+            trial made = path_trial(type, has_channel_blocks, layers[i], *state);
+            made.tuning.l2_size = 8 * 1024;
+            check_schemes(made, usual, usual, FIRST_TILE);
+        }
+    }
+}
+
+static bool has_dilated_strips(const pf_winograd_blocking *how) {
+    return how->form.shape->axes[PF_X].spacing > 1 && how->input_strip.tiles > 1 &&
+           how->output_strip.tiles > 1;
+}
+
+// The tiles of a strip interleave, and the row's end cuts them to two lengths.
+static void dilated_strips_are_right(void **state) {
+    static const char *const layers[] = {
+        "conv in=1,5,40,5 out=9 kernel=3 dilation=3 pad=same",
+        "conv in=1,5,27,8 out=9 kernel=3 dilation=1,5 pad=1:1,7:-2",
+        "conv in=1,5,61,3 out=9 kernel=3,5 stride=1,2 dilation=2,3 pad=same",
+    };
+    FOR_EACH_TYPE(type) {
+        for (size_t i = 0; i < COUNT_OF(layers); i++)
+            check_schemes(path_trial(type, has_dilated_strips, layers[i], *state), usual, usual,
+                          FIRST_TILE);
+    }
+}
+
+// Then one strip meets neither end of the row.
+static bool has_three_strips(const pf_winograd_blocking *how) {
+    return how->tiles[PF_X].end > 3 * how->input_strip.tiles;
+}
+
+// With no outer axis to transform, the strips inside the row are read in place.
+static void rows_that_are_read_in_place_are_right(void **state) {
+    static const char *const layers[] = {
+        "conv in=2,331,19 out=9 kernel=3 pad=1",
+        "conv in=1,661,3 out=9 kernel=6 stride=2 pad=same",
+        "conv in=1,331,5 out=9 kernel=5 dilation=2 pad=same",
+        "conv in=1,2,331,5 out=9 kernel=2,3 pad=1",
+    };
+    FOR_EACH_TYPE(type) {
+        for (size_t i = 0; i < COUNT_OF(layers); i++)
+            check_schemes(path_trial(type, has_three_strips, layers[i], *state), untransformed,
+                          (pf_scheme){4, 3}, FIRST_TILE);
+    }
+}
+
+static void any_axes_may_be_untransformed(void **state) {
+    static const char *const layers[] = {
+        "conv in=1,3,5,7,5 out=9 kernel=3 pad=1",
+        "conv in=2,5,3,9,3 out=3 kernel=3,3,5 stride=1,1,2 dilation=2,1,1 pad=same",
+    };
+    FOR_EACH_TYPE(type) {
+        for (size_t i = 0; i < COUNT_OF(layers); i++)
+            for (int axes = 1; axes < 8; axes++)
+                check_volume(path_trial(type, NULL, layers[i], *state),
+                             axes & 4 ? usual : untransformed, axes & 2 ? usual : untransformed,
+                             axes & 1 ? usual : untransformed, FIRST_TILE);
+        check_schemes(
+            path_trial(type, NULL,
+                       "conv in=1,7,31,19 out=9 kernel=3,2 stride=1,3 dilation=1,2 pad=same",
+                       *state),
+            usual, untransformed, FIRST_TILE);
+    }
+}
+
+// Those after hardswish follow in place, and must not meet a lane or a residual twice.
+static void every_activation_is_right(void **state) {
+    (void)state;
+    static const char *const activations[] = {"relu6",   "leaky:0.2", "hardswish", "silu",
+                                              "sigmoid", "tanh",      "gelu"};
+    for (size_t i = 0; i < COUNT_OF(activations); i++)
+        for (int dilation = 1; dilation <= 2; dilation++)
+            check_schemes(trial_new(PADFUSE_F32, i % 2 == (size_t)dilation % 2,
+                                    "conv in=1,5,11,5 out=19 kernel=3 dilation=%d pad=same act=%s",
+                                    dilation, activations[i]),
+                          usual, usual, FIRST_TILE);
 }
 
 // The count of tiles sets the height. One more than a kernel's most needs a short stack too.
@@ -140,11 +263,11 @@ static void every_product_is_right(void **state) {
         for (int tiles = 1; tiles <= PF_TILE + 1; tiles++)
             check_schemes(
                 trial_new(type, false, "conv in=1,1,%d,9 out=65 kernel=1,3 pad=same", 2 * tiles),
-                untransformed, (pf_scheme){2, 3}, ALL_TILES);
+                untransformed, usual, ALL_TILES);
     }
 }
 
-// In float32 with the residual in place, and without one, which takes other kernels.
+// In float32 with the residual in place, and without one.
 static void every_tail_is_right(void **state) {
     (void)state;
     static const char format[] = "conv in=1,3,3,%d out=%d kernel=2 pad=same";
@@ -168,7 +291,12 @@ static void every_tail_is_right(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_EACH_BORDER(every_transform_is_right),
-        WITH_EACH_BORDER(merged_pieces_are_right),
+        WITH_EACH_BORDER(adjacent_pieces_are_right),
+        WITH_EACH_BORDER(blocks_of_channels_are_right),
+        WITH_EACH_BORDER(dilated_strips_are_right),
+        WITH_EACH_BORDER(rows_that_are_read_in_place_are_right),
+        WITH_EACH_BORDER(any_axes_may_be_untransformed),
+        TEST(every_activation_is_right),
         TEST(every_product_is_right),
         TEST(every_tail_is_right),
         TEST(expected_instruction_sets_ran),

@@ -22,7 +22,7 @@ static struct {
 } methods[] = {
     {"dense", 0},          {"dense-one-vector", 0}, {"dense-dot", 0},        {"winograd", 0},
     {"depthwise", 0},      {"depthwise-folded", 0}, {"depthwise-staged", 0}, {"pool", 0},
-    {"pool-separable", 0}, {"pool-window", 0}};
+    {"pool-separable", 0}, {"pool-global", 0},      {"pool-window", 0}};
 
 static void count_method(const char *kernel) {
     for (size_t i = 0; i < COUNT_OF(methods); i++)

@@ -10,7 +10,7 @@
 #define S8 " type=s8 in_quant=0.5:3 out_quant=0.5:3"
 
 enum { TIMINGS = 101, MOST_LISTED = 256 };
-enum { RUN = 1, INDICES = 2, DIRECT = 4, FAST = 8 };
+enum { RUN = 1, INDICES = 2, DIRECT = 4, FAST = 8, GLOBAL = 16 };
 
 static double seconds_now(void) {
     struct timespec now;
@@ -96,6 +96,7 @@ static void measure(const char *name, test_layer bare, int flags, double figures
     printf("%8.2f us %7zu B plan %8zu B workspace  %-20s %s\n", figures[MICROSECONDS], size,
            info->workspace_size, info->kernel, name);
     REQUIRE(!(flags & FAST) || strncmp(info->kernel, "winograd", 8) == 0, "no fast algorithm");
+    REQUIRE(!(flags & GLOBAL) || strcmp(info->kernel, "pool-global") == 0, "no global pool");
     if (flags & RUN)
         run_and_check(&layer, plan, (flags & INDICES) != 0);
     padfuse_plan_destroy(plan);
@@ -186,6 +187,10 @@ static void tensors_past_four_gigabytes(void **state) {
     measure_notation("maxpool in=1,11600,11600,32 kernel=2,4 stride=2,4" S8, RUN | INDICES);
     measure_notation("maxpool in=1,65600,65600,1 kernel=2 stride=16" S8, RUN | INDICES);
     measure_notation("conv in=1,11600,11600,16 out=16 kernel=4 stride=4", RUN | DIRECT);
+    // Only float32 is read in place by depthwise tiles, and by the pools of a few taps.
+    measure_notation("conv in=1,5800,5800,32 out=32 groups=32 kernel=3 stride=2 pad=1", RUN);
+    measure_notation("maxpool in=1,5800,5800,32 kernel=2 stride=2", RUN);
+    measure_notation("maxpool in=1,55,55,360000 kernel=55 stride=1", RUN | GLOBAL);
 }
 
 int main(int argc, char **argv) {

@@ -153,6 +153,11 @@ size_t check_samples(const test_layer *layer, const layer_tensors *tensors) {
     REQUIRE(reference_geometry(&layer->desc, &layer->input_shape, &s.geometry), "no output");
     const int64_t last_input = (int64_t)shape_pixels(rank, &layer->input_shape) - 1;
     const int64_t last_output = (int64_t)shape_pixels(rank, &s.geometry.output) - 1;
+    // A global pool has one pixel, which takes a pass over the whole input to check.
+    if (last_output == 0) {
+        check_pixel(&s, 0);
+        return s.checked;
+    }
     check_around(&s, 0);
     check_around(&s, last_output);
     check_around(&s, output_near(&s, 0));
