@@ -62,7 +62,7 @@ if host_machine.cpu_family() == 'x86_64'
   flags = simd_args + avx2_args
   tables += {
     'avx2': ['AVX2', 'avx2', 'float32', all_methods, flags + unhoisted_args],
-    'avx2_8bit': ['AVX2', 'avx2', '8bit', all_methods, flags],
+    'avx2_8bit': ['AVX2', 'avx2', '8bit', all_methods, flags + unhoisted_args],
   }
   if cc.has_argument('-mavx512vnni')
     flags += ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']

@@ -21,7 +21,7 @@ LAYOUT(sizeof(pf_dense_kernels) ==
        offsetof(pf_dense_kernels, lane_sum_cycles) + IN_SLOTS(sizeof(float)));
 LAYOUT(offsetof(pf_dense_kernel, run) == IN_SLOTS(3 * sizeof(int) + sizeof(float)));
 LAYOUT(offsetof(pf_depthwise_kernels, stage) == sizeof(void *));
-LAYOUT(offsetof(pf_depthwise_kernel, run) == IN_SLOTS(4 * sizeof(int) + sizeof(bool)));
+LAYOUT(offsetof(pf_depthwise_kernel, staged) == IN_SLOTS(4 * sizeof(int) + sizeof(bool)));
 LAYOUT(offsetof(pf_winograd_kernels, gather) == sizeof(void *));
 LAYOUT(offsetof(pf_product_kernel, run) == IN_SLOTS(2 * sizeof(int) + sizeof(float)));
 LAYOUT(offsetof(pf_pool_kernels, few_taps) == 0);
@@ -75,7 +75,7 @@ size_t report_uncalled(const kernel_table *table) {
     if (depthwise != NULL) {
         missed += walk(table, "depthwise", 0, &depthwise->stage, depthwise + 1);
         for (size_t i = 0; depthwise->tiles[i].pixels != 0; i++)
-            missed += walk(table, "depthwise.tiles", i, depthwise->tiles[i].run,
+            missed += walk(table, "depthwise.tiles", i, depthwise->tiles[i].staged,
                            &depthwise->tiles[i + 1]);
     }
     if (winograd != NULL) {

@@ -8,6 +8,7 @@ enum { MOST_RUNS = 3, MOST_PANELS = 6 };
 typedef struct {
     const pf_dense_kernel *kernel;
     size_t pixels;
+    bool is_plain;
 } dense_entry;
 
 typedef struct {
@@ -18,8 +19,8 @@ typedef struct {
 } run_list;
 
 // Lengths and gaps are multiples of `unit`.
-static run_list draw_runs(trial *t, size_t longest, size_t usual, size_t unit) {
-    run_list list = {.count = one_in(t, 16) ? 0 : draw(t, 1, MOST_RUNS, 1)};
+static run_list draw_runs(trial *t, size_t longest, size_t usual, size_t unit, bool needs_run) {
+    run_list list = {.count = !needs_run && one_in(t, 16) ? 0 : draw(t, 1, MOST_RUNS, 1)};
     for (size_t r = 0; r < list.count; r++) {
         list.depth += one_in(t, 4) ? unit : 0;
         list.runs[r].first_weight = list.depth;
@@ -37,7 +38,6 @@ static run_list draw_runs(trial *t, size_t longest, size_t usual, size_t unit) {
 static void aim_runs(trial *t, pf_dense_tile *tile, run_list *list, lattice inputs, size_t unit,
                      size_t spare) {
     REQUIRE(tile->pixels > 0, "a tile has no pixels");
-    tile->mixed = one_in(t, 3);
     const size_t shift = draw_shift(t);
     for (size_t p = 0; p < PF_TILE; p++) {
         const size_t pixel = p < tile->pixels ? p : 0;
@@ -60,10 +60,10 @@ static pf_address input_of(const pf_dense_tile *tile, const pf_run *run, size_t 
 
 // Returns the end of their channels.
 static size_t draw_panels(trial *t, pf_dense_job *job, size_t width, size_t groups,
-                          size_t group_size) {
+                          size_t group_size, bool is_plain) {
     pf_panel panels[MOST_PANELS];
     // Tiles of a few pixels take whole panels of one group together.
-    const bool are_whole = one_in(t, 2);
+    const bool are_whole = is_plain || one_in(t, 2);
     job->panel_count = draw(t, 1, are_whole ? MOST_PANELS : MOST_PANELS / 2, 1);
     size_t channel = draw(t, 0, 5, 0);
     for (size_t i = 0; i < job->panel_count; i++) {
@@ -136,9 +136,10 @@ static void tile_trial(trial *t, const void *subject) {
     const kernel_table *table = t->table;
     const size_t elements = (size_t)table->kernels->word_elements;
     pf_dense_tile tile = {.pixels = entry->pixels, .repeat = draw(t, 1, 2, 2)};
+    tile.mixed = !entry->is_plain && one_in(t, 3);
     // In 8 bits, dot tiles take only whole vectors of the depth.
     run_list list = draw_runs(t, kernel->dot ? 2 * table->lanes + 3 : 2 * PF_DEPTH_STEP + 3, 96,
-                              kernel->dot && table->is_8bit ? table->lanes : 1);
+                              kernel->dot && table->is_8bit ? table->lanes : 1, entry->is_plain);
     pf_dense_job job = {.depth = list.depth};
 
     const size_t groups = draw(t, 1, 2, 1);
@@ -150,12 +151,13 @@ static void tile_trial(trial *t, const void *subject) {
                      row_words);
     aim_runs(t, &tile, &list, inputs, PF_WORD_SIZE, 0);
 
-    const size_t end =
-        draw_panels(t, &job, (size_t)kernel->width, groups, list.listed * PF_WORD_SIZE);
+    const size_t end = draw_panels(t, &job, (size_t)kernel->width, groups,
+                                   list.listed * PF_WORD_SIZE, entry->is_plain);
     const size_t first = job.panels[0].first_output;
     const double typical_sum = 8000 * sqrt((double)(list.listed * elements + 1));
     add_weights(t, &job, (size_t)kernel->width, typical_sum);
-    const pf_epilogue epilogue = draw_epilogue(t, ANY_EPILOGUE, end, typical_sum);
+    const pf_epilogue epilogue =
+        draw_epilogue(t, entry->is_plain ? CLAMP_AND_RESIDUAL : ANY_EPILOGUE, end, typical_sum);
     const output_tensors to = new_outputs(t, &epilogue, tile.repeat, tile.pixels, end - first);
     job.epilogue = &epilogue;
     job.step = (pf_steps){inputs.outer_step, to.output.outer_step, to.residual.outer_step};
@@ -168,7 +170,7 @@ static void tile_trial(trial *t, const void *subject) {
     set_context_detail("%zu runs of %zu words in all, %zu panels of %zu channels in all, mixed %d",
                        list.count, list.listed, job.panel_count, end - first, tile.mixed);
     t->multiply_adds = tile.repeat * tile.pixels * (end - first) * list.listed * elements;
-    CALL(t, &kernel->run[tile.pixels - 1], &job, &tile);
+    CALL(t, entry->is_plain ? &kernel->plain : &kernel->run[tile.pixels - 1], &job, &tile);
 }
 
 // One group of one row. The elements that no run lists are at the zero point.
@@ -193,11 +195,12 @@ static void stage_trial(trial *t, const void *subject) {
     const size_t vector_size = t->table->lanes * PF_WORD_SIZE;
     pf_dense_tile tile = {.pixels = draw(t, 1, PF_TILE, PF_TILE)};
     tile.repeat = draw(t, 1, 2, 2);
+    tile.mixed = one_in(t, 3);
     pf_stage_job job = {.groups = draw(t, 1, 3, 1), .group_inputs = 5 * vector_size / 2};
     job.flip = one_in(t, 2) ? 0x80 : 0;
     const int zero = (int)draw(t, 0, 255, 0) - 128;
     job.zero_word = type == S16 ? (uint16_t)zero * 0x00010001U : (uint8_t)zero * 0x01010101U;
-    run_list list = draw_runs(t, job.group_inputs, 192, 1);
+    run_list list = draw_runs(t, job.group_inputs, 192, 1, false);
     job.depth = list.depth;
     job.group_size = round_up(job.depth * size_of(type), PF_WORD_SIZE);
     job.row_size = round_up(job.groups * job.group_size, vector_size);
@@ -226,11 +229,15 @@ void try_dense(const kernel_table *table) {
     const pf_dense_kernels *dense = table->kernels->dense;
     if (dense == NULL)
         return;
-    for (const pf_dense_kernel *kernel = dense->tiles; kernel->pixels != 0; kernel++)
+    for (const pf_dense_kernel *kernel = dense->tiles; kernel->pixels != 0; kernel++) {
         for (int pixels = 1; pixels <= kernel->pixels; pixels++)
-            try_entry(table, tile_trial, &(dense_entry){kernel, (size_t)pixels}, 24,
+            try_entry(table, tile_trial, &(dense_entry){kernel, (size_t)pixels, false}, 24,
                       "dense/%s%dx%d/%d", kernel->dot ? "dot" : "", kernel->pixels, kernel->width,
                       pixels);
+        if (!kernel->dot)
+            try_entry(table, tile_trial, &(dense_entry){kernel, (size_t)kernel->pixels, true}, 24,
+                      "dense/%dx%d/plain", kernel->pixels, kernel->width);
+    }
     if (table->is_8bit)
         try_entry(table, stage_trial, &dense->stage, 100, "dense/stage");
 }

@@ -7,6 +7,7 @@ enum { MOST_ROWS = 3, MOST_INPUT_ROWS = 16, SEGMENT_TAPS = 24 };
 typedef struct {
     const pf_depthwise_kernel *kernel;
     size_t lead, trail;
+    bool in_place;
 } tile_entry;
 
 typedef struct {
@@ -16,11 +17,18 @@ typedef struct {
     size_t taps;       // that have weights
     size_t line_size;  // the inputs of a wide segment that exist
     size_t input_rows; // of a square tile, or the most segments of another
+    number_type input_type;
+    int32_t input_zero;
     pf_epilogue epilogue;
     pf_depthwise_job job;
     pf_depthwise_row rows[MOST_ROWS];
     size_t row_count;
 } tile_case;
+
+static const pf_depthwise_fn *slot_of(const tile_entry *entry) {
+    const pf_depthwise_kernel *k = entry->kernel;
+    return &(entry->in_place ? k->in_place : k->staged)[entry->lead][entry->trail];
+}
 
 static tile_case case_of(const tile_entry *entry) {
     const pf_depthwise_kernel *k = entry->kernel;
@@ -83,13 +91,14 @@ static void add_weights(trial *t, tile_case *c, double typical_sum) {
             put(S32, last, i + lane, get(S32, column_of(t, job, job->channels - lanes + lane), i));
 }
 
-// In 8 bits they are bytes less their zero point.
+// Staged 8-bit inputs are bytes less their zero point.
 static lattice new_inputs(trial *t, const tile_case *c) {
     const size_t outer = c->row_count * c->input_rows;
     const size_t inner = c->job.repeat * c->line_size;
     const size_t channels = c->job.channels < t->table->lanes ? t->table->lanes : c->job.channels;
-    const lattice inputs = new_random_lattice(t, "input", F32, outer, inner, channels);
-    for (size_t i = 0; t->table->is_8bit && i < outer * inner * channels; i++) {
+    const lattice inputs = new_random_lattice(t, "input", c->input_type, outer, inner, channels);
+    const bool are_whole = t->table->is_8bit && c->input_type == F32;
+    for (size_t i = 0; are_whole && i < outer * inner * channels; i++) {
         const pf_address pixel = row_at(inputs, i / channels / inner, i / channels % inner);
         put(F32, pixel, i % channels, round(255 * get(F32, pixel, i % channels)));
     }
@@ -153,8 +162,10 @@ static void add_taps(reference_sum *sum, const trial *t, const tile_case *c, out
     for (size_t j = 0; j < width; j++) {
         const size_t i = at.pixel * c->stride + j;
         if (i >= c->lead && i - c->lead < c->line_size)
-            add_term(sum, get(F32, at.inputs + segment.input + i * c->job.along.input, 0) *
-                              get(F32, at.column + segment.weights, j * t->table->lanes));
+            add_term(sum,
+                     (get(c->input_type, at.inputs + segment.input + i * c->job.along.input, 0) -
+                      c->input_zero) *
+                         get(F32, at.column + segment.weights, j * t->table->lanes));
     }
 }
 
@@ -180,7 +191,7 @@ static void expect_line(trial *t, const tile_case *c, const pf_depthwise_row *ro
         for (size_t channel = 0; channel < job->channels; channel++) {
             const output_place at = {job->origin.input + row->shift.input +
                                          i / job->pixels * job->step.input +
-                                         channel * sizeof(float),
+                                         channel * size_of(c->input_type),
                                      column_of(t, job, channel), line, i % job->pixels};
             const reference_sum sum = sum_of(t, c, row, at);
             expect_finished(t, &c->epilogue, sum, job->first_channel + channel,
@@ -226,12 +237,14 @@ static void tile_trial(trial *t, const void *subject) {
     c.epilogue = draw_epilogue(t, t->round == 0 ? CLAMP_ONLY : ANY_EPILOGUE,
                                c.job.first_channel + c.job.channels, typical_sum);
     c.job.epilogue = &c.epilogue;
+    c.input_type = entry->in_place ? tensor_type(t, &c.epilogue) : F32;
+    c.input_zero = c.input_type == F32 ? 0 : c.epilogue.quant.input_zero + c.epilogue.quant.flip;
     add_weights(t, &c, typical_sum);
     add_inputs(t, &c);
     add_outputs(t, &c);
     c.job.rows = new_copy(t, "rows of tiles", c.rows, c.row_count * sizeof *c.rows);
     c.job.rows_end = c.job.rows + c.row_count;
-    CALL(t, &entry->kernel->run[entry->lead][entry->trail], &c.job);
+    CALL(t, slot_of(entry), &c.job);
 }
 
 static void stage_trial(trial *t, const void *subject) {
@@ -270,16 +283,25 @@ static void stage_trial(trial *t, const void *subject) {
     CALL(t, (const pf_depthwise_stage_fn *)subject, &job);
 }
 
+static void try_tile(const kernel_table *table, tile_entry entry) {
+    const pf_depthwise_kernel *k = entry.kernel;
+    if (*slot_of(&entry) != NULL)
+        try_entry(table, tile_trial, &entry, 32, "depthwise/%s%dx%dw%ds%d/%s%zu%zu",
+                  k->is_square ? "square" : "line", k->lines, k->pixels, k->width, k->stride,
+                  entry.in_place ? "in_place" : "staged", entry.lead, entry.trail);
+}
+
 void try_depthwise(const kernel_table *table) {
     const pf_depthwise_kernels *depthwise = table->kernels->depthwise;
     if (depthwise == NULL)
         return;
-    for (const pf_depthwise_kernel *k = depthwise->tiles; k->pixels != 0; k++)
+    for (const pf_depthwise_kernel *k = depthwise->tiles; k->pixels != 0; k++) {
+        REQUIRE(k->staged[0][0] != NULL, "a tile has no kernel for whole rows");
         for (size_t lead = 0; lead <= PF_MAX_EDGE; lead++)
-            for (size_t trail = 0; trail <= PF_MAX_EDGE; trail++)
-                if (lead + trail == 0 || k->run[lead][trail] != NULL)
-                    try_entry(table, tile_trial, &(tile_entry){k, lead, trail}, 32,
-                              "depthwise/%s%dx%dw%ds%d/%zu%zu", k->is_square ? "square" : "line",
-                              k->lines, k->pixels, k->width, k->stride, lead, trail);
+            for (size_t trail = 0; trail <= PF_MAX_EDGE; trail++) {
+                try_tile(table, (tile_entry){k, lead, trail, false});
+                try_tile(table, (tile_entry){k, lead, trail, true});
+            }
+    }
     try_entry(table, stage_trial, &depthwise->stage, 200, "depthwise/stage");
 }

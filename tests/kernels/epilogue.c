@@ -6,7 +6,7 @@
 static pf_epilogue draw_float_epilogue(trial *t, epilogue_choice choice) {
     pf_epilogue epilogue = {.min = -INFINITY, .max = INFINITY};
     // Clamps stay in registers, which is the path with the most copies.
-    const bool is_clamp = choice == CLAMP_ONLY || !one_in(t, 3);
+    const bool is_clamp = choice >= CLAMP_AND_RESIDUAL || !one_in(t, 3);
     const size_t last = choice == FUSED_IN_SCATTER ? PF_LAST_FUSED_ACTIVATION : PADFUSE_ACT_GELU;
     epilogue.activation = (padfuse_activation)(is_clamp ? draw(t, PADFUSE_ACT_NONE,
                                                                PADFUSE_ACT_CLAMP, PADFUSE_ACT_RELU6)
@@ -70,7 +70,7 @@ static pf_epilogue draw_8bit_epilogue(trial *t, epilogue_choice choice, size_t c
         multipliers[c] = one_in(t, 4) ? ldexpf(1, ilogbf(multiplier)) : multiplier;
     }
     quant->multipliers = multipliers;
-    quant->twice = choice != CLAMP_ONLY && one_in(t, 3);
+    quant->twice = choice < CLAMP_AND_RESIDUAL && one_in(t, 3);
     if (quant->twice)
         add_fixed_point_tables(t, quant, count);
     return epilogue;

@@ -7,8 +7,9 @@
 
 typedef enum {
     ANY_EPILOGUE,
-    FUSED_IN_SCATTER, // without the activations that Winograd's last axis leaves out
-    CLAMP_ONLY,       // with no residual, and rounding once
+    FUSED_IN_SCATTER,   // without the activations that Winograd's last axis leaves out
+    CLAMP_AND_RESIDUAL, // rounding once
+    CLAMP_ONLY,         // with no residual, and rounding once
 } epilogue_choice;
 
 // For output channels up to `channels`. In 8 bits, sums of about `typical_sum` seldom saturate.

@@ -27,6 +27,7 @@ def source_of(path: Path) -> str:
 FAMILIES: dict[str, list[Family]] = {
     "tiles.c": [
         Family(r"dense_\d+x\d+", True),
+        Family(r"plain_\d+x\d+", True),
         Family(r"joined_\d+x\d+", True),
         Family(r"dot_\d+x\d+", True),
     ],

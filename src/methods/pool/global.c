@@ -54,7 +54,9 @@ static void reduce_pixels(const pf_pass *pass, pixel_run pixels, const pf_addres
     pf_address taps[PF_FEW_TAPS];
     pf_reduce_job job = {.taps = taps, .channels = pixels.channels, .repeat = 1};
     job.initial[0] = pf_reduction_of(pass->layer->desc) == PF_MAX ? -INFINITY : 0;
-    const bool in_place = pixels.channels % (size_t)pass->layer->kernels->lanes == 0;
+    // A maximum that meets a NaN is taken again, from a line that must not have changed.
+    const bool in_place = pf_reduction_of(pass->layer->desc) == PF_SUM &&
+                          pixels.channels % (size_t)pass->layer->kernels->lanes == 0;
     for (int64_t done = 0, turn = 0; done < pixels.count; turn++) {
         while (job.tap_count <= BATCH && done < pixels.count)
             taps[job.tap_count++] = pixels.first + (size_t)done++ * pixels.step;

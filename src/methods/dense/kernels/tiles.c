@@ -49,7 +49,10 @@ PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixel
 PF_INLINE int panels_at_once(int pixels, int vectors) {
     const int wanted = 8;
     const int sums = pixels * vectors;
-    return pixels > PF_FEW_PIXELS || sums >= wanted ? 1 : sums <= 3 ? 4 : 2;
+    const int panels = pixels > PF_FEW_PIXELS || sums >= wanted ? 1 : sums <= 3 ? 4 : 2;
+    // The inputs and a weight need registers too, and so may an 8-bit product.
+    const int others = pixels + 1 + (ELEMENT_SIZE == 1);
+    return panels > 1 && panels * sums + others > VEC_REGISTERS ? panels / 2 : panels;
 }
 
 PF_INLINE void panels_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {

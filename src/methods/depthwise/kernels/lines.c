@@ -25,7 +25,7 @@ PF_INLINE bool reads(int line, int row, tile_shape shape, int *tap_row) {
 // Adds every `every`th input of a row, from `first` on, to the lines that read it.
 PF_INLINE void add_inputs(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
                           const float *weights, int row, int first, int every, tile_shape shape) {
-    const int end = (shape.pixels - 1) * shape.stride + shape.width - shape.trail;
+    const int end = (shape.pixels - 1) * shape.stride + shape.width;
     const int skipped = (shape.lead - first + every - 1) / every;
     input += (size_t)(first + skipped * every - shape.lead) * job->along.input;
     vec w[MAX_LINES][MAX_WIDTH];
@@ -36,7 +36,7 @@ PF_INLINE void add_inputs(vec *sums, const pf_depthwise_job *job, reader with, p
         PF_UNROLLED (line, shape.lines)
             if (i < shape.width && reads(line, row, shape, &tap_row))
                 w[line][i] = vec_load(weights + (size_t)(tap_row * shape.width + i) * VEC_LANES);
-        if (n < skipped)
+        if (n < skipped || i >= end - shape.trail)
             continue;
         const vec x =
             read_input(with, nth_of(&input, every * job->along.input, n - skipped), shape);

@@ -56,6 +56,7 @@ PF_INLINE void copy_vectors(reader with, pf_address from, pf_address to, size_t 
 PF_INLINE void stage_whole_vectors(const pf_depthwise_stage_job *job, reader with, int vectors) {
     const size_t whole = job->channels - job->channels % VEC_LANES;
     const size_t four = (size_t)4 * VEC_LANES;
+    const size_t fours = whole - whole % four;
     for (size_t row = 0; row < job->rows; row++) {
         pf_address from = job->from + row * job->from_row_step + job->first_channel * ELEMENT_SIZE;
         pf_address to = job->to + row * job->to_row_step;
@@ -63,12 +64,13 @@ PF_INLINE void stage_whole_vectors(const pf_depthwise_stage_job *job, reader wit
         for (size_t left = job->pixels; left != 0;
              left--, from += job->from_step, to += job->to_step) {
             copy_vectors(with, from, to, 0, vectors);
-            size_t c = 0;
+            if (vectors != 0)
+                continue;
             PF_ROLLED
-            for (; vectors == 0 && c + four <= whole; c = opaque(c + four))
+            for (size_t c = 0; c < fours; c = opaque(c + four))
                 copy_vectors(with, from, to, c, 4);
             PF_ROLLED
-            for (; vectors == 0 && c < whole; c = opaque(c + VEC_LANES))
+            for (size_t c = fours; c < whole; c = opaque(c + VEC_LANES))
                 copy_vectors(with, from, to, c, 1);
         }
     }
@@ -93,12 +95,7 @@ static void stage(const pf_depthwise_stage_job *given) {
     const pf_depthwise_stage_job job = *given;
     const reader with = reader_of(job.quant);
     const size_t vectors = job.multiplier == 1 ? job.channels / VEC_LANES : 0;
-    if (vectors == 2)
-        stage_whole_vectors(&job, with, 2);
-    else if (vectors == 4)
-        stage_whole_vectors(&job, with, 4);
-    else if (vectors != 0)
-        stage_whole_vectors(&job, with, 0);
+    // The tail goes first, since a folded pixel's runs into the next pixel's whole vectors.
     for (size_t c = vectors * VEC_LANES; c < job.channels; c += VEC_LANES) {
         const size_t phase = (job.first_channel + c) % job.multiplier;
         const size_t lanes = smaller(job.channels - c, VEC_LANES);
@@ -113,6 +110,12 @@ static void stage(const pf_depthwise_stage_job *given) {
         else
             stage_lanes(&job, with, c, count, false, vec_make_order(order));
     }
+    if (vectors == 2)
+        stage_whole_vectors(&job, with, 2);
+    else if (vectors == 4)
+        stage_whole_vectors(&job, with, 4);
+    else if (vectors != 0)
+        stage_whole_vectors(&job, with, 0);
 }
 
 #endif

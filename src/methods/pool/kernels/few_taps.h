@@ -28,11 +28,11 @@ PF_INLINE vec pool_vector(const size_t *taps, int count, pf_address input, pf_re
         x[i] = vec_load(floats_at(input + taps[i]));
     if (reduction == PF_SUM)
         return vec_mul(total_of(x, count, PF_SUM), scale);
-    // The first tap's NaN survives by itself.
-    if (!VEC_AT_LEAST_KEEPS_EITHER_NAN && count > 1) {
+    // The first tap's NaN would survive, but with other bits than a pf_reduce_fn gives it.
+    if (!VEC_AT_LEAST_KEEPS_EITHER_NAN) {
         PF_UNROLLED (i, count)
             x[i] = vec_in_register(x[i]);
-        *nan_check = vec_add(*nan_check, total_of(x + 1, count - 1, PF_SUM));
+        *nan_check = vec_add(*nan_check, total_of(x, count, PF_SUM));
     }
     return total_of(x, count, PF_MAX);
 }

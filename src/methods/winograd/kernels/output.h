@@ -12,32 +12,33 @@ PF_INLINE float power_of(float base, int exponent) {
     return (float)power;
 }
 
-PF_INLINE sum_vec product_at(pf_address from, size_t step, int point) {
-    return sum_load((const void *)(from + point * step));
+PF_INLINE sum_vec product_at(pf_address from) {
+    return sum_copy(sum_load((const void *)from));
 }
 
 // Output i is the sum of each point's i-th power times its product.
 PF_INLINE void output_vector(sum_vec *y, pf_address from, size_t step, int points, int outputs) {
     const int zeros = zeros_in(points);
     if (points == 1)
-        y[0] = product_at(from, step, 0);
+        y[0] = product_at(from);
+    pf_address next = from + zeros * step;
     PF_UNROLLED (pair, pairs_in(points)) {
-        const sum_vec plus = product_at(from, step, zeros + 2 * pair);
-        const sum_vec minus = product_at(from, step, zeros + 2 * pair + 1);
-        const sum_vec by_parity[2] = {sum_add_scaled(plus, minus, 1),
-                                      sum_add_scaled(plus, minus, -1)};
+        const sum_vec plus = product_at(nth_of(&next, step, 2 * pair));
+        const sum_vec minus = product_at(nth_of(&next, step, 2 * pair + 1));
+        const sum_vec even = sum_add_scaled(plus, minus, 1);
+        const sum_vec odd = sum_add_scaled(plus, minus, -1);
         PF_UNROLLED (i, outputs) {
             const float power = power_of(POINT_PAIRS[points][pair], i);
             if (pair == 0 && i == outputs - 1)
-                y[i] = sum_times(product_at(from, step, points - 1), INFINITY_WEIGHT(points));
+                y[i] = sum_times(product_at(from + (points - 1) * step), INFINITY_WEIGHT(points));
             if (pair == 0 && i != outputs - 1)
-                y[i] = sum_times(by_parity[i % 2], power);
+                y[i] = sum_times(i % 2 == 0 ? even : odd, power);
             else
-                y[i] = sum_add_scaled(y[i], by_parity[i % 2], power);
+                y[i] = sum_add_scaled(y[i], i % 2 == 0 ? even : odd, power);
         }
     }
     if (zeros)
-        y[0] = sum_add_scaled(y[0], product_at(from, step, 0), 1);
+        y[0] = sum_add_scaled(y[0], product_at(from), 1);
 }
 
 // `careful` is a constant: whether some outputs or lanes may not exist.
