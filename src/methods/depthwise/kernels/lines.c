@@ -53,7 +53,7 @@ PF_INLINE void add_inputs(vec *sums, const pf_depthwise_job *job, reader with, p
 // place take one phase of the stride at a time, which needs only that phase's weights.
 PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
                        const float *weights, int row, tile_shape shape) {
-    const int phases = shape.in_place && shape.width > 3 ? shape.stride : 1;
+    const int phases = shape.in_place ? shape.stride : 1;
     PF_UNROLLED (phase, phases)
         add_inputs(sums, job, with, input, weights, row, phase, phases, shape);
 }

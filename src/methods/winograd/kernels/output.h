@@ -13,7 +13,7 @@ PF_INLINE float power_of(float base, int exponent) {
 }
 
 PF_INLINE sum_vec product_at(pf_address from) {
-    return sum_copy(sum_load((const void *)from));
+    return sum_load((const void *)from);
 }
 
 // Output i is the sum of each point's i-th power times its product.
@@ -23,8 +23,8 @@ PF_INLINE void output_vector(sum_vec *y, pf_address from, size_t step, int point
         y[0] = product_at(from);
     pf_address next = from + zeros * step;
     PF_UNROLLED (pair, pairs_in(points)) {
-        const sum_vec plus = product_at(nth_of(&next, step, 2 * pair));
-        const sum_vec minus = product_at(nth_of(&next, step, 2 * pair + 1));
+        const sum_vec plus = sum_copy(product_at(nth_of(&next, step, 2 * pair)));
+        const sum_vec minus = sum_copy(product_at(nth_of(&next, step, 2 * pair + 1)));
         const sum_vec even = sum_add_scaled(plus, minus, 1);
         const sum_vec odd = sum_add_scaled(plus, minus, -1);
         PF_UNROLLED (i, outputs) {
