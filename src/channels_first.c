@@ -2,7 +2,6 @@
 #include "base/status.h"
 #include "dispatch.h"
 #include "layer/descriptor.h"
-#include "layer/geometry.h"
 #include "layer/view.h"
 
 static void transpose_bytes(const char *source, size_t source_pitch, char *target,

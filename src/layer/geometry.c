@@ -4,19 +4,6 @@
 #include "layer/descriptor.h"
 #include "layer/view.h"
 
-padfuse_status pf_check_shape(int rank, const padfuse_shape *shape) {
-    if (shape == NULL)
-        return pf_invalid("shape: the input's must not be NULL");
-    if (shape->batch < 0)
-        return pf_invalid("batch (in): must be at least 0");
-    if (shape->batch > PADFUSE_MAX_SIZE)
-        return pf_too_large("batch (in): must be at most 2147483647");
-    for (int axis = 0; axis < rank; axis++)
-        PF_TRY_COUNT(shape->size[axis], "size (in)");
-    PF_TRY_COUNT(shape->channels, "channels (in)");
-    return pf_ok();
-}
-
 static int64_t extent_of(const padfuse_desc *desc, int axis) {
     return (desc->kernel[axis] - 1) * desc->dilation[axis] + 1;
 }

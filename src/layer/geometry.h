@@ -4,8 +4,6 @@
 
 #include "layer/axis.h"
 
-padfuse_status pf_check_shape(int rank, const padfuse_shape *shape);
-
 // Both take a checked descriptor.
 padfuse_status pf_resolve(const padfuse_desc *desc, const padfuse_shape *input,
                           padfuse_geometry *geometry);

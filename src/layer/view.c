@@ -2,7 +2,6 @@
 
 #include "base/status.h"
 #include "layer/descriptor.h"
-#include "layer/geometry.h"
 
 #define TOO_SMALL ": negative, or so small that pixels would overlap"
 #define TOO_LARGE "the tensor is too large for the address space"
@@ -18,6 +17,19 @@ static const struct {
     [PF_INDICES] = {NULL, NULL, "indices: " TOO_LARGE},
     [PF_TENSOR] = {"strides" TOO_SMALL, "strides: " TOO_LARGE, "shape: " TOO_LARGE},
 };
+
+padfuse_status pf_check_shape(int rank, const padfuse_shape *shape) {
+    if (shape == NULL)
+        return pf_invalid("shape: the input's must not be NULL");
+    if (shape->batch < 0)
+        return pf_invalid("batch (in): must be at least 0");
+    if (shape->batch > PADFUSE_MAX_SIZE)
+        return pf_too_large("batch (in): must be at most 2147483647");
+    for (int axis = 0; axis < rank; axis++)
+        PF_TRY_COUNT(shape->size[axis], "size (in)");
+    PF_TRY_COUNT(shape->channels, "channels (in)");
+    return pf_ok();
+}
 
 // Returns the element count, which may be saturated.
 static int64_t dense_strides(int rank, const padfuse_shape *shape, padfuse_strides *strides) {

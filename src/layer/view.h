@@ -15,6 +15,8 @@ typedef struct {
 // Which tensor a failure names.
 typedef enum { PF_INPUT, PF_OUTPUT, PF_RESIDUAL, PF_INDICES, PF_TENSOR } pf_role;
 
+padfuse_status pf_check_shape(int rank, const padfuse_shape *shape);
+
 // `shape` has been checked; `strides` may be NULL.
 padfuse_status pf_view_make(pf_role role, int64_t element_size, int rank,
                             const padfuse_shape *shape, const padfuse_strides *strides,
