@@ -76,8 +76,8 @@ padfuse_isa padfuse_isa_chosen(padfuse_isa max_isa) {
     return (padfuse_isa)pf_best_set(all_sets, PF_COUNT_OF(all_sets), allowed & pf_cpu_features());
 }
 
-static const pf_instruction_set *older_set(const pf_instruction_set *set) {
-    return &all_sets[best_other_set(all_sets, PF_COUNT_OF(all_sets), set->features, set)];
+static const pf_instruction_set *older_set(const pf_instruction_set *newer) {
+    return &all_sets[best_other_set(all_sets, PF_COUNT_OF(all_sets), newer->features, newer)];
 }
 
 // The scalar set has every family, so the search ends there at the latest.

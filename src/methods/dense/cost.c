@@ -19,7 +19,7 @@ static double panel_cycles(const pf_sublayer *layer, const pf_dense_kernel *kern
     }
     const int64_t steps = kernel->dot ? pf_round_up(run, layer->kernels->lanes) : run;
     // A short tile saves only half of its share, since it has more latency to wait for.
-    const double step = kernel->cycles * (pixels + kernel->pixels) / (2 * kernel->pixels);
+    const double step = (double)kernel->cycles * (pixels + kernel->pixels) / (2 * kernel->pixels);
     const double run_overhead = 6;
     return runs * ((double)steps * step + run_overhead) + store;
 }

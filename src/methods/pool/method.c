@@ -75,7 +75,7 @@ static void block_windows(pf_pass *pass, int64_t element) {
     blocking->rows = 1;
     blocking->channels = pass->channels;
     // Few windows, as in global pooling, are shared out by channels, if they are large enough.
-    if (pass->input.pixel >= 2 * 2 * UNIT_BYTES &&
+    if (pass->input.pixel >= 4 * (size_t)UNIT_BYTES &&
         axes[PF_BATCH].output * axes[PF_Z].output * axes[PF_Y].output < 4 &&
         axes[PF_X].output < 4) {
         const int64_t pieces =

@@ -219,9 +219,7 @@ void pf_winograd_transform_input(const pf_winograd_worker *w, const pf_strip *st
         whole_vectors(w, (size_t)channels) != (size_t)channels ? (channels - 1) / most * most : 0;
     pf_address to =
         w->workspace + w->blocking->inputs.offset + strip->index * w->blocking->inputs.tile;
-    strip_slice slice;
-    slice.w = w;
-    slice.strip = strip;
+    strip_slice slice = {.w = w, .strip = strip};
     for (int z = 0; z < axes[PF_Z].pieces; z++) {
         list_offsets(&slice, PF_Z, z);
         for (int y = 0; y < axes[PF_Y].pieces; y++) {

@@ -133,7 +133,7 @@ PF_INLINE void dot_step(sum_vec *sums, int pixels, int width, const pf_address *
 // Float pixels that follow each other without gaps go through the epilogue as one.
 PF_INLINE bool are_adjacent(const pf_epilogue *epilogue, const pf_dense_tile *tile,
                             size_t channels) {
-    bool adjacent = ELEMENT_SIZE == sizeof(float);
+    bool adjacent = ELEMENT_SIZE != 1;
     for (size_t p = 1; p < tile->pixels; p++) {
         const size_t distance = p * channels * ELEMENT_SIZE;
         adjacent &= tile->to.output[p] == tile->to.output[0] + distance;

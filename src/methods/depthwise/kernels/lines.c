@@ -8,12 +8,12 @@
 typedef struct {
     int lines, pixels, width, stride;
     bool is_square;
-    bool in_place;
+    bool reads_bytes;
     int lead, trail; // zeros at the ends of a row of inputs, which are left out
 } tile_shape;
 
 PF_INLINE vec read_input(reader with, pf_address from, tile_shape shape) {
-    return shape.in_place ? read_floats(with, from, false, false, 0) : vec_load(floats_at(from));
+    return shape.reads_bytes ? read_floats(with, from, false, false, 0) : vec_load(floats_at(from));
 }
 
 // Whether a line reads this row of the tile's inputs. If so, it is this row of its window.
@@ -28,7 +28,7 @@ PF_INLINE void add_inputs(vec *sums, const pf_depthwise_job *job, reader with, p
     const int end = (shape.pixels - 1) * shape.stride + shape.width;
     const int skipped = (shape.lead - first + every - 1) / every;
     input += (size_t)(first + skipped * every - shape.lead) * job->along.input;
-    vec w[MAX_LINES][MAX_WIDTH];
+    vec w[MAX_LINES][MAX_WIDTH] = {0};
     int tap_row = 0;
     PF_UNROLLED (n, (end - first + every - 1) / every) {
         const int i = first + n * every;
@@ -53,7 +53,7 @@ PF_INLINE void add_inputs(vec *sums, const pf_depthwise_job *job, reader with, p
 // place take one phase of the stride at a time, which needs only that phase's weights.
 PF_INLINE void add_row(vec *sums, const pf_depthwise_job *job, reader with, pf_address input,
                        const float *weights, int row, tile_shape shape) {
-    const int phases = shape.in_place ? shape.stride : 1;
+    const int phases = shape.reads_bytes ? shape.stride : 1;
     PF_UNROLLED (phase, phases)
         add_inputs(sums, job, with, input, weights, row, phase, phases, shape);
 }
@@ -68,8 +68,7 @@ PF_INLINE void add_segments(vec *sums, const pf_depthwise_job *job, reader with,
 
 PF_INLINE void add_up(vec *sums, const pf_depthwise_job *job, reader with,
                       const pf_depthwise_row *row, const tile_vector *v, tile_shape shape) {
-    const pf_address input =
-        v->at.input + v->channel * (shape.in_place ? ELEMENT_SIZE : sizeof(float));
+    const pf_address input = v->at.input + v->channel * (shape.reads_bytes ? 1 : sizeof(float));
     PF_UNROLLED (i, shape.lines * shape.pixels)
         sums[i] = first_sum(v->weights);
     if (shape.is_square) {

@@ -79,7 +79,7 @@ PF_INLINE void output_store(pf_address to, sum_vec x, size_t lanes, bool careful
 #define MOST_POINTS PF_MAX_POINTS
 #define INFINITY_WEIGHT(points) 1
 #define INPUT_LANES VEC_LANES
-#define INPUT_SIZE sizeof(float)
+#define INPUT_SIZE ((size_t)PF_WORD_SIZE)
 
 typedef vec input_vec;
 
