@@ -176,6 +176,7 @@ padfuse_libraries = both_libraries(
   'methods/dense/plan.c',
   'methods/dense/run.c',
   'methods/dense/tiler.c',
+  'methods/depthwise/cost.c',
   'methods/depthwise/folded.c',
   'methods/depthwise/method.c',
   'methods/depthwise/pack.c',

@@ -74,10 +74,10 @@ static inline int64_t pf_cache_share(const pf_sublayer *layer, int64_t share) {
     return layer->tuning->l2_size / 32 * share;
 }
 
-// Whether its tensors must come from memory, and so are worth prefetching.
-static inline bool pf_outgrows_caches(const pf_pass *pass) {
+// Whether its tensors pass one of `parts` parts of the last cache, and so may come from memory.
+static inline bool pf_outgrows_caches(const pf_pass *pass, int parts) {
     return pass->input.extent / 2 + pass->output.extent / 2 >
-           (size_t)pass->layer->tuning->l3_share / 2;
+           (size_t)(pass->layer->tuning->l3_share / 2 / parts);
 }
 
 static inline void pf_name_pass(pf_pass *pass, const char *name) {

@@ -30,7 +30,7 @@ typedef struct {
     size_t depth;        // words for each output channel
     pf_steps step;
     const pf_epilogue *epilogue;
-    pf_address fetch; // weights to prefetch meanwhile, moving on for each PF_DEPTH_STEP words
+    pf_address fetch; // memory to prefetch meanwhile, moving on for each PF_DEPTH_STEP words
     size_t fetch_step;
 } pf_dense_job;
 

@@ -15,6 +15,7 @@ typedef struct {
     int64_t box[PF_AXES]; // outputs that are tiled on their own
     int64_t pixels;       // in a batch of tiles, whose input stays in the cache
     int64_t panels;       // in a block of weights, which a batch goes through at a time
+    size_t input_fetch;   // bytes of input to prefetch for each pixel, or 0
 } pf_dense_blocking;
 
 pf_estimate pf_dense_estimate(const pf_sublayer *layer, const pf_forecast *forecast,

@@ -55,6 +55,16 @@ static int64_t box_pixels(const pf_pass *pass) {
                     MOST_BOX_PIXELS);
 }
 
+// A tile hops between pixels, which hardware prefetchers do not follow once those are lines apart.
+static size_t input_to_fetch(const pf_pass *pass) {
+    const pf_sublayer *layer = pass->layer;
+    const size_t hop = pf_steps_along(pass, PF_X, 1).input;
+    const bool pays = !layer->type->is_quantised && hop >= 4 * (size_t)PF_CACHE_LINE &&
+                      pass->input.stride[PF_X] == pass->input.pixel &&
+                      layer->stride[PF_X] <= layer->kernel[PF_X] && pf_outgrows_caches(pass, 4);
+    return pays ? hop * (size_t)pf_min(layer->stride[PF_Y], layer->kernel[PF_Y]) : 0;
+}
+
 void pf_dense_plan(pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
@@ -79,6 +89,9 @@ void pf_dense_plan(pf_pass *pass) {
     // A lone tile reads each weight once, so blocks would only keep its panels apart.
     if (pixels <= PF_FEW_PIXELS)
         blocking->panels = panels;
+
+    // The tiles can prefetch one thing, and the next block of weights comes first.
+    blocking->input_fetch = blocking->panels == panels ? input_to_fetch(pass) : 0;
 
     int64_t input_bytes = (int64_t)pass->input.pixel;
     for (int a = PF_Z; a < PF_AXES; a++)

@@ -52,6 +52,20 @@ static pf_dense_fn kernel_for(const pf_dense_kernel *kernel, const pf_dense_tile
     return is_plain ? kernel->plain : kernel->run[tile->pixels - 1];
 }
 
+// The tiles of a row of outputs prefetch, in address order, the rows that the next one adds.
+static pf_address input_ahead(const panel_work *work, const pf_dense_tile *tile) {
+    const pf_pass *pass = work->pass;
+    const pf_axis *y = &pass->axes[PF_Y];
+    const size_t row = pass->input.stride[PF_Y];
+    if (row == 0)
+        return tile->input[0] + pf_steps_along(pass, PF_X, PF_TILE).input +
+               (size_t)pf_axis_extent(&pass->axes[PF_X]) * pass->input.pixel;
+    const size_t column = (tile->input[0] + (size_t)y->before * row - work->call->input) % row;
+    const int64_t added = pf_min(y->stride, y->kernel);
+    return tile->input[0] + (size_t)(y->stride + pf_axis_extent(y) - added) * row +
+           (size_t)(added - 1) * column;
+}
+
 static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const panel_work *work = context;
     const pf_pass *pass = work->pass;
@@ -68,6 +82,7 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     size_t turns = tiles->repeat;
     for (const pf_dense_tile *tile = tiles + 1; tile != tiles + count; tile++)
         turns += tile->repeat;
+    const size_t input_fetch = pf_dense_blocking_of(pass)->input_fetch;
     const int64_t block = pf_dense_blocking_of(pass)->panels;
     for (int64_t i = work->panels.begin; i < work->panels.end; i += block) {
         const int64_t end = pf_min(i + block, work->panels.end);
@@ -80,6 +95,10 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
         job.fetch = (pf_address)pf_dense_panel_weights(layer, last ? i : end);
         job.fetch_step =
             last ? 0 : (size_t)kernel->width * PF_WORD_SIZE * PF_DEPTH_STEP / turns + 1;
+        if (input_fetch != 0 && job.panel_count != 0)
+            job.fetch_step = input_fetch * (size_t)kernel->pixels * PF_DEPTH_STEP /
+                                 (job.depth * job.panel_count) +
+                             1;
         pf_dense_job narrower = job;
         narrower.panels += job.panel_count;
         narrower.panel_count = 1;
@@ -87,6 +106,8 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
         const bool is_plain = job.panel_count != 0 && has_plain_panels(kernel, &job);
         const bool is_narrower_plain = ends_narrower && has_plain_panels(variant.last, &narrower);
         for (const pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
+            if (input_fetch != 0)
+                job.fetch = input_ahead(work, tile);
             if (job.panel_count != 0)
                 kernel_for(kernel, tile, is_plain)(&job, tile);
             if (ends_narrower)

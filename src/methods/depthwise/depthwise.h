@@ -31,7 +31,9 @@ typedef struct {
     bool is_staged;    // everywhere, not only at the borders
     bool goes_by_rows; // a box in place is long, so each row is done before the next
     bool prefetches;
-    int64_t slab, slabs;
+    int64_t slab;
+    // The units of a box: some rows, or if it has too few, slabs.
+    int64_t unit_rows, box_units;
     // What is staged at a time:
     int64_t staged_outputs, staged_channels;
     size_t stage_strides[PF_AXES];
@@ -74,6 +76,8 @@ static inline int64_t pf_slab_end(const pf_pass *pass, int64_t begin, int64_t si
 
 int64_t pf_depthwise_packed_size(const pf_sublayer *layer);
 void pf_depthwise_pack(const pf_sublayer *layer, const pf_weights *weights);
+// Sets the kernel, the fold, and the axes of a box of one output.
+void pf_depthwise_choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking);
 void pf_depthwise_plan(pf_pass *pass);
 void pf_depthwise_run(const pf_pass *pass, const pf_call *call);
 

@@ -1,124 +1,14 @@
-// Chooses the tile for an input, whether to stage it, and the sizes of boxes and slabs.
-#include <float.h>
-
+// Chooses whether to stage an input, and the sizes of boxes and slabs.
 #include "methods/depthwise/depthwise.h"
 
-// A box that takes fewer cycles than this would spend too many of them on its lists.
-#define BOX_CYCLES 30000.0
 enum {
     SLAB = 64,
     BAND_ROWS = 32,
+    LEAST_ROW_UNITS = 6,
     STRIP_SHARE = 8,
     STAGE_SHARE = 4,
     STAGED_ROW = 1024,
-    MOST_FOLDED_DILATION = 16
 };
-
-// With `shares`, the outputs of a box are those whose windows have inputs in common.
-static pf_box_axis make_box_axis(const pf_axis *axis, bool shares) {
-    const int64_t common = pf_gcd(axis->stride, axis->dilation);
-    const int64_t spacing = axis->dilation / common;
-    shares &=
-        axis->stride / common <= axis->kernel && (spacing == 1 || 2 * spacing <= axis->output);
-    return (pf_box_axis){.size = 1,
-                         .spacing = shares ? spacing : 1,
-                         .advance = shares ? axis->stride / common : axis->kernel,
-                         .taps = axis->kernel,
-                         .output_step = axis->stride * (shares ? spacing : 1),
-                         .tap_step = axis->dilation};
-}
-
-static pf_box_axis axis_for_lines(const pf_axis *axis, const pf_depthwise_kernel *kernel) {
-    return make_box_axis(axis, kernel->width > 1 || axis->stride % axis->dilation == 0);
-}
-
-static bool has_stride(pf_box_axis axis, int stride) {
-    return axis.advance == stride && axis.output_step == stride * axis.tap_step;
-}
-
-static bool fits(const pf_pass *pass, int a, const pf_depthwise_kernel *kernel) {
-    const pf_axis *axes = pass->axes;
-    const bool is_flat = axes[PF_Z].kernel == 1 && axes[PF_Z].input == 1 &&
-                         axes[PF_Z].output == 1 && axes[PF_Z].before == 0;
-    if (kernel->is_square && (a != PF_X || !is_flat || axes[PF_X].kernel != kernel->width ||
-                              axes[PF_Y].kernel != kernel->width ||
-                              make_box_axis(&axes[PF_Y], true).advance != kernel->stride))
-        return false;
-    return kernel->width == 1 || (kernel->width <= axes[a].kernel &&
-                                  has_stride(axis_for_lines(&axes[a], kernel), kernel->stride));
-}
-
-// Modelled cycles for some rows of inputs, and these rows of taps in all: their instructions, or
-// their latency.
-static double row_cycles(const pf_depthwise_kernel *k, int width, int rows, int tap_rows) {
-    const int inputs = width == 1 ? k->pixels : (k->pixels - 1) * k->stride + width;
-    const double fmas = tap_rows * k->pixels * width;
-    const double loads = rows * inputs + tap_rows * width;
-    return fmax(0.5 * fmas + 0.3 * (loads + rows * k->pixels * k->stride) +
-                    (k->is_square ? 0.5 : 2) * rows,
-                3.5 * width * tap_rows / k->lines);
-}
-
-// For one vector of channels of one output.
-static double output_cycles(const pf_pass *pass, int a, const pf_depthwise_kernel *k) {
-    const pf_axis *axis = &pass->axes[a];
-    const pf_axis *y = &pass->axes[PF_Y];
-    const double tiles =
-        (double)pf_spaced_tile_count(axis->output, k->pixels, axis_for_lines(axis, k).spacing) /
-        (double)axis->output;
-    const double store = k->lines * k->pixels + 6;
-    if (k->is_square)
-        return tiles *
-               (double)pf_spaced_tile_count(y->output, k->lines, make_box_axis(y, true).spacing) /
-               (double)y->output *
-               (row_cycles(k, k->width, (k->lines - 1) * k->stride + k->width,
-                           k->lines * k->width) +
-                store);
-    const int64_t wide = axis->kernel / k->width;
-    const double line = (double)wide * row_cycles(k, k->width, 1, 1) +
-                        (double)(axis->kernel % k->width) * row_cycles(k, 1, 1, 1);
-    return tiles * ((double)pass->layer->taps / (double)axis->kernel * line + store);
-}
-
-static double choose_kernel(const pf_pass *pass, int a, const pf_depthwise_kernel **best) {
-    double fewest = DBL_MAX;
-    *best = pass->layer->kernels->depthwise->tiles;
-    for (const pf_depthwise_kernel *k = *best; k->pixels != 0; k++) {
-        const double cycles = fits(pass, a, k) ? output_cycles(pass, a, k) : DBL_MAX;
-        if (cycles < fewest) {
-            fewest = cycles;
-            *best = k;
-        }
-    }
-    return fewest;
-}
-
-static bool can_fold(const pf_pass *pass) {
-    const size_t pixel = pass->output.pixel;
-    return pf_most_fold(pass->layer) > 1 && pass->axes[PF_X].dilation <= MOST_FOLDED_DILATION &&
-           pass->input.stride[PF_X] == pixel && pass->output.stride[PF_X] == pixel &&
-           pass->residual.stride[PF_X] == pixel;
-}
-
-// Returns the modelled cycles for one output pixel.
-static double choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) {
-    const int64_t lanes = pass->layer->kernels->lanes;
-    // Part of a vector is staged, and stored through memory.
-    const double vectors = pass->channels < lanes ? 2 : (double)pf_ceil_div(pass->channels, lanes);
-    const double plain = vectors * choose_kernel(pass, PF_X, &blocking->kernel);
-    blocking->fold = 1;
-    if (!can_fold(pass))
-        return plain;
-    const pf_depthwise_kernel *down = NULL;
-    const int64_t width = pass->axes[PF_X].output;
-    const double row = (double)pf_ceil_div(width * pass->channels, lanes) + 2;
-    const double folded = 1.25 * row / (double)width * choose_kernel(pass, PF_Y, &down);
-    if (folded >= plain)
-        return plain;
-    blocking->kernel = down;
-    blocking->fold = pf_most_fold(pass->layer);
-    return folded;
-}
 
 static bool must_stage(const pf_pass *pass, const pf_depthwise_blocking *blocking) {
     const pf_sublayer *layer = pass->layer;
@@ -147,7 +37,7 @@ static bool staging_pays(const pf_pass *pass, const pf_depthwise_blocking *block
     const int64_t reads = reads_of_each_input(pass, blocking);
     if (blocking->fold > 1 || reads < 2)
         return false;
-    return reads >= 20 ? crowding > 0.9 : crowding > 1.5 && !pf_outgrows_caches(pass);
+    return reads >= 20 ? crowding > 0.9 : crowding > 1.5 && !pf_outgrows_caches(pass, 1);
 }
 
 // All the channels at once are read in address order, which is best unless rows are read again and
@@ -163,8 +53,10 @@ static int64_t slab_in_place(const pf_pass *pass, const pf_depthwise_blocking *b
     return window <= pass->layer->tuning->l1_size ? SLAB : SLAB / 2;
 }
 
+// A strided layer does less with each byte, so it risks more by waiting than by prefetching.
 static bool prefetching_pays(const pf_pass *pass, const pf_depthwise_blocking *blocking) {
-    return blocking->kernel->is_square && !blocking->is_staged && pf_outgrows_caches(pass) &&
+    return blocking->kernel->is_square && !blocking->is_staged &&
+           pf_outgrows_caches(pass, blocking->kernel->stride) &&
            blocking->axes[PF_X].spacing == 1 && pass->input.stride[PF_X] == pass->input.pixel &&
            pass->output.stride[PF_X] == pass->output.pixel;
 }
@@ -215,7 +107,7 @@ static void block_folded(const pf_pass *pass, pf_depthwise_blocking *blocking) {
     blocking->stage_strides[PF_Y] = (size_t)pf_min(pf_round_up(row, PF_CACHE_LINE), PTRDIFF_MAX);
 }
 
-static void block_plain(const pf_pass *pass, pf_depthwise_blocking *blocking, double cycles) {
+static void block_plain(const pf_pass *pass, pf_depthwise_blocking *blocking) {
     const pf_depthwise_kernel *kernel = blocking->kernel;
     const pf_box_axis *across = &blocking->axes[PF_X];
     const pf_box_axis *down = &blocking->axes[PF_Y];
@@ -247,13 +139,17 @@ static void block_plain(const pf_pass *pass, pf_depthwise_blocking *blocking, do
     blocking->stage_strides[PF_X] = (size_t)staged_pixel;
     blocking->stage_strides[PF_Y] = (size_t)pf_min(row, PTRDIFF_MAX);
 
-    int64_t band = rows_that_fit(pass, blocking, row);
-    // Without slabs to share out, a small image needs several bands.
-    if (blocking->slab >= pass->channels) {
-        const int64_t enough = (int64_t)(BOX_CYCLES / (cycles * (double)across->size)) + 1;
-        band = pf_min(band, pf_max(pass->axes[PF_Y].output / 8, enough));
-    }
-    set_size(pass, blocking, PF_Y, band, kernel->lines);
+    set_size(pass, blocking, PF_Y, rows_that_fit(pass, blocking, row), kernel->lines);
+}
+
+// Parts that shared a pixel's channels would prefetch each other's cache lines, so they share rows.
+static void cut_into_units(const pf_pass *pass, pf_depthwise_blocking *blocking) {
+    const int64_t tile = blocking->fold > 1 ? blocking->kernel->pixels : blocking->kernel->lines;
+    const int64_t tiles = pf_ceil_div(blocking->axes[PF_Y].size, tile);
+    const int64_t slabs =
+        pf_ceil_div(pass->channels - pass->layer->kernels->lanes + 1, blocking->slab);
+    blocking->unit_rows = tiles >= pf_min(slabs, LEAST_ROW_UNITS) ? tile : 0;
+    blocking->box_units = blocking->unit_rows != 0 ? tiles : slabs;
 }
 
 static int64_t lay_out(const pf_pass *pass, pf_depthwise_blocking *blocking) {
@@ -280,23 +176,16 @@ static int64_t lay_out(const pf_pass *pass, pf_depthwise_blocking *blocking) {
 
 void pf_depthwise_plan(pf_pass *pass) {
     pf_depthwise_blocking *blocking = pass->blocking;
-    const double cycles = choose_tile(pass, blocking);
-    const int along = blocking->fold > 1 ? PF_Y : PF_X;
-    for (int a = 0; a < PF_AXES; a++) {
-        blocking->axes[a] = a == along ? axis_for_lines(&pass->axes[a], blocking->kernel)
-                                       : make_box_axis(&pass->axes[a], a == PF_Y);
-        blocking->axes[a].boxes = pass->axes[a].output;
-    }
+    pf_depthwise_choose_tile(pass, blocking);
     blocking->is_staged = must_stage(pass, blocking) || staging_pays(pass, blocking);
     if (blocking->fold > 1)
         block_folded(pass, blocking);
     else
-        block_plain(pass, blocking, cycles);
-    blocking->slabs =
-        pf_max(pf_ceil_div(pass->channels - pass->layer->kernels->lanes + 1, blocking->slab), 1);
+        block_plain(pass, blocking);
+    cut_into_units(pass, blocking);
 
     pass->workspace_size = lay_out(pass, blocking);
-    pass->units = blocking->slabs;
+    pass->units = blocking->box_units;
     for (int a = 0; a < PF_AXES; a++)
         pass->units = pf_size_mul(pass->units, blocking->axes[a].boxes);
     pass->multiply_adds = pf_direct_multiply_adds(pass, true);

@@ -1,0 +1,120 @@
+// Picks the tile with the fewest modelled cycles for an input, and whether to fold its pixels.
+#include <float.h>
+
+#include "methods/depthwise/depthwise.h"
+
+enum { MOST_FOLDED_DILATION = 16 };
+
+// With `shares`, the outputs of a box are those whose windows have inputs in common.
+static pf_box_axis make_box_axis(const pf_axis *axis, bool shares) {
+    const int64_t common = pf_gcd(axis->stride, axis->dilation);
+    const int64_t spacing = axis->dilation / common;
+    shares &=
+        axis->stride / common <= axis->kernel && (spacing == 1 || 2 * spacing <= axis->output);
+    return (pf_box_axis){.size = 1,
+                         .spacing = shares ? spacing : 1,
+                         .advance = shares ? axis->stride / common : axis->kernel,
+                         .taps = axis->kernel,
+                         .output_step = axis->stride * (shares ? spacing : 1),
+                         .tap_step = axis->dilation};
+}
+
+static pf_box_axis axis_for_lines(const pf_axis *axis, const pf_depthwise_kernel *kernel) {
+    return make_box_axis(axis, kernel->width > 1 || axis->stride % axis->dilation == 0);
+}
+
+static bool has_stride(pf_box_axis axis, int stride) {
+    return axis.advance == stride && axis.output_step == stride * axis.tap_step;
+}
+
+static bool fits(const pf_pass *pass, int a, const pf_depthwise_kernel *kernel) {
+    const pf_axis *axes = pass->axes;
+    const bool is_flat = axes[PF_Z].kernel == 1 && axes[PF_Z].input == 1 &&
+                         axes[PF_Z].output == 1 && axes[PF_Z].before == 0;
+    if (kernel->is_square && (a != PF_X || !is_flat || axes[PF_X].kernel != kernel->width ||
+                              axes[PF_Y].kernel != kernel->width ||
+                              make_box_axis(&axes[PF_Y], true).advance != kernel->stride))
+        return false;
+    return kernel->width == 1 || (kernel->width <= axes[a].kernel &&
+                                  has_stride(axis_for_lines(&axes[a], kernel), kernel->stride));
+}
+
+// Modelled cycles for some rows of inputs, and these rows of taps in all: their instructions, or
+// their latency.
+static double row_cycles(const pf_depthwise_kernel *k, int width, int rows, int tap_rows) {
+    const int inputs = width == 1 ? k->pixels : (k->pixels - 1) * k->stride + width;
+    const double fmas = tap_rows * k->pixels * width;
+    const double loads = rows * inputs + tap_rows * width;
+    return fmax(0.5 * fmas + 0.3 * (loads + rows * k->pixels * k->stride) +
+                    (k->is_square ? 0.5 : 2) * rows,
+                3.5 * width * tap_rows / k->lines);
+}
+
+// For one vector of channels of one output.
+static double output_cycles(const pf_pass *pass, int a, const pf_depthwise_kernel *k) {
+    const pf_axis *axis = &pass->axes[a];
+    const pf_axis *y = &pass->axes[PF_Y];
+    const double tiles =
+        (double)pf_spaced_tile_count(axis->output, k->pixels, axis_for_lines(axis, k).spacing) /
+        (double)axis->output;
+    const double store = k->lines * k->pixels + 6;
+    if (k->is_square)
+        return tiles *
+               (double)pf_spaced_tile_count(y->output, k->lines, make_box_axis(y, true).spacing) /
+               (double)y->output *
+               (row_cycles(k, k->width, (k->lines - 1) * k->stride + k->width,
+                           k->lines * k->width) +
+                store);
+    const int64_t wide = axis->kernel / k->width;
+    const double line = (double)wide * row_cycles(k, k->width, 1, 1) +
+                        (double)(axis->kernel % k->width) * row_cycles(k, 1, 1, 1);
+    return tiles * ((double)pass->layer->taps / (double)axis->kernel * line + store);
+}
+
+static double choose_kernel(const pf_pass *pass, int a, const pf_depthwise_kernel **best) {
+    double fewest = DBL_MAX;
+    *best = pass->layer->kernels->depthwise->tiles;
+    for (const pf_depthwise_kernel *k = *best; k->pixels != 0; k++) {
+        const double cycles = fits(pass, a, k) ? output_cycles(pass, a, k) : DBL_MAX;
+        if (cycles < fewest) {
+            fewest = cycles;
+            *best = k;
+        }
+    }
+    return fewest;
+}
+
+static bool can_fold(const pf_pass *pass) {
+    const size_t pixel = pass->output.pixel;
+    return pf_most_fold(pass->layer) > 1 && pass->axes[PF_X].dilation <= MOST_FOLDED_DILATION &&
+           pass->input.stride[PF_X] == pixel && pass->output.stride[PF_X] == pixel &&
+           pass->residual.stride[PF_X] == pixel;
+}
+
+static void choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) {
+    const int64_t lanes = pass->layer->kernels->lanes;
+    // Part of a vector is staged, and stored through memory.
+    const double vectors = pass->channels < lanes ? 2 : (double)pf_ceil_div(pass->channels, lanes);
+    const double plain = vectors * choose_kernel(pass, PF_X, &blocking->kernel);
+    blocking->fold = 1;
+    if (!can_fold(pass))
+        return;
+    const pf_depthwise_kernel *down = NULL;
+    const int64_t width = pass->axes[PF_X].output;
+    const double row = (double)pf_ceil_div(width * pass->channels, lanes) + 2;
+    const double folded = 1.25 * row / (double)width * choose_kernel(pass, PF_Y, &down);
+    if (folded >= plain)
+        return;
+    blocking->kernel = down;
+    blocking->fold = pf_most_fold(pass->layer);
+}
+
+void pf_depthwise_choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) {
+    choose_tile(pass, blocking);
+    const int along = blocking->fold > 1 ? PF_Y : PF_X;
+    for (int a = 0; a < PF_AXES; a++) {
+        blocking->axes[a] = a == along ? axis_for_lines(&pass->axes[a], blocking->kernel)
+                                       : make_box_axis(&pass->axes[a], a == PF_Y);
+        blocking->axes[a].boxes = pass->axes[a].output;
+    }
+}
