@@ -92,11 +92,11 @@ static bool is_staged(const pf_pass *pass) {
 }
 
 static bool reads_slabs_in_place(const pf_pass *pass) {
-    return boxes_in_place(pass) != NULL && boxes_in_place(pass)->slabs > 1;
+    return boxes_in_place(pass) != NULL && boxes_in_place(pass)->slab < pass->channels;
 }
 
 static bool stages_slabs(const pf_pass *pass) {
-    return is_staged(pass) && plain_boxes(pass)->slabs > 1;
+    return is_staged(pass) && plain_boxes(pass)->slab < pass->channels;
 }
 
 // A last slab of one channel joins the one before. The tall images have several bands.
@@ -152,6 +152,25 @@ static void depthwise_squares_prefetch_what_outgrows_the_caches(void **state) {
         "conv in=2,10,24,259 out=259 groups=259 kernel=3 pad=1 border=reflect",
     };
     hidden_path path = {.is_taken = prefetches_squares, .needs_no_gaps = true};
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        path.l3_share = 1024;
+        require_path(path, layers[i], PADFUSE_F32, ALL_SETS);
+        path.l3_share = 0;
+        require_path(path, layers[i], PADFUSE_F32, 0);
+    }
+}
+
+static bool prefetches_dense_input(const pf_pass *pass) {
+    return pass->layer->method == &pf_dense_method && pf_dense_blocking_of(pass)->input_fetch != 0;
+}
+
+static void dense_tiles_prefetch_an_input_that_outgrows_the_caches(void **state) {
+    (void)state;
+    static const char *const layers[] = {
+        "conv in=2,5,9,64 out=24 kernel=1",
+        "conv in=1,3,5,64 out=64 groups=8 kernel=2 stride=2 pad=1 border=reflect",
+    };
+    hidden_path path = {.is_taken = prefetches_dense_input, .needs_no_gaps = true};
     for (size_t i = 0; i < COUNT_OF(layers); i++) {
         path.l3_share = 1024;
         require_path(path, layers[i], PADFUSE_F32, ALL_SETS);
