@@ -487,6 +487,7 @@ int main(void) {
         TEST(long_depthwise_pixels_go_by_slabs),
         TEST(long_depthwise_boxes_go_by_rows),
         TEST(depthwise_squares_prefetch_what_outgrows_the_caches),
+        TEST(dense_tiles_prefetch_an_input_that_outgrows_the_caches),
         TEST(depthwise_borders_are_staged_round_an_interior_in_place),
         TEST(a_last_depthwise_tile_adds_its_residual_once),
         TEST(staging_is_left_to_the_layers_that_it_suits),
