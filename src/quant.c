@@ -52,7 +52,12 @@ int64_t pf_quant_tables_size(const padfuse_desc *desc, int64_t entries) {
 
 static void store_fixed_point(double multiplier, int32_t *entry, int64_t entries) {
     int exponent = 0;
-    const double fraction = floor(ldexp(frexp(multiplier, &exponent), 31) + 0.5);
+    double fraction = floor(ldexp(frexp(multiplier, &exponent), 31) + 0.5);
+    // LiteRT keeps the fraction below 1. The value is the same, but the two roundings move.
+    if (fraction == 0x1p31) {
+        fraction = 0x1p30;
+        exponent++;
+    }
     // Past these, every sum gives 0, or every sum but 0 saturates; so does a sum at its limit.
     const int left = (int)pf_clamp(exponent, 0, 30);
     const bool vanishes = exponent < -31;
@@ -65,8 +70,12 @@ static void store_fixed_point(double multiplier, int32_t *entry, int64_t entries
 // A bound in quantised steps from the zero point, within the type.
 static float bound_of(const padfuse_desc *desc, float bound) {
     const int32_t zero = desc->out_quant.zero_point;
-    return fminf(fmaxf(roundf(bound / desc->out_quant.scale),
-                       (float)(pf_traits_of(desc->type)->lowest - zero)),
+    const float steps = bound / desc->out_quant.scale;
+    // XNNPACK adds the zero point and then rounds ties to even. LiteRT's reference, which pools
+    // follow too, first rounds them away from zero.
+    const bool as_xnnpack = !pf_is_pool(desc) && desc->requant == PADFUSE_REQUANT_FLOAT;
+    const float rounded = as_xnnpack ? rintf(steps + (float)zero) - (float)zero : roundf(steps);
+    return fminf(fmaxf(rounded, (float)(pf_traits_of(desc->type)->lowest - zero)),
                  (float)(pf_traits_of(desc->type)->highest - zero));
 }
 

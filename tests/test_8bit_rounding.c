@@ -77,6 +77,71 @@ static void any_multiplier_rounds_any_sum(void **state) {
     clear_context();
 }
 
+// A layer of one tap and one channel, which only rescales and clamps its input.
+static test_layer rescaling_layer(const char *notation, const double *input, float weight_scale) {
+    set_context("%s", notation);
+    test_layer layer = layer_with_data(notation);
+    for (size_t i = 0; i < layer.input.count; i++)
+        layer.input.at[i] = input[i];
+    if (is_convolution(&layer.desc)) {
+        layer.weights.at[0] = 1;
+        layer.scales.at[0] = weight_scale;
+        array_free(&layer.bias);
+    }
+    return layer;
+}
+
+// Holds the reference to known codes, and the library to the reference.
+static void check_codes_and_free(test_layer *layer, const double *codes) {
+    layer_result result = reference_run(layer);
+    for (size_t i = 0; i < result.values.count; i++)
+        REQUIRE(result.values.at[i] == codes[i], "output %zu is %g, not %g", i, result.values.at[i],
+                codes[i]);
+    result_free(&result);
+    check_and_free(layer);
+    clear_context();
+}
+
+// The multiplier becomes a half and one shift, so 1 is rounded up twice. A fraction of 1 and two
+// shifts would give 0.
+static void a_fraction_that_rounds_up_to_one_is_halved(void **state) {
+    (void)state;
+    test_layer layer =
+        rescaling_layer("conv in=1,6,1 out=1 kernel=1 type=s8 in_quant=1:0 out_quant=4:0 "
+                        "requant=double",
+                        (const double[]){-3, -2, -1, 1, 2, 5}, 1 - 0x1p-23F);
+    layer.desc.in_quant.scale = 1 + 0x1p-23F;
+    check_codes_and_free(&layer, (const double[]){-1, -1, 0, 1, 1, 2});
+}
+
+static void a_bound_between_two_codes_rounds_as_its_framework_does(void **state) {
+    (void)state;
+    static const struct {
+        const char *keys;
+        double codes[2];
+    } bounds[] = {
+        {"act=relu6 out_quant=0.096:-128", {-128, -66}},
+        {"act=relu6 out_quant=0.096:-127", {-127, -64}},
+        {"act=relu6 out_quant=0.096:-128 requant=double", {-128, -65}},
+        {"act=clamp:-2.5:2.5 out_quant=1:0", {-2, 2}},
+        {"act=clamp:-1.5:1.5 out_quant=1:1", {0, 2}},
+        {"act=clamp:-2.5:2.5 out_quant=1:0 requant=double", {-3, 3}},
+        // Adding the zero point in float32 makes a tie of this.
+        {"act=clamp:0:1.499999 out_quant=1:100", {100, 102}},
+    };
+    const double extremes[] = {-128, 127};
+    for (size_t i = 0; i < COUNT_OF(bounds); i++) {
+        char notation[160];
+        snprintf(notation, sizeof notation, "conv in=1,2,1 out=1 kernel=1 type=s8 in_quant=1:0 %s",
+                 bounds[i].keys);
+        test_layer layer = rescaling_layer(notation, extremes, 1);
+        check_codes_and_free(&layer, bounds[i].codes);
+    }
+    test_layer pool = rescaling_layer(
+        "maxpool in=1,2,1 kernel=1 stride=1 type=s8 in_quant=1:0 act=clamp:-2.5:2.5", extremes, 1);
+    check_codes_and_free(&pool, (const double[]){-3, 3});
+}
+
 enum { LEVELS = 7, NUDGES = 3 };
 
 // Each channel's mean is halfway between two codes, or as near as the count allows on either side.
@@ -125,6 +190,8 @@ int main(void) {
         WITH(any_multiplier_rounds_any_sum, "type=u8 in_quant=1:128 out_quant=1:131"),
         WITH(any_multiplier_rounds_any_sum, "type=s8 in_quant=1:0 out_quant=1:-3 requant=double"),
         WITH(any_multiplier_rounds_any_sum, "type=u8 in_quant=1:128 out_quant=1:0 requant=double"),
+        TEST(a_fraction_that_rounds_up_to_one_is_halved),
+        TEST(a_bound_between_two_codes_rounds_as_its_framework_does),
         WITH(means_round_ties_away_from_zero, "type=s8 in_quant=1:5"),
         WITH(means_round_ties_away_from_zero, "type=u8 in_quant=1:200"),
         TEST(expected_instruction_sets_ran),

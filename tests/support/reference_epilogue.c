@@ -39,7 +39,11 @@ static double requantise_with_double_rounding(const padfuse_desc *desc, double s
     const double fraction =
         frexp((double)desc->in_quant.scale * weight_scale / desc->out_quant.scale, &exponent);
     const int64_t one = INT64_C(1) << 31;
-    const int64_t multiplier = (int64_t)floor(fraction * (double)one + 0.5);
+    int64_t multiplier = (int64_t)floor(fraction * (double)one + 0.5);
+    if (multiplier == one) {
+        multiplier /= 2;
+        exponent++;
+    }
     // A sum beyond these bounds saturates either way, and within them the product fits.
     const int64_t raised =
         (int64_t)clamp(ldexp(sum, exponent > 0 ? exponent : 0), (double)-one, (double)one);
@@ -51,8 +55,10 @@ static double requantise_with_double_rounding(const padfuse_desc *desc, double s
 static double code_of_bound(const padfuse_desc *desc, double bound) {
     const padfuse_quant quant = is_convolution(desc) ? desc->out_quant : desc->in_quant;
     const float steps = (float)bound / quant.scale;
-    return clamp((double)roundf(steps) + quant.zero_point, lowest_code(desc->type),
-                 highest_code(desc->type));
+    const double code = is_convolution(desc) && desc->requant == PADFUSE_REQUANT_FLOAT
+                            ? nearbyintf(steps + (float)quant.zero_point)
+                            : (double)roundf(steps) + quant.zero_point;
+    return clamp(code, lowest_code(desc->type), highest_code(desc->type));
 }
 
 static double requantise(const test_layer *layer, double sum, size_t channel) {
