@@ -13,6 +13,10 @@
  * Operators and plans are immutable, so any number of threads may share them. The library starts
  * no thread and never prints or aborts; running a plan makes no allocation, lock or system call.
  *
+ * The library never changes the floating-point modes. Every thread that creates, plans or runs must
+ * round to nearest and trap no exception, as is the default. Under another rounding mode 8-bit
+ * results can be off by one, and float32 results can pass their error bounds.
+ *
  * Tensors are channels-last. Arrays with an entry for each spatial axis list the outermost axis
  * first, and entries past `rank` are ignored. "Convolution" includes the transposed kind.
  *

@@ -1,4 +1,5 @@
 // Requantisation and averaging round exactly, on values that random layers almost never hold.
+#include <fenv.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -142,6 +143,25 @@ static void a_bound_between_two_codes_rounds_as_its_framework_does(void **state)
     check_codes_and_free(&pool, (const double[]){-3, 3});
 }
 
+// The mode is the caller's to set, so the library must not put its own in place.
+static void the_rounding_mode_is_left_alone(void **state) {
+    (void)state;
+    FOR_EACH_TYPE(type) {
+        test_layer layer = layer_of_type("conv in=1,6,6,8 out=8 kernel=3 act=relu6", type);
+        FOR_EACH_ISA(isa) {
+            fesetround(FE_UPWARD);
+            layer_result result = run_layer(&layer, (rig_options){.isa = isa});
+            volatile float sum = 0x1p-30F;
+            sum += 1;
+            fesetround(FE_TONEAREST);
+            REQUIRE(sum > 1, "sums no longer round up");
+            result_free(&result);
+        }
+        layer_free(&layer);
+    }
+    clear_context();
+}
+
 enum { LEVELS = 7, NUDGES = 3 };
 
 // Each channel's mean is halfway between two codes, or as near as the count allows on either side.
@@ -192,6 +212,7 @@ int main(void) {
         WITH(any_multiplier_rounds_any_sum, "type=u8 in_quant=1:128 out_quant=1:0 requant=double"),
         TEST(a_fraction_that_rounds_up_to_one_is_halved),
         TEST(a_bound_between_two_codes_rounds_as_its_framework_does),
+        TEST(the_rounding_mode_is_left_alone),
         WITH(means_round_ties_away_from_zero, "type=s8 in_quant=1:5"),
         WITH(means_round_ties_away_from_zero, "type=u8 in_quant=1:200"),
         TEST(expected_instruction_sets_ran),
