@@ -36,7 +36,10 @@ def padfuse(*arguments):
 
 
 def folder_contents():
-    return {path.name: path.read_bytes() for path in Path().iterdir()}
+    return {
+        path.name: path.readlink() if path.is_symlink() else path.read_bytes()
+        for path in Path().iterdir()
+    }
 
 
 def assert_fails(arguments, *words, status=2, **options):
@@ -285,6 +288,32 @@ def test_output_follows_links_and_keeps_modes():
     np.testing.assert_array_equal(np.load("real.npy"), X)
     assert Path("real.npy").stat().st_mode & 0o777 == 0o600
     assert Path("i.npy").stat().st_mode == Path("x.npy").stat().st_mode
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        {"y.npy": "sub/new.npy"},
+        {"y.npy": "sub/next", "sub/next": "new.npy"},
+        {"y.npy": "sub/next", "sub/next": "{here}/last", "last": "sub/../sub/new.npy"},
+    ],
+)
+def test_output_is_written_through_dangling_links(links):
+    Path("sub").mkdir()
+    for link, target in links.items():
+        Path(link).symlink_to(target.format(here=Path.cwd()))
+    padfuse("run", COPY, *FILES)
+    np.testing.assert_array_equal(np.load("sub/new.npy"), X)
+    assert all(Path(link).is_symlink() for link in links)
+
+
+@pytest.mark.parametrize(
+    ("target", "word"),
+    [("absent/y.npy", "cannot write"), ("y.npy", "cannot write"), ("i.npy", "two results")],
+)
+def test_a_link_that_cannot_be_written_through_is_kept(target, word):
+    Path("y.npy").symlink_to(target)
+    assert_fails(["run", COPY, *FILES, "--indices=i.npy"], word)
 
 
 def test_explain_resolves_the_layer_and_draws_its_regions():

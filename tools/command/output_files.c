@@ -32,12 +32,33 @@ static bool path_beside(const char *neighbour, const char *name, char path[PATH_
     return snprintf(path, PATH_MAX, "%.*s%s", directory_length, neighbour, name) < PATH_MAX;
 }
 
+// Finds the name at the end of a chain of links. Unlike realpath, it needs no file to be there.
+static bool follow_links(const char *start, char end[PATH_MAX]) {
+    enum { MOST_LINKS = 40 }; // as on Linux
+    if (!path_beside("", start, end))
+        return false;
+    for (int links = 0; links <= MOST_LINKS; links++) {
+        char contents[PATH_MAX], next[PATH_MAX];
+        ssize_t length = readlink(end, contents, sizeof contents - 1);
+        if (length < 0)
+            return errno == ENOENT;
+        contents[length] = '\0';
+        if (!path_beside(contents[0] == '/' ? "" : end, contents, next))
+            return false;
+        memcpy(end, next, strlen(next) + 1);
+    }
+    errno = ELOOP;
+    return false;
+}
+
 static outcome locate_new_file(destination *d) {
-    const char *path = d->file->path, *slash = strrchr(path, '/');
-    char relative[PATH_MAX], directory[PATH_MAX];
-    if (!path_beside(path, ".", relative) || !realpath(relative, directory))
+    char end[PATH_MAX], relative[PATH_MAX], directory[PATH_MAX];
+    if (!follow_links(d->file->path, end))
         return cannot_write(d, errno);
-    if (snprintf(d->target, PATH_MAX, "%s/%s", directory, slash ? slash + 1 : path) >= PATH_MAX)
+    const char *slash = strrchr(end, '/');
+    if (!path_beside(end, ".", relative) || !realpath(relative, directory))
+        return cannot_write(d, errno);
+    if (snprintf(d->target, PATH_MAX, "%s/%s", directory, slash ? slash + 1 : end) >= PATH_MAX)
         return cannot_write(d, ENAMETOOLONG);
     mode_t mask = umask(0);
     umask(mask);
