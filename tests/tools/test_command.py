@@ -316,6 +316,24 @@ def test_a_link_that_cannot_be_written_through_is_kept(target, word):
     assert_fails(["run", COPY, *FILES, "--indices=i.npy"], word)
 
 
+@pytest.mark.parametrize(
+    ("row", "layer", "values", "expected"),
+    [
+        ("average", "avgpool in=1,3,1 kernel=3 stride=1", [3, 3, 3], [2, 3, 2]),
+        ("average", "avgpool in=1,4,1 kernel=3 stride=2", [3, 3, 3, 3], [2, 3, 1.5]),
+        ("average", "avgpool in=1,3,1 kernel=2 stride=2", [3, 3, 3], [1.5, 3]),
+        ("max", "maxpool in=1,4,1 kernel=3 stride=2", [-4, -3, -2, -1], [-3, -1, -1]),
+    ],
+)
+def test_the_documented_recipes_pool_as_caffe_does(row, layer, values, expected):
+    page = (Path(__file__).parents[2] / "docs/padding.md").read_text(encoding="utf-8")
+    (line,) = [line for line in page.splitlines() if line.startswith(f"| Caffe's {row} pooling")]
+    recipe = line.split("`")[1]
+    np.save("x.npy", np.float32(values).reshape(1, -1, 1))
+    padfuse("run", f"{layer} pad=1 {recipe}", *FILES)
+    np.testing.assert_allclose(np.load("y.npy").ravel(), expected, rtol=1e-6)
+
+
 def test_explain_resolves_the_layer_and_draws_its_regions():
     text = padfuse("explain", "conv in=1,8,9,3 out=4 kernel=3 stride=2 pad=same", "--isa=scalar")
     rows = [line.split() for line in text.splitlines()]
