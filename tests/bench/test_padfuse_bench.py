@@ -55,8 +55,9 @@ def test_the_default_lists_are_built_in(tmp_path):
     assert registered(cwd=tmp_path) == expected
 
 
-def test_the_extra_list_is_valid():
-    assert registered(f"--layers={LISTS / 'layers_extra.txt'}") == variant_names("layers_extra.txt")
+@pytest.mark.parametrize("name", ["layers_extra.txt", "layers_odd.txt"])
+def test_the_other_lists_are_valid(name):
+    assert registered(f"--layers={LISTS / name}") == variant_names(name)
 
 
 def test_the_filter_chooses_layers():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .trace import LOG_ITEMS, count_call
 
-LAYER_LISTS = ("bench/layers.txt", "bench/layers_extra.txt")
+LAYER_LISTS = ("bench/layers.txt", "bench/layers_extra.txt", "bench/layers_odd.txt")
 LEAST_SAVING = 3
 # Among the cheapest of each class.
 USUAL_LAYERS = (
