@@ -8,9 +8,11 @@ quiet_abi = meson.get_compiler('cpp').get_supported_arguments('-Wno-psabi')
 bench_core_dep = declare_dependency(
   link_with: static_library(
     'bench_core',
+    'alternation.cpp',
     'layer.cpp',
     'layer_data.cpp',
     'layer_list.cpp',
+    'option_values.cpp',
     'pad_pass.cpp',
     'planned_layer.cpp',
     'probes.cpp',
@@ -32,6 +34,16 @@ if get_option('b_staticpic')
   )
 endif
 
+executable(
+  'padfuse-sweep',
+  'sweep/draw.cpp',
+  'sweep/main.cpp',
+  'sweep/measure.cpp',
+  'sweep/recipe.cpp',
+  'sweep/report.cpp',
+  dependencies: bench_core_dep,
+)
+
 google_benchmark = dependency('benchmark', required: get_option('bench'))
 if not google_benchmark.found()
   subdir_done()
@@ -46,7 +58,6 @@ default_layers = configure_file(
 
 padfuse_bench = executable(
   'padfuse-bench',
-  'alternation.cpp',
   'google_benchmarks.cpp',
   'main.cpp',
   'options.cpp',

@@ -1,15 +1,9 @@
 #include "options.h"
 
-#include <array>
-#include <cmath>
-#include <cstdlib>
-#include <optional>
-#include <regex>
-
 #include "default_layers.h"
 #include "errors.h"
-#include "isa_option.h"
 #include "layer_list.h"
+#include "option_values.h"
 
 namespace bench {
 
@@ -38,54 +32,6 @@ struct LayerChoice {
     std::vector<Layer> named; // by --layers and --layer
     std::string filter;
 };
-
-std::optional<double> parse_number(const std::string &text) {
-    char *end = nullptr;
-    const double number = std::strtod(text.c_str(), &end);
-    if (text.empty() || *end != '\0' || !std::isfinite(number))
-        return std::nullopt;
-    return number;
-}
-
-size_t parse_threads(const std::string &text) {
-    const std::optional<double> count = parse_number(text);
-    if (!count || *count < 1 || *count > 1024 || *count != std::floor(*count))
-        throw BadInput("--threads: expected a whole number from 1 to 1024");
-    return static_cast<size_t>(*count);
-}
-
-double parse_seconds(const std::string &text) {
-    const std::optional<double> seconds = parse_number(text);
-    if (!seconds || *seconds < 0)
-        throw BadInput("--seconds: expected a number, at least 0");
-    return *seconds;
-}
-
-padfuse_type parse_type(const std::string &text) {
-    if (text == "f32")
-        return PADFUSE_F32;
-    if (text == "s8")
-        return PADFUSE_S8;
-    if (text == "u8")
-        return PADFUSE_U8;
-    throw BadInput("--type: expected f32, s8 or u8");
-}
-
-padfuse_isa parse_isa(const std::string &text) {
-    padfuse_isa isa = PADFUSE_ISA_AUTO;
-    std::array<char, 256> error{};
-    if (!isa_option_parse(text.c_str(), &isa, error.data(), error.size()))
-        throw BadInput(error.data());
-    return isa;
-}
-
-std::regex parse_filter(const std::string &text) {
-    try {
-        return std::regex(text);
-    } catch (const std::regex_error &) {
-        throw BadInput("--filter: expected a regular expression");
-    }
-}
 
 bool apply_switch(const std::string &name, Options &options) {
     if (name == "--help" || name == "-h")
@@ -116,7 +62,7 @@ bool apply_value(const std::string &name, const std::string &value, Options &opt
     else if (name == "--isa")
         options.settings.isa = parse_isa(value);
     else if (name == "--threads")
-        options.threads = parse_threads(value);
+        options.threads = parse_whole(name, value, 1, 1024);
     else if (name == "--type")
         options.settings.type = parse_type(value);
     else if (name == "--seconds")

@@ -1,0 +1,102 @@
+#include "recipe.h"
+
+#include <algorithm>
+
+#include "errors.h"
+
+namespace bench::sweep {
+namespace {
+
+// These are fixed, so that every machine draws the same layers.
+constexpr double operations_per_second = 80e9;
+constexpr double bytes_per_second = 20e9;
+
+bool has_weights(const Recipe &recipe) {
+    return recipe.kind == "conv" || recipe.kind == "deconv";
+}
+
+std::string joined(const Axes &axes) {
+    std::string text;
+    for (const int value : axes)
+        text += (text.empty() ? "" : ",") + std::to_string(value);
+    return text;
+}
+
+std::string per_axis(const Axes &axes) {
+    const bool alike = std::equal(axes.begin() + 1, axes.end(), axes.begin());
+    return alike ? std::to_string(axes.front()) : joined(axes);
+}
+
+std::string notation_of(const Recipe &recipe) {
+    std::string text = recipe.kind + " in=" + std::to_string(recipe.batch) + "," +
+                       joined(recipe.size) + "," +
+                       std::to_string(recipe.groups * recipe.group_inputs);
+    if (has_weights(recipe))
+        text += " out=" + std::to_string(recipe.groups * recipe.group_outputs);
+    if (has_weights(recipe) && recipe.groups != 1)
+        text += " groups=" + std::to_string(recipe.groups);
+    if (recipe.kernel.empty())
+        return text + " size=1" + recipe.other_keys;
+    text += " kernel=" + per_axis(recipe.kernel);
+    if (!has_weights(recipe) || per_axis(recipe.stride) != "1")
+        text += " stride=" + per_axis(recipe.stride);
+    return text + recipe.other_keys;
+}
+
+// Steps only the axes where `guide` passes 1, if there are any, so that a row stays a row.
+void step_axes(Axes &axes, const Axes &guide, int step) {
+    const bool all_ones = *std::max_element(guide.begin(), guide.end()) == 1;
+    for (size_t axis = 0; axis < axes.size(); axis++)
+        if (all_ones || guide[axis] > 1)
+            axes[axis] += step;
+}
+
+} // namespace
+
+std::optional<Layer> layer_of(const Recipe &recipe) {
+    LayerSettings settings;
+    settings.size_hint = false;
+    try {
+        return with_settings(parse_layer(recipe.name, notation_of(recipe)), settings);
+    } catch (const BadInput &) {
+        return std::nullopt;
+    }
+}
+
+std::vector<Recipe> neighbours_of(const Recipe &recipe) {
+    std::vector<Recipe> neighbours;
+    const auto add = [&](const char *what, int step) -> Recipe & {
+        Recipe &neighbour = neighbours.emplace_back(recipe);
+        neighbour.name += std::string(".") + what + (step > 0 ? "+" : "") + std::to_string(step);
+        return neighbour;
+    };
+    for (const int step : {-1, 1}) {
+        step_axes(add("size", step).size, recipe.size, step);
+        if (!has_weights(recipe) || (recipe.groups > 1 && recipe.group_inputs == 1))
+            add("channels", step).groups += step;
+        else
+            add("inputs", step).group_inputs += step;
+        if (has_weights(recipe))
+            add("outputs", step).group_outputs += step;
+        if (recipe.kernel.empty())
+            continue;
+        step_axes(add("kernel", step).kernel, recipe.kernel, step);
+        step_axes(add("kernel", 2 * step).kernel, recipe.kernel, 2 * step);
+        step_axes(add("stride", step).stride, recipe.kernel, step);
+    }
+    return neighbours;
+}
+
+double work_of(const Layer &layer) {
+    const double operations = layer.has_weights() ? layer.nominal_operations() : 0;
+    return std::max(operations / operations_per_second,
+                    static_cast<double>(layer.footprint_bytes()) / bytes_per_second);
+}
+
+double direct_work_of(const Layer &layer) {
+    // A tap of a pool takes as long as a multiply-add, which is two operations.
+    const double taps = layer.has_weights() ? 0 : layer.nominal_operations();
+    return std::max(work_of(layer), 2 * taps / operations_per_second);
+}
+
+} // namespace bench::sweep
