@@ -79,10 +79,11 @@ static void any_multiplier_rounds_any_sum(void **state) {
 }
 
 // A layer of one tap and one channel, which only rescales and clamps its input.
-static test_layer rescaling_layer(const char *notation, const double *input, float weight_scale) {
+static test_layer rescaling_layer(const char *notation, const double *input, size_t count,
+                                  float weight_scale) {
     set_context("%s", notation);
     test_layer layer = layer_with_data(notation);
-    for (size_t i = 0; i < layer.input.count; i++)
+    for (size_t i = 0; i < count; i++)
         layer.input.at[i] = input[i];
     if (is_convolution(&layer.desc)) {
         layer.weights.at[0] = 1;
@@ -110,7 +111,7 @@ static void a_fraction_that_rounds_up_to_one_is_halved(void **state) {
     test_layer layer =
         rescaling_layer("conv in=1,6,1 out=1 kernel=1 type=s8 in_quant=1:0 out_quant=4:0 "
                         "requant=double",
-                        (const double[]){-3, -2, -1, 1, 2, 5}, 1 - 0x1p-23F);
+                        (const double[]){-3, -2, -1, 1, 2, 5}, 6, 1 - 0x1p-23F);
     layer.desc.in_quant.scale = 1 + 0x1p-23F;
     check_codes_and_free(&layer, (const double[]){-1, -1, 0, 1, 1, 2});
 }
@@ -135,11 +136,12 @@ static void a_bound_between_two_codes_rounds_as_its_framework_does(void **state)
         char notation[160];
         snprintf(notation, sizeof notation, "conv in=1,2,1 out=1 kernel=1 type=s8 in_quant=1:0 %s",
                  bounds[i].keys);
-        test_layer layer = rescaling_layer(notation, extremes, 1);
+        test_layer layer = rescaling_layer(notation, extremes, 2, 1);
         check_codes_and_free(&layer, bounds[i].codes);
     }
     test_layer pool = rescaling_layer(
-        "maxpool in=1,2,1 kernel=1 stride=1 type=s8 in_quant=1:0 act=clamp:-2.5:2.5", extremes, 1);
+        "maxpool in=1,2,1 kernel=1 stride=1 type=s8 in_quant=1:0 act=clamp:-2.5:2.5", extremes, 2,
+        1);
     check_codes_and_free(&pool, (const double[]){-3, 3});
 }
 
