@@ -248,6 +248,10 @@ typedef struct padfuse_desc {
     void *(*allocate)(void *context, size_t size);
     void (*release)(void *context, void *memory);
     void *allocator_context;
+
+    /* Nonzero says that inputs will be about the size of input_hint. The weights are then packed in
+     * one form, which saves memory and time. Other sizes stay correct, but may be far slower. */
+    int64_t hint_is_exact;
 } padfuse_desc;
 
 /* Use padfuse_desc_init, which gives this the size that the caller was compiled with. */

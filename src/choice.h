@@ -16,7 +16,7 @@ typedef struct {
     pf_variant variant;
     double cycles;          // modelled; a method that never has a rival leaves this 0
     int64_t packed_size;    // in bytes, and perhaps saturated
-    int64_t channel_copies; // the fill row and the epilogue's tables repeat the channels this often
+    int64_t channel_copies; // the epilogue's tables must repeat the channels this often
 } pf_estimate;
 
 typedef struct {
@@ -29,10 +29,14 @@ typedef struct {
 // no taps. Those of one shape share a choice, so there are few searches however many phases.
 enum { PF_SUBLAYER_SHAPES = (1 << PADFUSE_MAX_RANK) + 1 };
 
+// A sublayer is packed in a few forms, each the fastest for some sizes of input. The first is for
+// the expected size, and a list that is not full ends with no method.
+enum { PF_FORMS = 4 };
+
 typedef struct {
     pf_tuning tuning;
-    pf_choice by_shape[PF_SUBLAYER_SHAPES]; // see pf_shape_of
-    int64_t packed_size;                    // of all the sublayers
+    pf_choice by_shape[PF_SUBLAYER_SHAPES][PF_FORMS]; // see pf_shape_of
+    int64_t packed_size;                              // of all the sublayers
 } pf_layer_choice;
 
 #ifdef __cplusplus

@@ -4,8 +4,12 @@
 
 #include "methods/method.h"
 
-// Gives a sublayer whose weights are known the choice for its shape. If those weights do not suit
-// it, the choice is first replaced by one that takes no more memory.
-void pf_adopt_choice(pf_sublayer *layer, pf_choice *choice);
+// The sublayer with this form's method, kernels and variant.
+pf_sublayer pf_in_form(pf_sublayer layer, const pf_choice *form);
+
+// Drops the forms that the sublayer's weights turn out not to suit. The first is replaced instead,
+// by one that takes no more memory and at most these copies of the channels.
+void pf_suit_forms_to_weights(const pf_sublayer *layer, int64_t channel_copies,
+                              pf_choice forms[PF_FORMS]);
 
 #endif

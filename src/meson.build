@@ -9,23 +9,28 @@ library_include = [public_include, include_directories('.')]
 dense_kernels = files('methods/dense/kernels/tiles.c')
 depthwise_kernels = files('methods/depthwise/kernels/lines.c')
 winograd_kernels = files('methods/winograd/kernels/product.c', 'methods/winograd/kernels/transform.c')
+planar_kernels = files('methods/planar/kernels/planes.c')
 kernel_sources = {
   'float32': {
-    'common': files('kernels/finish.c', 'kernels/table.c', 'kernels/transpose.c'),
+    'common': files('kernels/finish.c', 'kernels/gather.c', 'kernels/table.c', 'kernels/transpose.c'),
     'dense': dense_kernels,
     'depthwise': depthwise_kernels,
+    'fft': files('methods/fft/kernels/butterflies.c'),
+    'planar': planar_kernels,
     'pool': files('methods/pool/kernels/reduce.c'),
     'winograd': winograd_kernels,
   },
   '8bit': {
-    'common': files('kernels/finish_8bit.c', 'kernels/table.c'),
+    'common': files('kernels/finish_8bit.c', 'kernels/gather.c', 'kernels/table.c'),
     'dense': dense_kernels + files('methods/dense/kernels/stage.c'),
     'depthwise': depthwise_kernels,
+    'planar': planar_kernels,
     'pool': files('methods/pool/kernels/reduce_8bit.c'),
     'winograd': winograd_kernels,
   },
 }
-all_methods = ['dense', 'depthwise', 'pool', 'winograd']
+integer_methods = ['dense', 'depthwise', 'planar', 'pool', 'winograd']
+float_methods = integer_methods + ['fft']
 
 # Lightly optimised builds leave some of the kernels' loops rolled, which is slow but right.
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
@@ -53,23 +58,23 @@ unhoisted_args = cc.get_id() == 'gcc' ? ['-fno-move-loop-invariants'] : []
 # The tables that this machine can have. An instruction set's flags reach its kernels and nothing else.
 # Each is [padfuse_isa, folder, family of types, methods, flags].
 tables = {
-  'generic': ['SCALAR', 'generic', 'float32', all_methods, []],
-  'generic_8bit': ['SCALAR', 'generic', '8bit', all_methods, []],
+  'generic': ['SCALAR', 'generic', 'float32', float_methods, []],
+  'generic_8bit': ['SCALAR', 'generic', '8bit', integer_methods, []],
 }
 # GCC's first scheduling pass starts more loads than there are registers for.
 unscheduled_args = cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
 if host_machine.cpu_family() == 'x86_64'
   flags = simd_args + avx2_args
   tables += {
-    'avx2': ['AVX2', 'avx2', 'float32', all_methods, flags + unhoisted_args],
-    'avx2_8bit': ['AVX2', 'avx2', '8bit', all_methods, flags + unhoisted_args],
+    'avx2': ['AVX2', 'avx2', 'float32', float_methods, flags + unhoisted_args],
+    'avx2_8bit': ['AVX2', 'avx2', '8bit', integer_methods, flags + unhoisted_args],
   }
   if cc.has_argument('-mavx512vnni')
     flags += ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
-    tables += {'avx512': ['AVX512', 'avx512', 'float32', all_methods, flags]}
+    tables += {'avx512': ['AVX512', 'avx512', 'float32', float_methods, flags]}
     # Dot products of bytes are faster than Winograd's algorithm in 16 bits.
     flags += ['-mavx512vnni', '-DPF_DOT_PRODUCT']
-    tables += {'avx512_8bit': ['AVX512_VNNI', 'avx512', '8bit', ['dense', 'depthwise', 'pool'], flags]}
+    tables += {'avx512_8bit': ['AVX512_VNNI', 'avx512', '8bit', ['dense', 'depthwise', 'planar', 'pool'], flags]}
   endif
 elif host_machine.cpu_family() in ['aarch64', 'arm']
   is_aarch64 = host_machine.cpu_family() == 'aarch64'
@@ -77,8 +82,8 @@ elif host_machine.cpu_family() in ['aarch64', 'arm']
   flags = simd_args + (is_aarch64 ? [] : ['-march=armv7-a', '-mfpu=neon'] + unscheduled_args)
   if cc.compiles('#include <arm_neon.h>\nfloat32x4_t x;', args: flags, name: 'NEON')
     tables += {
-      'neon': ['NEON', 'neon', 'float32', all_methods, flags],
-      'neon_8bit': ['NEON', 'neon', '8bit', all_methods, flags],
+      'neon': ['NEON', 'neon', 'float32', float_methods, flags],
+      'neon_8bit': ['NEON', 'neon', '8bit', integer_methods, flags],
     }
   endif
   if is_aarch64 and cc.has_argument('-march=armv8.2-a+dotprod')
@@ -121,6 +126,7 @@ foreach name, table : tables
     include = [simde_include, include]
   endif
   flags = [kernel_args, isa_args, '-DPF_PREFIX=pf_' + name, '-DPF_ISA=PADFUSE_ISA_' + table[0]]
+  flags += '-DPF_FLOAT_KERNELS=pf_@0@_kernels'.format(table[1])
   flags += table[2] == '8bit' ? ['-DPF_INTEGER'] : []
   foreach method : table[3]
     sources += kernel_sources[table[2]][method]
@@ -170,7 +176,9 @@ padfuse_libraries = both_libraries(
   'layer/view.c',
   'layer/weights.c',
   'methods/bias/method.c',
+  'methods/dense/box.c',
   'methods/dense/cost.c',
+  'methods/dense/joined.c',
   'methods/dense/method.c',
   'methods/dense/pack.c',
   'methods/dense/plan.c',
@@ -184,11 +192,22 @@ padfuse_libraries = both_libraries(
   'methods/depthwise/plan.c',
   'methods/depthwise/run.c',
   'methods/depthwise/source.c',
+  'methods/fft/method.c',
+  'methods/fft/run.c',
+  'methods/planar/method.c',
+  'methods/planar/plan.c',
+  'methods/planar/run.c',
+  'methods/pool/boxes.c',
+  'methods/pool/cost.c',
   'methods/pool/global.c',
+  'methods/pool/indices.c',
+  'methods/pool/levels.c',
   'methods/pool/method.c',
   'methods/pool/reduce.c',
   'methods/pool/regions.c',
+  'methods/pool/staged.c',
   'methods/pool/window.c',
+  'methods/rows.c',
   'methods/winograd/cost.c',
   'methods/winograd/input.c',
   'methods/winograd/method.c',
@@ -198,6 +217,7 @@ padfuse_libraries = both_libraries(
   'methods/winograd/run.c',
   'methods/winograd/scheme.c',
   'operator.c',
+  'passes.c',
   'plan.c',
   'quant.c',
   'run.c',

@@ -32,22 +32,34 @@ static pf_epilogue make_epilogue(const padfuse_desc *desc) {
     return epilogue;
 }
 
+static bool has_fast_form(const pf_choice forms[PF_FORMS]) {
+    bool is_fast = false;
+    for (int i = 0; i < PF_FORMS && forms[i].method != NULL; i++)
+        is_fast |= forms[i].method->is_fast;
+    return is_fast;
+}
+
 static padfuse_status pack_sublayers(padfuse_operator *op, pf_layer_choice choices,
-                                     const pf_weights *weights, const void *fill, char *packed) {
+                                     const pf_weights *weights, int64_t copies, const void *fill,
+                                     char *packed) {
     for (int64_t i = 0; i < op->sublayer_count; i++) {
-        pf_sublayer *layer = &op->sublayers[i];
-        *layer = pf_sublayer_outline(&op->desc, &op->tuning, i);
-        const pf_weights own = pf_sublayer_weights(layer, weights);
-        if (layer->type->is_quantised && !pf_is_pool(&op->desc))
-            PF_TRY(pf_check_sums(layer, &own));
-        pf_choice *choice = &choices.by_shape[pf_shape_of(layer)];
-        pf_adopt_choice(layer, choice);
-        layer->fill = fill;
-        layer->packed = packed;
-        memset(packed, 0, (size_t)choice->estimate.packed_size);
-        packed += choice->estimate.packed_size;
-        if (layer->method->pack != NULL)
-            layer->method->pack(layer, &own);
+        pf_sublayer layer = pf_sublayer_outline(&op->desc, &op->tuning, i);
+        layer.fill = fill;
+        const pf_weights own = pf_sublayer_weights(&layer, weights);
+        pf_choice *forms = choices.by_shape[pf_shape_of(&layer)];
+        if (layer.type->is_quantised && !pf_is_pool(&op->desc))
+            PF_TRY(pf_check_sums(&layer, &own));
+        else if (has_fast_form(forms))
+            layer.must_be_exact = pf_weights_are_plain(&own, layer.kernel, layer.group_inputs);
+        pf_suit_forms_to_weights(&layer, copies, forms);
+        for (int64_t form = 0; form < op->form_count; form++) {
+            pf_sublayer *made = &op->sublayers[i * op->form_count + form];
+            *made = pf_in_form(layer, &forms[form]);
+            made->packed = packed;
+            packed += forms[form].estimate.packed_size;
+            if (made->method != NULL && made->method->pack != NULL)
+                made->method->pack(made, &own);
+        }
     }
     return pf_ok();
 }
@@ -63,13 +75,17 @@ padfuse_status pf_operator_create(const padfuse_desc *desc, const padfuse_weight
         return pf_invalid("op: must not be NULL");
 
     int64_t copies = 1;
+    int64_t forms = 1;
     for (size_t i = 0; i < PF_SUBLAYER_SHAPES; i++)
-        copies = pf_max(copies, choice->by_shape[i].estimate.channel_copies);
+        for (int form = 0; form < PF_FORMS && choice->by_shape[i][form].method != NULL; form++) {
+            copies = pf_max(copies, choice->by_shape[i][form].estimate.channel_copies);
+            forms = pf_max(forms, form + 1);
+        }
     const int64_t sublayers = pf_sublayer_count(desc);
-    const int64_t fill_count = pf_is_pool(desc) ? 0 : desc->in_channels * copies;
+    const int64_t fill_count = pf_is_pool(desc) ? 0 : desc->in_channels;
     const int64_t entries = pf_is_pool(desc) ? 0 : desc->out_channels * copies + PF_MAX_LANES;
     int64_t size = sizeof(padfuse_operator);
-    const size_t sublayers_at = pf_reserve(&size, sublayers * (int64_t)sizeof(pf_sublayer));
+    const size_t sublayers_at = pf_reserve(&size, sublayers * forms * (int64_t)sizeof(pf_sublayer));
     const size_t fill_at = pf_reserve(&size, fill_count * pf_element_size(desc->type));
     const size_t tables_at = pf_reserve(&size, pf_quant_tables_size(desc, entries));
     const size_t packed_at = pf_reserve(&size, choice->packed_size);
@@ -84,12 +100,13 @@ padfuse_status pf_operator_create(const padfuse_desc *desc, const padfuse_weight
                                .epilogue = make_epilogue(desc),
                                .sublayers = (pf_sublayer *)(block + sublayers_at),
                                .sublayer_count = sublayers,
+                               .form_count = forms,
                                .allocation = allocation};
     if (pf_is_quantised(desc))
         pf_quantise_epilogue(desc, &reader, block + tables_at, entries, &made->epilogue);
     pf_fill_elements(desc, desc->border_value, block + fill_at, (size_t)fill_count);
     const padfuse_status packing =
-        pack_sublayers(made, *choice, &reader, block + fill_at, block + packed_at);
+        pack_sublayers(made, *choice, &reader, copies, block + fill_at, block + packed_at);
     if (packing.code != PADFUSE_OK) {
         padfuse_operator_destroy(made);
         return packing;

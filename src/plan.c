@@ -4,7 +4,7 @@
 
 #include "base/status.h"
 #include "layer/geometry.h"
-#include "layer/phases.h"
+#include "passes.h"
 
 // Fills in everything but the passes.
 static padfuse_status outline(const padfuse_operator *op, const padfuse_shape *input,
@@ -33,48 +33,30 @@ static padfuse_status outline(const padfuse_operator *op, const padfuse_shape *i
     return pf_ok();
 }
 
-static pf_pass make_pass(const padfuse_plan *plan, int64_t index) {
-    pf_pass pass = {.layer = &plan->op->sublayers[index],
-                    .channels = plan->info.geometry.output.channels,
-                    .input = plan->input,
-                    .output = plan->output,
-                    .residual = plan->residual};
-    memcpy(pass.axes, plan->axes, sizeof pass.axes);
-    const padfuse_desc *desc = &plan->op->desc;
-    if (desc->kind != PADFUSE_DECONV || pass.layer->taps == 0)
-        return pass;
-    // A phase is a convolution into every stride-th output.
-    for (int given = 0; given < desc->rank; given++) {
-        const int a = pf_axis_of(desc->rank, given);
-        const pf_phase phase = pf_phase_of(desc, given, pass.layer->first_tap[a],
-                                           plan->input.size[a], &plan->info.geometry);
-        pass.axes[a] = phase.axis;
-        pass.origin.output += (size_t)phase.first_output * pass.output.stride[a];
-        pass.origin.residual += (size_t)phase.first_output * pass.residual.stride[a];
-        pass.output.size[a] = pass.residual.size[a] = phase.axis.output;
-        pass.output.stride[a] *= (size_t)desc->stride[given];
-        pass.residual.stride[a] *= (size_t)desc->stride[given];
-    }
-    return pass;
-}
-
 static bool is_fast(const pf_pass *pass) {
     return pass->layer->method->is_fast;
 }
 
-static int64_t blocking_size(const pf_pass *pass) {
-    return pf_round_up((int64_t)pass->layer->method->blocking_size, _Alignof(max_align_t));
+// Of whichever form the pass will take.
+static int64_t blocking_size(const padfuse_operator *op, int64_t index) {
+    const pf_sublayer *forms = &op->sublayers[index * op->form_count];
+    int64_t size = 0;
+    for (int64_t i = 0; i < op->form_count && forms[i].method != NULL; i++)
+        size = pf_max(size, (int64_t)forms[i].method->blocking_size);
+    return pf_round_up(size, _Alignof(max_align_t));
 }
 
-// Completes the passes and the plan's totals. The spans and the methods' blockings go in arrays.
-static void make_passes(padfuse_plan *plan, pf_span *spans, char *blockings, int64_t *workspace) {
+// Completes the passes and the plan's totals. Their sublayers, spans and blockings go in arrays.
+static void make_passes(padfuse_plan *plan, pf_sublayer *layers, pf_span *spans, char *blockings,
+                        int64_t *workspace) {
     int64_t units = 1;
     const pf_pass *named = NULL;
     for (int64_t i = 0; i < plan->pass_count; i++) {
         pf_pass *pass = &plan->passes[i];
-        *pass = make_pass(plan, i);
-        pass->blocking = memset(blockings, 0, (size_t)blocking_size(pass));
-        blockings += blocking_size(pass);
+        *pass = pf_pass_outline(plan, i);
+        pf_choose_pass_form(pass, plan->op->form_count, &layers[i]);
+        pass->blocking = memset(blockings, 0, pass->layer->method->blocking_size);
+        blockings += blocking_size(plan->op, i);
         bool empty = false; // a phase may be cropped away
         for (int a = 0; a < PF_AXES; a++) {
             empty |= a != PF_BATCH && pass->axes[a].output == 0;
@@ -99,7 +81,7 @@ static void make_passes(padfuse_plan *plan, pf_span *spans, char *blockings, int
 }
 
 typedef struct {
-    size_t passes, spans, blockings;
+    size_t passes, layers, spans, blockings;
     int64_t size;
 } plan_layout;
 
@@ -107,13 +89,14 @@ static padfuse_status lay_out(const padfuse_plan *plan, plan_layout *layout) {
     int64_t spans = 0;
     int64_t blockings = 0;
     for (int64_t i = 0; i < plan->pass_count; i++) {
-        const pf_pass pass = make_pass(plan, i);
-        blockings += blocking_size(&pass);
+        const pf_pass pass = pf_pass_outline(plan, i);
+        blockings += blocking_size(plan->op, i);
         for (int a = 0; a < PF_AXES; a++)
             spans += pf_axis_list_spans(&pass.axes[a], NULL);
     }
     layout->size = sizeof(padfuse_plan);
     layout->passes = pf_reserve(&layout->size, pf_size_mul(plan->pass_count, sizeof(pf_pass)));
+    layout->layers = pf_reserve(&layout->size, pf_size_mul(plan->pass_count, sizeof(pf_sublayer)));
     layout->spans = pf_reserve(&layout->size, pf_size_mul(spans, sizeof(pf_span)));
     layout->blockings = pf_reserve(&layout->size, blockings);
     if (!pf_size_fits(layout->size + PF_CACHE_LINE))
@@ -159,7 +142,8 @@ padfuse_status padfuse_plan_create(const padfuse_operator *op, const padfuse_sha
     *made = draft;
     made->passes = (pf_pass *)(block + layout.passes);
     int64_t workspace = 0;
-    make_passes(made, (pf_span *)(block + layout.spans), block + layout.blockings, &workspace);
+    make_passes(made, (pf_sublayer *)(block + layout.layers), (pf_span *)(block + layout.spans),
+                block + layout.blockings, &workspace);
     // A line to spare for alignment, and whole lines so that workers share none.
     workspace = pf_round_up(workspace, PF_CACHE_LINE) + PF_CACHE_LINE;
     if (!pf_size_fits(workspace)) {

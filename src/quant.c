@@ -29,10 +29,11 @@ padfuse_status pf_check_sums(pf_sublayer *layer, const pf_weights *weights) {
     const padfuse_desc *desc = layer->desc;
     const int64_t above = pf_traits_of(desc->type)->highest - desc->in_quant.zero_point;
     const int64_t below = desc->in_quant.zero_point - pf_traits_of(desc->type)->lowest;
-    for (int64_t c = 0; c < desc->out_channels; c++) {
+    for (int64_t c = 0; c < desc->groups * layer->group_outputs; c++) {
         const pf_weight_sums sums =
             pf_weights_add_up(weights, layer->kernel, layer->group_inputs, c);
-        const int64_t bias = weights->bias != NULL ? ((const int32_t *)weights->bias)[c] : 0;
+        const int64_t bias =
+            weights->bias != NULL ? ((const int32_t *)weights->bias)[pf_channel_of(weights, c)] : 0;
         if (bias + sums.positive * above + sums.negative * below > INT32_MAX ||
             bias - sums.positive * below - sums.negative * above < -INT32_MAX)
             return pf_too_large("weights: with the bias, a channel's sum could overflow int32");

@@ -2,8 +2,19 @@
 
 #include "layer/phases.h"
 
+// A few output channels leave a vector empty, but those of all the phases along a row fill it. The
+// phases must be equally long, since a zero for a missing tap would spread a NaN.
+static int64_t joined_phases(const padfuse_desc *desc) {
+    const int x = desc->rank - 1;
+    const bool can_join = desc->kind == PADFUSE_DECONV && desc->groups == 1 &&
+                          desc->dilation[x] == 1 && desc->kernel[x] % desc->stride[x] == 0;
+    const bool pays = can_join && desc->out_channels <= 8 &&
+                      (desc->in_channels >= 8 || desc->stride[x] * desc->out_channels >= 8);
+    return pays ? desc->stride[x] : 1;
+}
+
 static int64_t sublayers_with_taps(const padfuse_desc *desc) {
-    return desc->kind == PADFUSE_DECONV ? pf_total_phases(desc) : 1;
+    return desc->kind == PADFUSE_DECONV ? pf_total_phases(desc) / joined_phases(desc) : 1;
 }
 
 int64_t pf_sublayer_count(const padfuse_desc *desc) {
@@ -14,8 +25,12 @@ int64_t pf_sublayer_count(const padfuse_desc *desc) {
 }
 
 pf_sublayer pf_sublayer_outline(const padfuse_desc *desc, const pf_tuning *tuning, int64_t index) {
-    pf_sublayer layer = {
-        .desc = desc, .type = pf_traits_of(desc->type), .tuning = tuning, .taps = 1};
+    pf_sublayer layer = {.desc = desc,
+                         .type = pf_traits_of(desc->type),
+                         .tuning = tuning,
+                         .taps = 1,
+                         .joined_phases = 1,
+                         .packed_axis = {PF_BATCH, PF_Z, PF_Y, PF_X}};
     for (int a = 0; a < PF_AXES; a++)
         layer.kernel[a] = layer.stride[a] = layer.dilation[a] = 1;
     if (pf_is_pool(desc))
@@ -26,14 +41,17 @@ pf_sublayer pf_sublayer_outline(const padfuse_desc *desc, const pf_tuning *tunin
         layer.kernel[PF_X] = layer.taps = 0;
         return layer;
     }
+    layer.joined_phases = joined_phases(desc);
+    layer.group_outputs *= layer.joined_phases;
     for (int given = desc->rank - 1; given >= 0; given--) {
         const int a = pf_axis_of(desc->rank, given);
         pf_axis window = {.kernel = desc->kernel[given],
                           .stride = desc->stride[given],
                           .dilation = desc->dilation[given]};
         if (desc->kind == PADFUSE_DECONV) {
-            layer.first_tap[a] = index % pf_phase_count(desc, given);
-            index /= pf_phase_count(desc, given);
+            const int64_t phases = pf_phase_count(desc, given) / pf_joined_along(&layer, a);
+            layer.first_tap[a] = index % phases;
+            index /= phases;
             window = pf_phase_window(desc, given, layer.first_tap[a]);
         }
         layer.kernel[a] = window.kernel;
@@ -57,6 +75,9 @@ size_t pf_shape_of(const pf_sublayer *layer) {
 pf_weights pf_sublayer_weights(const pf_sublayer *layer, const pf_weights *all) {
     const padfuse_desc *desc = layer->desc;
     pf_weights weights = *all;
+    // Each joined phase is read as a group, which starts one tap after the last.
+    if (layer->joined_phases > 1)
+        weights.group_stride = weights.tap_stride[PF_X];
     for (int given = 0; given < desc->rank && desc->kind == PADFUSE_DECONV && layer->taps != 0;
          given++) {
         const int a = pf_axis_of(desc->rank, given);

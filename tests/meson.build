@@ -17,6 +17,8 @@ foreach name : [
   'crop_to_size',
   'descriptor',
   'dispatch',
+  'exactness',
+  'forms',
   'frame',
   'hidden_paths',
   'limits',

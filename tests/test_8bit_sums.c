@@ -77,6 +77,7 @@ static void winograd_is_exact_on_both_sides_of_its_limit(void **state) {
             set_context("%s", notation);
             test_layer layer = layer_parse(notation);
             // The hint stays large, so that the largest tiles pay.
+            layer.desc.hint_is_exact = 1;
             layer.input_shape.size[0] = layer.input_shape.size[1] = 4;
             for (int sign = -1; sign <= 1; sign += 2) {
                 const kernel_name under = check_both_ends(layer, isa, sign * (limit - 1));

@@ -6,6 +6,7 @@
 #include "dispatch.h"
 #include "methods/dense/dense.h"
 #include "methods/depthwise/depthwise.h"
+#include "methods/pool/pool.h"
 #include "methods/winograd/worker.h"
 #include "plan.h"
 #include "support/check.h"
@@ -303,7 +304,7 @@ static void the_rows_of_pointwise_layers_are_joined(void **state) {
         unsigned sets;
     } layers[] = {
         {"conv in=2,5,7,9 out=19 kernel=1", ALL_SETS},
-        {"conv in=2,3,1,7,10 out=18 groups=2 kernel=1", ALL_SETS},
+        {"conv in=2,3,1,7,10 out=70 groups=2 kernel=1", ALL_SETS},
         {"conv in=2,3,5,7,9 out=19 kernel=1 pad=1:1,0:0,0:0", ALL_SETS},
         {"conv in=2,5,7,9 out=19 kernel=1 pad=1:-1,0:0", 0},
         {"conv in=2,5,7,9 out=19 kernel=1 pad=0:0,-1:1", 0},
@@ -482,6 +483,31 @@ static void winograd_prefetches_large_tensors(void **state) {
         require_path(path, layers[i], PADFUSE_F32, ALL_SETS);
 }
 
+static bool stages_indices(const pf_pass *pass) {
+    return ((const pf_pool_blocking *)pass->blocking)->way_with_indices == PF_STAGED;
+}
+
+// A staged pool pads with minus infinity, which must not win a tie with the input's own.
+static void indices_of_minus_infinity_stay_inside(void **state) {
+    (void)state;
+    test_layer layer =
+        layer_of_type("maxpool in=1,9,300,1 kernel=5,21 stride=1 pad=same act=relu", PADFUSE_F32);
+    layer.wants_indices = true;
+    for (size_t i = 0; i < layer.input.count / 2; i++)
+        layer.input.at[i] = -INFINITY;
+    expectation expected = expectation_of(&layer);
+    FOR_EACH_ISA(isa) {
+        test_rig rig;
+        rig_open(&rig, &layer, (rig_options){.isa = isa});
+        assert_true(stages_indices(&rig.plan->passes[0]));
+        verify(&rig, &expected);
+        rig_close(&rig);
+    }
+    result_free(&expected.result);
+    layer_free(&layer);
+    clear_context();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(long_depthwise_pixels_go_by_slabs),
@@ -500,6 +526,7 @@ int main(void) {
         TEST(a_nan_has_the_same_bits_in_any_parts),
         TEST(thin_groups_take_avx2_under_avx512),
         TEST(winograd_prefetches_large_tensors),
+        TEST(indices_of_minus_infinity_stay_inside),
         TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

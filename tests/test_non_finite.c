@@ -25,6 +25,8 @@ static const example examples[] = {
     {"conv in=2,9,19,11 out=11 groups=11 kernel=3 pad=1", false},
     {"conv in=2,9,19,3 out=3 groups=3 kernel=4 pad=same border=circular", false},
     {"conv in=2,9,19,5 out=15 groups=5 kernel=5 stride=2 pad=2", false},
+    {"conv in=2,9,19,64 out=64 groups=16 kernel=3 pad=1", false},
+    {"conv in=2,19,41,2 out=4 groups=2 kernel=5 stride=2 pad=2", false},
 };
 
 // Along each axis, the outputs of a tile and the taps of a piece: both 1 for a direct sum.
@@ -160,10 +162,35 @@ static void fast_algorithms_confine_it_to_the_tiles_that_read_it(void **state) {
             check_example(&examples[i], false);
 }
 
+// The two blocks of a lane are one complex sequence, so they must be of one image and one group.
+static void the_fft_confines_it_to_its_image_and_group(void **state) {
+    (void)state;
+    enum { LENGTH = 1500, TAPS = 200, GROUPS = 2 };
+    test_layer layer = layer_with_data("conv in=3,1500,2 out=2 groups=2 kernel=200 pad=causal");
+    layer.input.at[(2 * LENGTH - TAPS) * GROUPS] = NAN;
+    FOR_EACH_ISA(isa) {
+        test_rig rig;
+        rig_open(&rig, &layer, (rig_options){.isa = isa});
+        assert_string_equal(rig.info->kernel, "fft");
+        layer_result result = rig_run(&rig, AGAINST_BACK, 0);
+        for (size_t i = 0; i < result.values.count; i++) {
+            const size_t pixel = i / GROUPS;
+            if (pixel / LENGTH != 1 || i % GROUPS != 0)
+                assert_true(isfinite(result.values.at[i]));
+            else if (pixel % LENGTH >= LENGTH - TAPS)
+                assert_true(isnan(result.values.at[i]));
+        }
+        result_free(&result);
+        rig_close(&rig);
+    }
+    layer_free(&layer);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(direct_sums_confine_it_to_the_windows_that_hold_it),
         TEST(fast_algorithms_confine_it_to_the_tiles_that_read_it),
+        TEST(the_fft_confines_it_to_its_image_and_group),
         TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -30,6 +30,10 @@ static family_entry families[] = {
     CONVOLUTIONS(dense_wide_outputs),
     CONVOLUTIONS(dense_few_outputs),
     CONVOLUTIONS(dense_small_groups),
+    CONVOLUTIONS(dense_tiny_groups),
+    CONVOLUTIONS(dense_thin_images),
+    CONVOLUTIONS(dense_long_filters),
+    CONVOLUTIONS(dense_whole_phases),
     CONVOLUTIONS(dense_stems),
     CONVOLUTIONS(dense_pointwise),
     CONVOLUTIONS(dense_long_rows),
@@ -46,6 +50,7 @@ static family_entry families[] = {
     BOTH_TYPES(pool_adaptive),
     BOTH_TYPES(pool_huge_windows),
     BOTH_TYPES(pool_long_rows),
+    BOTH_TYPES(pool_long_windows),
     BOTH_TYPES(pool_few_channels),
 };
 

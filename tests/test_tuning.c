@@ -68,7 +68,7 @@ static size_t workspace_size_with(const test_layer *layer, padfuse_isa isa, int3
 
 static void a_smaller_cache_gives_smaller_blocks(void **state) {
     (void)state;
-    test_layer layer = layer_of_type("maxpool in=1,13,300,64 kernel=13 stride=1", PADFUSE_F32);
+    test_layer layer = layer_of_type("avgpool in=1,9,300,64 kernel=7 stride=1", PADFUSE_F32);
     FOR_EACH_ISA(isa) {
         assert_true(workspace_size_with(&layer, isa, 256 * KIB) <
                     workspace_size_with(&layer, isa, 2 * MIB));

@@ -15,13 +15,14 @@
 // Replaces the rig's operator and plan with those of Winograd's algorithm.
 static void force_variant(test_rig *rig, pf_winograd_variant variant) {
     extern const pf_method pf_winograd_method;
-    const padfuse_desc desc = rig->op->desc;
+    padfuse_desc desc = rig->op->desc;
+    desc.direct_only = 0;
     pf_layer_choice choice = {.tuning = rig->op->tuning};
     pf_sublayer layer = pf_sublayer_outline(&desc, &choice.tuning, 0);
     layer.kernels = pf_kernels_for(desc.max_isa, desc.type);
     layer.variant = pf_variant_of(&variant, sizeof variant);
     choice.packed_size = pf_winograd_packed_size(&layer);
-    choice.by_shape[pf_shape_of(&layer)] =
+    choice.by_shape[pf_shape_of(&layer)][0] =
         (pf_choice){&pf_winograd_method,
                     layer.kernels,
                     {.variant = layer.variant, .packed_size = choice.packed_size}};
@@ -142,7 +143,7 @@ static void every_transform_is_right(void **state) {
 }
 
 static bool has_adjacent_pieces(const pf_winograd_blocking *how) {
-    return pf_adjacent_pieces(&how->form.shape->axes[PF_X], 0) > 1;
+    return pf_adjacent_pieces(&how->form.shape.axes[PF_X], 0) > 1;
 }
 
 // A stride of 2 makes two pieces along the row, which fill part of a vector, one, or several.
@@ -186,7 +187,7 @@ static void blocks_of_channels_are_right(void **state) {
 }
 
 static bool has_dilated_strips(const pf_winograd_blocking *how) {
-    return how->form.shape->axes[PF_X].spacing > 1 && how->input_strip.tiles > 1 &&
+    return how->form.shape.axes[PF_X].spacing > 1 && how->input_strip.tiles > 1 &&
            how->output_strip.tiles > 1;
 }
 

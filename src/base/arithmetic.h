@@ -90,6 +90,11 @@ typedef struct {
     int64_t begin, end;
 } pf_range;
 
+// Piece `index` of [0, total), cut into pieces of `size`.
+static inline pf_range pf_piece_of(int64_t index, int64_t size, int64_t total) {
+    return (pf_range){index * size, pf_min((index + 1) * size, total)};
+}
+
 // Share `part` of `parts` near-equal shares of [0, total).
 static inline pf_range pf_share(int64_t total, int64_t part, int64_t parts) {
     if (parts == 1)

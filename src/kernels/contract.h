@@ -21,7 +21,7 @@ typedef struct {
     // Each array has an entry for each output channel, and is padded by a vector.
     const float *multipliers;
     // Rounding twice: the sum is kept within its limit, shifted left, multiplied by a fraction of
-    // 2^31, and shifted right. The fraction may be 1, which only its negative can hold.
+    // 2^31, and shifted right.
     bool twice;
     const int32_t *limits, *left_shifts, *negated_fractions, *right_shifts;
 } pf_quant;
@@ -57,6 +57,17 @@ typedef struct {
 } pf_sums;
 
 typedef void (*pf_finish_fn)(const pf_epilogue *epilogue, const pf_sums *sums);
+
+// Copies evenly spaced pixels to adjacent floats, less their zero point.
+typedef struct {
+    pf_address from;
+    size_t step, pixels, channels;
+    bool may_read_between; // the pixels
+    float *to;
+    const pf_quant *quant;
+} pf_gather_job;
+
+typedef void (*pf_gather_fn)(const pf_gather_job *job);
 
 // Matrix products take their depth in 32-bit words: a float, or a few 8-bit elements that may have
 // been widened.

@@ -6,12 +6,17 @@
 extern const struct pf_dense_kernels PF_NAME(dense);
 extern const struct pf_depthwise_kernels PF_NAME(depthwise);
 extern const struct pf_winograd_kernels PF_NAME(winograd);
+extern const struct pf_planar_kernels PF_NAME(planar);
+extern const struct pf_fft_kernels PF_NAME(fft);
 extern const struct pf_pool_kernels PF_NAME(pool);
+extern const pf_kernels PF_FLOAT_KERNELS;
 
 const pf_kernels PF_NAME(kernels) = {
     .isa = PF_ISA,
     .lanes = VEC_LANES,
     .finish = PF_NAME(finish),
+    .gather = PF_NAME(gather),
+    .floats = &PF_FLOAT_KERNELS,
 #ifdef PF_INTEGER
     .operand_lanes = I16VEC_LANES,
     .word_elements = WORD_ELEMENTS,
@@ -33,6 +38,12 @@ const pf_kernels PF_NAME(kernels) = {
 #endif
 #ifdef PF_WITH_WINOGRAD
     .winograd = &PF_NAME(winograd),
+#endif
+#ifdef PF_WITH_PLANAR
+    .planar = &PF_NAME(planar),
+#endif
+#ifdef PF_WITH_FFT
+    .fft = &PF_NAME(fft),
 #endif
 #ifdef PF_WITH_POOL
     .pool = &PF_NAME(pool),

@@ -12,12 +12,16 @@ typedef struct pf_kernels {
     bool words_are_split;    // a vector of weights holds each lane's first element, then its second
     bool words_are_unsigned; // staged inputs are; weights are always signed
     pf_finish_fn finish;
-    pf_transpose_fn transpose; // NULL in 8 bits
+    pf_gather_fn gather;
+    pf_transpose_fn transpose;       // NULL in 8 bits
+    const struct pf_kernels *floats; // the same set's, for what has been gathered
     // Each method's contract.h defines its own. A set may lack any of them: a layer that it cannot
     // serve goes to an older set.
     const struct pf_dense_kernels *dense;
     const struct pf_depthwise_kernels *depthwise;
+    const struct pf_planar_kernels *planar;
     const struct pf_winograd_kernels *winograd;
+    const struct pf_fft_kernels *fft;
     const struct pf_pool_kernels *pool;
 } pf_kernels;
 

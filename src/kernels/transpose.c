@@ -24,6 +24,25 @@ PF_INLINE void interleave(const char *source, size_t source_pitch, char *target,
                    source + row * source_pitch + column * sizeof(float), sizeof(float));
 }
 
+// Where the short lines have no gaps, a vector may run on into those that follow.
+PF_INLINE void move_thin(const char *source, size_t source_pitch, char *target, size_t target_pitch,
+                         size_t rows, size_t columns) {
+    const bool stores_run_on = target_pitch == rows * sizeof(float);
+    const bool loads_run_on = source_pitch == columns * sizeof(float);
+    for (size_t row = 0; row < rows; row += VEC_LANES)
+        for (size_t column = 0; column < columns; column += VEC_LANES) {
+            const char *from = source + row * source_pitch + column * sizeof(float);
+            char *to = target + column * target_pitch + row * sizeof(float);
+            if (stores_run_on && (column + VEC_LANES - 1) * rows + VEC_LANES <= rows * columns)
+                move_square(from, source_pitch, to, target_pitch, rows, VEC_LANES, false);
+            else if (loads_run_on && (row + VEC_LANES - 1) * columns + VEC_LANES <= rows * columns)
+                move_square(from, source_pitch, to, target_pitch, VEC_LANES, columns, false);
+            else
+                move_square(from, source_pitch, to, target_pitch, smaller(rows - row, VEC_LANES),
+                            smaller(columns - column, VEC_LANES), true);
+        }
+}
+
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                         size_t rows, size_t columns) {
     switch (rows) {
@@ -32,18 +51,20 @@ void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, s
     case 3: interleave(source, source_pitch, target, target_pitch, 3, columns); return;
     default: break;
     }
-    // Enough squares down before moving across, so that whole cache lines are written at once.
+    if (rows < VEC_LANES || columns < VEC_LANES) {
+        move_thin(source, source_pitch, target, target_pitch, rows, columns);
+        return;
+    }
+    // Enough squares down before moving across, so that whole cache lines are written at once. The
+    // last squares overlap those before.
     const size_t band = 16;
     for (size_t top = 0; top < rows; top += band)
-        for (size_t column = 0; column < columns; column += VEC_LANES)
-            for (size_t row = top; row < smaller(top + band, rows); row += VEC_LANES) {
-                const char *from = source + row * source_pitch + column * sizeof(float);
-                char *to = target + column * target_pitch + row * sizeof(float);
-                if (row + VEC_LANES <= rows && column + VEC_LANES <= columns)
-                    move_square(from, source_pitch, to, target_pitch, VEC_LANES, VEC_LANES, false);
-                else
-                    move_square(from, source_pitch, to, target_pitch,
-                                smaller(rows - row, VEC_LANES),
-                                smaller(columns - column, VEC_LANES), true);
+        for (size_t left = 0; left < columns; left += VEC_LANES)
+            for (size_t next = top; next < smaller(top + band, rows); next += VEC_LANES) {
+                const size_t row = smaller(next, rows - VEC_LANES);
+                const size_t column = smaller(left, columns - VEC_LANES);
+                move_square(source + row * source_pitch + column * sizeof(float), source_pitch,
+                            target + column * target_pitch + row * sizeof(float), target_pitch,
+                            VEC_LANES, VEC_LANES, false);
             }
 }

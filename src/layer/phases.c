@@ -7,12 +7,12 @@ pf_axis pf_phase_window(const padfuse_desc *desc, int axis, int64_t first_tap) {
         .dilation = desc->dilation[axis] / pf_gcd(desc->stride[axis], desc->dilation[axis])};
 }
 
-pf_phase pf_phase_of(const padfuse_desc *desc, int axis, int64_t first_tap, int64_t input,
-                     const padfuse_geometry *geometry) {
+pf_phase pf_phase_of(const padfuse_desc *desc, int axis, int64_t first_tap, int64_t count,
+                     int64_t input, const padfuse_geometry *geometry) {
     const int64_t stride = desc->stride[axis];
     // Through its first tap, input i reaches output i * stride + landing.
     const int64_t landing = first_tap * desc->dilation[axis] - geometry->pad_before[axis];
-    const int64_t first_input = pf_ceil_div(-landing, stride);
+    const int64_t first_input = pf_ceil_div(-landing - (count - 1), stride);
     pf_phase phase = {pf_phase_window(desc, axis, first_tap), first_input * stride + landing};
     pf_axis *window = &phase.axis;
     const int64_t overlap = pf_axis_extent(window) - 1;

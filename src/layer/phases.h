@@ -31,8 +31,9 @@ typedef struct {
     int64_t first_output;
 } pf_phase;
 
-pf_phase pf_phase_of(const padfuse_desc *desc, int axis, int64_t first_tap, int64_t input,
-                     const padfuse_geometry *geometry);
+// Of `count` adjacent phases as one. Their first output is negative if some are cropped there.
+pf_phase pf_phase_of(const padfuse_desc *desc, int axis, int64_t first_tap, int64_t count,
+                     int64_t input, const padfuse_geometry *geometry);
 
 // Finds the first tap that reaches an output, by solving tap * dilation = output modulo the stride.
 typedef struct {

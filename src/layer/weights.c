@@ -1,5 +1,8 @@
 #include "layer/weights.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 #include "base/status.h"
 #include "layer/descriptor.h"
 
@@ -90,20 +93,87 @@ padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *
     weights->bias = copy.bias;
     weights->scales = copy.scales;
     weights->scale_count = copy.scale_count;
+    weights->channels = desc->out_channels;
     weights->group_outputs = desc->out_channels / desc->groups;
     return read_strides(desc, &copy, weights);
+}
+
+// `step` is a constant where it is 1, and the sums are short, so that compilers vectorise this.
+static inline void add_up_run(const int8_t *from, int64_t step, int64_t count,
+                              pf_weight_sums *sums) {
+    const int64_t most = INT64_C(1) << 20;
+    for (int64_t first = 0; first < count; first += most) {
+        int32_t total = 0;
+        int32_t magnitude = 0;
+        for (int64_t i = first; i < pf_min(first + most, count); i++) {
+            total += from[i * step];
+            magnitude += abs(from[i * step]);
+        }
+        sums->positive += (magnitude + total) / 2;
+        sums->negative += (magnitude - total) / 2;
+    }
+}
+
+// Whether an output channel's weights are adjacent, with the taps inside or outside the inputs.
+static bool are_adjacent(const pf_weights *weights, const int64_t kernel[PF_AXES],
+                         int64_t group_inputs) {
+    const bool inputs_are_inner = weights->in_stride == 1 || group_inputs == 1;
+    int64_t size = inputs_are_inner ? group_inputs : 1;
+    for (int a = PF_X; a > PF_BATCH; size *= kernel[a--])
+        if (kernel[a] > 1 && weights->tap_stride[a] != size)
+            return false;
+    return inputs_are_inner || weights->in_stride == size;
 }
 
 pf_weight_sums pf_weights_add_up(const pf_weights *weights, const int64_t kernel[PF_AXES],
                                  int64_t group_inputs, int64_t output) {
     const int8_t *first = (const int8_t *)weights->data + pf_weights_of_output(weights, output);
+    const int64_t taps = kernel[PF_Z] * kernel[PF_Y] * kernel[PF_X];
     pf_weight_sums sums = {0, 0};
-    for (int64_t tap = 0; tap < kernel[PF_Z] * kernel[PF_Y] * kernel[PF_X]; tap++) {
-        const int8_t *from = first + pf_weights_to_tap(weights, kernel, tap);
-        for (int64_t c = 0; c < group_inputs; c++) {
-            sums.positive += pf_max(from[c * weights->in_stride], 0);
-            sums.negative -= pf_min(from[c * weights->in_stride], 0);
-        }
+    if (are_adjacent(weights, kernel, group_inputs)) {
+        add_up_run(first, 1, taps * group_inputs, &sums);
+        return sums;
     }
+    pf_tap_walk walk = pf_first_tap(weights, kernel);
+    for (int64_t tap = 0; tap < taps; tap++, pf_next_tap(&walk))
+        add_up_run(first + walk.offset, weights->in_stride, group_inputs, &sums);
     return sums;
+}
+
+enum { FEW_MAGNITUDES = 16 };
+
+typedef struct {
+    float magnitudes[FEW_MAGNITUDES];
+    int count; // one more than fit, once there are many
+    bool are_whole;
+} census;
+
+static void count_weight(census *seen, float weight) {
+    const float magnitude = fabsf(weight);
+    seen->are_whole &= magnitude < 0x1p24F && magnitude == (float)(int32_t)magnitude;
+    if (seen->count > FEW_MAGNITUDES)
+        return;
+    for (int i = 0; i < seen->count; i++)
+        if (seen->magnitudes[i] == magnitude)
+            return;
+    if (seen->count < FEW_MAGNITUDES)
+        seen->magnitudes[seen->count] = magnitude;
+    seen->count++;
+}
+
+bool pf_weights_are_plain(const pf_weights *weights, const int64_t kernel[PF_AXES],
+                          int64_t group_inputs) {
+    const int64_t taps = kernel[PF_Z] * kernel[PF_Y] * kernel[PF_X];
+    census seen = {.are_whole = true};
+    pf_tap_walk walk = pf_first_tap(weights, kernel);
+    for (int64_t output = 0; output < weights->channels; output++)
+        for (int64_t tap = 0; tap < taps; tap++, pf_next_tap(&walk)) {
+            const int64_t first = pf_weights_of_output(weights, output) + walk.offset;
+            for (int64_t c = 0; c < group_inputs; c++)
+                count_weight(&seen, pf_weight_at(weights, first + c * weights->in_stride));
+            if (seen.count > FEW_MAGNITUDES && !seen.are_whole)
+                return false;
+        }
+    // A few weights that all differ are not a pattern.
+    return seen.are_whole || 2 * (int64_t)seen.count <= weights->channels * taps * group_inputs;
 }

@@ -9,7 +9,7 @@ typedef struct {
     const float *scales;
     size_t scale_count;
     bool integer;
-    int64_t group_outputs;
+    int64_t channels, group_outputs; // of the output; the channels of joined phases count on
     int64_t origin, group_stride, out_stride, in_stride, tap_stride[PF_AXES]; // in elements
 } pf_weights;
 
@@ -18,19 +18,36 @@ padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *
 
 // Where an output channel's first weight is.
 static inline int64_t pf_weights_of_output(const pf_weights *weights, int64_t output) {
+    // The usual layers need no division.
+    if (weights->group_outputs == 1)
+        return weights->origin + output * weights->group_stride;
+    if (output < weights->group_outputs)
+        return weights->origin + output * weights->out_stride;
     return weights->origin + output / weights->group_outputs * weights->group_stride +
            output % weights->group_outputs * weights->out_stride;
 }
 
-// From there to a tap, which is counted in row-major order over `kernel`.
-static inline int64_t pf_weights_to_tap(const pf_weights *weights, const int64_t kernel[PF_AXES],
-                                        int64_t tap) {
-    int64_t offset = 0;
+// Goes from there through the taps of a kernel, in row-major order.
+typedef struct {
+    const int64_t *kernel, *strides;
+    int64_t tap[PF_AXES];
+    int64_t offset;
+} pf_tap_walk;
+
+static inline pf_tap_walk pf_first_tap(const pf_weights *weights, const int64_t kernel[PF_AXES]) {
+    return (pf_tap_walk){.kernel = kernel, .strides = weights->tap_stride};
+}
+
+// After the last tap comes the first.
+static inline void pf_next_tap(pf_tap_walk *walk) {
     for (int a = PF_X; a > PF_BATCH; a--) {
-        offset += tap % kernel[a] * weights->tap_stride[a];
-        tap /= kernel[a];
+        if (++walk->tap[a] < walk->kernel[a]) {
+            walk->offset += walk->strides[a];
+            return;
+        }
+        walk->offset -= (walk->kernel[a] - 1) * walk->strides[a];
+        walk->tap[a] = 0;
     }
-    return offset;
 }
 
 // Exact for both types.
@@ -40,12 +57,17 @@ static inline float pf_weight_at(const pf_weights *weights, int64_t offset) {
     return ((const float *)weights->data)[offset];
 }
 
+static inline int64_t pf_channel_of(const pf_weights *weights, int64_t output) {
+    return output < weights->channels ? output : output % weights->channels;
+}
+
 // Stores a channel's bias, a float or an int32_t, plus `correction` in 8 bits. That may wrap.
 static inline void pf_store_bias(const pf_weights *weights, int64_t output, int64_t correction,
                                  void *to) {
     uint32_t bits = 0;
     if (weights->bias != NULL)
-        memcpy(&bits, (const char *)weights->bias + output * (int64_t)sizeof bits, sizeof bits);
+        memcpy(&bits, (const uint32_t *)weights->bias + pf_channel_of(weights, output),
+               sizeof bits);
     bits += weights->integer ? (uint32_t)correction : 0;
     memcpy(to, &bits, sizeof bits);
 }
@@ -57,5 +79,10 @@ typedef struct {
 
 pf_weight_sums pf_weights_add_up(const pf_weights *weights, const int64_t kernel[PF_AXES],
                                  int64_t group_inputs, int64_t output);
+
+// Whether float weights are all whole numbers, or have few magnitudes. Masks, counts and difference
+// filters are so, and learned weights are not.
+bool pf_weights_are_plain(const pf_weights *weights, const int64_t kernel[PF_AXES],
+                          int64_t group_inputs);
 
 #endif

@@ -8,12 +8,19 @@
 #include "layer/weights.h"
 #include "methods/pass.h"
 
-// The input that create expects, from the hint or else from a guess.
+// The size of a run: that which create expects, one that it provides for, or that of a plan.
 typedef struct {
     int64_t outputs[PF_AXES];
     bool is_hinted[PF_AXES];
-    double pixels; // outputs, less the share of their taps that land on zeros
+    double pixels;          // outputs, less the share of their taps that land on zeros
+    uint8_t order[PF_AXES]; // of its axes, as pf_sublayer.packed_axis
 } pf_forecast;
+
+// What a variant may take.
+typedef struct {
+    int64_t bytes, channel_copies;
+    double cycles; // a search may pass over slower ones
+} pf_budget;
 
 typedef struct pf_method {
     bool is_fast; // it rounds differently from a direct sum, so direct_only forbids it
@@ -21,10 +28,13 @@ typedef struct pf_method {
     // is asked again through `suits_weights`, unless that is NULL.
     bool (*applies)(const pf_sublayer *layer, const pf_forecast *forecast);
     bool (*suits_weights)(const pf_sublayer *layer);
-    // Its fastest variant that packs into `budget` bytes, or else its smallest. The cycles are
-    // infinite if it has none.
-    pf_estimate (*estimate)(const pf_sublayer *layer, const pf_forecast *forecast, int64_t budget);
-    // NULL without weights. The memory starts as zeros.
+    // Its fastest variant that packs into the budget, or else its smallest. The cycles are infinite
+    // if it has none.
+    pf_estimate (*estimate)(const pf_sublayer *layer, const pf_forecast *forecast,
+                            pf_budget budget);
+    // Of the sublayer's own variant. NULL if it never has a rival.
+    double (*cycles)(const pf_sublayer *layer, const pf_forecast *forecast);
+    // NULL without weights. It writes every byte that a run will read.
     void (*pack)(const pf_sublayer *layer, const pf_weights *weights);
     // Cuts the work into blocks, and says how in `blocking_size` bytes of zeros at pass->blocking.
     size_t blocking_size;

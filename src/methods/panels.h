@@ -27,24 +27,12 @@ static inline void pf_list_panels(const pf_sublayer *layer, int64_t width, int64
                                   (size_t)pf_min(width, layer->group_outputs - first)};
 }
 
-// Stores element `k` of a run of words that are `word_step` apart, for one lane. With a step of
-// 1 the vectors lie along the depth.
-static inline void pf_store_weight(const pf_sublayer *layer, char *words, int64_t word_step,
-                                   int64_t lane, int64_t k, float value) {
-    const pf_kernels *kernels = layer->kernels;
-    if (kernels->word_elements == 1) {
-        ((float *)words)[k * word_step + lane] = value;
-        return;
-    }
-    const int64_t in_word = k & (kernels->word_elements - 1);
-    const int64_t word = k >> (kernels->word_elements / 2);
-    int64_t element = (word * word_step + lane) * kernels->word_elements + in_word;
-    if (kernels->words_are_split && word_step != 1)
-        element += in_word * (kernels->lanes - 1) - lane % kernels->lanes;
-    if (kernels->word_elements == 2)
-        ((int16_t *)words)[element] = (int16_t)value;
-    else
-        ((int8_t *)words)[element] = (int8_t)value;
+// Where a lane's element of a word is, in a panel's row of words.
+static inline int64_t pf_place_in_row(const pf_kernels *kernels, int64_t lane, int64_t element) {
+    if (!kernels->words_are_split)
+        return lane * kernels->word_elements + element;
+    const int64_t in_vector = lane & (kernels->lanes - 1);
+    return (lane - in_vector) * kernels->word_elements + element * kernels->lanes + in_vector;
 }
 
 // The input's zero point as the dense kernels see it.

@@ -15,6 +15,9 @@ typedef struct {
     int64_t kernel[PF_AXES], stride[PF_AXES], dilation[PF_AXES];
     int64_t taps, group_inputs, group_outputs;
     int64_t first_tap[PF_AXES]; // transposed: of the layer's kernel, which says the phase
+    int64_t joined_phases; // transposed: those along X that are its output channels; otherwise 1
+    uint8_t packed_axis[PF_AXES]; // what each axis was at create, since a plan may reorder them
+    bool must_be_exact; // its weights are such that users expect exact sums of whole numbers
     int64_t weight_sum; // 8 bits: the largest sum of one channel's magnitudes, or 0 if unknown
     // From its choice:
     const struct pf_method *method;
@@ -32,6 +35,10 @@ typedef struct {
     int64_t channels; // of the output
     pf_view input, output, residual;
     pf_steps origin; // where its first pixel is in those
+    // With joined phases, the first pixel has only the channels from `kept.begin` on, the last has
+    // only those before `kept.end`, and this is the step from one phase to the next.
+    pf_range kept;
+    pf_steps phase_step;
     // Set by the method:
     void *blocking;
     int64_t workspace_size;
@@ -62,6 +69,10 @@ static inline bool pf_is_depthwise(const pf_sublayer *layer) {
 // The sublayer is a matrix product for each group.
 static inline bool pf_is_dense(const pf_sublayer *layer) {
     return !pf_is_pool(layer->desc) && layer->taps != 0 && !pf_is_depthwise(layer);
+}
+
+static inline int64_t pf_joined_along(const pf_sublayer *layer, int axis) {
+    return axis == PF_X ? layer->joined_phases : 1;
 }
 
 // Words that hold this much of the depth.

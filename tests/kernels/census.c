@@ -4,6 +4,8 @@
 
 #include "methods/dense/contract.h"
 #include "methods/depthwise/contract.h"
+#include "methods/fft/contract.h"
+#include "methods/planar/contract.h"
 #include "methods/pool/contract.h"
 #include "methods/winograd/contract.h"
 
@@ -15,7 +17,7 @@ typedef void (*any_function)(void);
 
 LAYOUT(offsetof(pf_kernels, finish) ==
        IN_SLOTS(sizeof(padfuse_isa) + 3 * sizeof(int) + 2 * sizeof(bool)));
-LAYOUT(sizeof(pf_kernels) == offsetof(pf_kernels, dense) + 4 * sizeof(void *));
+LAYOUT(sizeof(pf_kernels) == offsetof(pf_kernels, floats) + 7 * sizeof(void *));
 LAYOUT(offsetof(pf_dense_kernels, stage) == sizeof(void *));
 LAYOUT(sizeof(pf_dense_kernels) ==
        offsetof(pf_dense_kernels, lane_sum_cycles) + IN_SLOTS(sizeof(float)));
@@ -24,6 +26,8 @@ LAYOUT(offsetof(pf_depthwise_kernels, stage) == sizeof(void *));
 LAYOUT(offsetof(pf_depthwise_kernel, staged) == IN_SLOTS(4 * sizeof(int) + sizeof(bool)));
 LAYOUT(offsetof(pf_winograd_kernels, gather) == sizeof(void *));
 LAYOUT(offsetof(pf_product_kernel, run) == IN_SLOTS(2 * sizeof(int) + sizeof(float)));
+LAYOUT(offsetof(pf_planar_kernels, run) == PF_PLANAR_OUTPUTS * sizeof(int));
+LAYOUT(offsetof(pf_fft_kernels, forward) == 0);
 LAYOUT(offsetof(pf_pool_kernels, few_taps) == 0);
 
 // Slots, not functions: one function may fill several, and a compiler may merge two.
@@ -66,7 +70,7 @@ size_t report_uncalled(const kernel_table *table) {
     const pf_dense_kernels *dense = kernels->dense;
     const pf_depthwise_kernels *depthwise = kernels->depthwise;
     const pf_winograd_kernels *winograd = kernels->winograd;
-    size_t missed = walk(table, "kernels", 0, &kernels->finish, &kernels->dense);
+    size_t missed = walk(table, "kernels", 0, &kernels->finish, &kernels->floats);
     if (dense != NULL) {
         missed += walk(table, "dense", 0, &dense->stage, &dense->lane_sum_cycles);
         for (size_t i = 0; dense->tiles[i].pixels != 0; i++)
@@ -84,6 +88,10 @@ size_t report_uncalled(const kernel_table *table) {
             missed += walk(table, "winograd.products", i, winograd->products[i].run,
                            &winograd->products[i + 1]);
     }
+    if (kernels->planar != NULL)
+        missed += walk(table, "planar", 0, kernels->planar->run, kernels->planar + 1);
+    if (kernels->fft != NULL)
+        missed += walk(table, "fft", 0, kernels->fft, kernels->fft + 1);
     if (kernels->pool != NULL)
         missed += walk(table, "pool", 0, kernels->pool, kernels->pool + 1);
     return missed;

@@ -56,8 +56,8 @@ static void finish_trial(trial *t, const void *subject) {
 static void transpose_trial(trial *t, const void *subject) {
     const size_t rows = t->is_timed ? 48 : t->round % MOST_ROWS + 1;
     const size_t columns = t->is_timed ? 48 : t->round / MOST_ROWS + 1;
-    const size_t source_pitch = columns + draw(t, 0, 3, 0);
-    const size_t target_pitch = rows + draw(t, 0, 3, 0);
+    const size_t source_pitch = columns + draw(t, 0, 1, 0) * 3;
+    const size_t target_pitch = rows + draw(t, 0, 1, 0) * 3;
     const pf_address source = new_random(t, "source", F32, (rows - 1) * source_pitch + columns);
     const pf_address target =
         new_buffer(t, "target", WRITABLE, ((columns - 1) * target_pitch + rows) * sizeof(float));
@@ -71,8 +71,34 @@ static void transpose_trial(trial *t, const void *subject) {
          (char *)target, target_pitch * sizeof(float), rows, columns);
 }
 
+static void gather_trial(trial *t, const void *subject) {
+    const size_t lanes = t->table->lanes;
+    const pf_epilogue epilogue = draw_epilogue(t, CLAMP_ONLY, 1, 1);
+    const number_type type = tensor_type(t, &epilogue);
+    pf_gather_job job = {.quant = &epilogue.quant};
+    job.channels = draw_length(t, 3 * lanes + 2, 1);
+    job.pixels = draw(t, 1, 3 * lanes, 512);
+    job.may_read_between = !one_in(t, 3);
+    const size_t pitch = job.channels * draw(t, 1, 3, 2);
+    const pf_address first = new_random(t, "input", type, (job.pixels - 1) * pitch + job.channels);
+    const bool goes_back = one_in(t, 5);
+    job.from = first + (goes_back ? (job.pixels - 1) * pitch * size_of(type) : 0);
+    job.step = goes_back ? 0 - pitch * size_of(type) : pitch * size_of(type);
+    const pf_address to =
+        new_buffer(t, "floats", WRITABLE, job.pixels * job.channels * sizeof(float));
+    job.to = (float *)to;
+    const int32_t zero = epilogue.quant.input_zero + epilogue.quant.flip;
+    for (size_t i = 0; i < job.pixels * job.channels; i++)
+        expect(F32, to, i,
+               get(type, job.from + i / job.channels * job.step, i % job.channels) - zero, 0);
+    set_context_detail("%zu pixels of %zu channels, %zu apart", job.pixels, job.channels, pitch);
+    t->bytes = job.pixels * job.channels * size_of(type);
+    CALL(t, (const pf_gather_fn *)subject, &job);
+}
+
 void try_common(const kernel_table *table) {
     try_entry(table, finish_trial, &table->kernels->finish, 150, "finish");
+    try_entry(table, gather_trial, &table->kernels->gather, 300, "gather");
     if (!table->is_8bit)
         try_entry(table, transpose_trial, &table->kernels->transpose,
                   MOST_ROWS * (2 * table->lanes + 1), "transpose");

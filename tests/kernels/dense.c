@@ -1,4 +1,6 @@
 // The dense tiles, and the staging of their 8-bit inputs.
+#include <stdio.h>
+
 #include "epilogue.h"
 #include "methods/dense/contract.h"
 #include "words.h"
@@ -100,6 +102,30 @@ static void add_weights(trial *t, pf_dense_job *job, size_t width, double typica
     job->fetch_step = draw(t, 0, 512, 0);
 }
 
+// One tap of output `c`, in a panel that spans groups.
+static void add_group(reference_sum *sum, const pf_dense_kernel *kernel, pf_address inputs,
+                      pf_address weights, size_t c) {
+    const size_t count = (size_t)kernel->group_inputs;
+    for (size_t i = 0; i < count; i++) {
+        const bool is_lone = kernel->group_outputs == 1;
+        const size_t input = (is_lone ? c : c / count) * count + i;
+        const size_t places_on = is_lone ? 0 : (c + count - i) % count;
+        add_term(sum, get(F32, inputs, input) *
+                          get(F32, weights, places_on * (size_t)kernel->width + input));
+    }
+}
+
+// Each of its runs is one tap, and covers the inputs of all the panel's groups.
+static void make_taps(const pf_dense_kernel *kernel, run_list *list) {
+    const size_t length = (size_t)(kernel->width * kernel->group_inputs / kernel->group_outputs);
+    for (size_t r = 0; r < list->count; r++) {
+        list->runs[r].first_weight = (r + 1) * (size_t)kernel->group_inputs;
+        list->runs[r].length = length;
+    }
+    list->depth = (list->count + 1) * (size_t)kernel->group_inputs;
+    list->listed = list->count * length;
+}
+
 static void expect_pixel(trial *t, const pf_dense_kernel *kernel, const pf_dense_job *job,
                          const pf_dense_tile *tile, size_t turn, size_t p) {
     const size_t width = (size_t)kernel->width;
@@ -113,7 +139,10 @@ static void expect_pixel(trial *t, const pf_dense_kernel *kernel, const pf_dense
             for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++) {
                 const pf_address inputs =
                     input_of(tile, run, p) + turn * job->step.input + panel->input_offset;
-                if (kernel->dot)
+                if (kernel->group_inputs != 0)
+                    add_group(&sum, kernel, inputs,
+                              weights + run->first_weight * width * PF_WORD_SIZE, c);
+                else if (kernel->dot)
                     add_row(&sum, t->table, inputs,
                             weights + (c * job->depth + run->first_weight) * PF_WORD_SIZE,
                             run->length);
@@ -140,6 +169,8 @@ static void tile_trial(trial *t, const void *subject) {
     // In 8 bits, dot tiles take only whole vectors of the depth.
     run_list list = draw_runs(t, kernel->dot ? 2 * table->lanes + 3 : 2 * PF_DEPTH_STEP + 3, 96,
                               kernel->dot && table->is_8bit ? table->lanes : 1, entry->is_plain);
+    if (kernel->group_inputs != 0)
+        make_taps(kernel, &list);
     pf_dense_job job = {.depth = list.depth};
 
     const size_t groups = draw(t, 1, 2, 1);
@@ -230,11 +261,16 @@ void try_dense(const kernel_table *table) {
     if (dense == NULL)
         return;
     for (const pf_dense_kernel *kernel = dense->tiles; kernel->pixels != 0; kernel++) {
+        char kind[24];
+        snprintf(kind, sizeof kind, "groups%dto%d_", kernel->group_inputs, kernel->group_outputs);
         for (int pixels = 1; pixels <= kernel->pixels; pixels++)
             try_entry(table, tile_trial, &(dense_entry){kernel, (size_t)pixels, false}, 24,
-                      "dense/%s%dx%d/%d", kernel->dot ? "dot" : "", kernel->pixels, kernel->width,
-                      pixels);
-        if (!kernel->dot)
+                      "dense/%s%dx%d/%d",
+                      kernel->group_inputs != 0 ? kind
+                      : kernel->dot             ? "dot"
+                                                : "",
+                      kernel->pixels, kernel->width, pixels);
+        if (kernel->plain != NULL)
             try_entry(table, tile_trial, &(dense_entry){kernel, (size_t)kernel->pixels, true}, 24,
                       "dense/%dx%d/plain", kernel->pixels, kernel->width);
     }

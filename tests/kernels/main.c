@@ -17,7 +17,10 @@ static kernel_group groups[] = {
     {"common", try_common},
     {"dense", try_dense},
     {"depthwise", try_depthwise},
+    {"fft", try_fft},
+    {"planar", try_planar},
     {"pool", try_pool},
+    {"pool_results", try_pool_results},
     {"winograd_products", try_winograd_products},
     {"winograd_transforms", try_winograd_transforms},
 };

@@ -251,43 +251,40 @@ static void few_taps_trial(trial *t, const void *subject) {
         take_maxima_again(&job, entry->count, i / job.columns, i % job.columns);
 }
 
-// Few different values, so that there are ties.
-static float draw_contender(trial *t) {
-    return one_in(t, 12) ? draw_special(t) : (float)rng_between(&t->random, -4, 4);
-}
-
-static void argmax_trial(trial *t, const void *subject) {
-    enum { MOST_TAPS = 9 };
-    const size_t count = draw(t, 1, MOST_TAPS, MOST_TAPS);
-    const size_t channels = draw(t, 1, 3 * t->table->lanes, 128);
-    const size_t padded = round_up(channels, t->table->lanes);
-    const lattice inputs = new_lattice(t, "input", READ_ONLY, F32, 1, count, channels);
-    const pf_address best = new_buffer(t, "maxima", WRITABLE, padded * sizeof(float));
-    const pf_address winners = new_buffer(t, "winners", WRITABLE, padded * sizeof(float));
-    pf_address taps[MOST_TAPS];
-    for (size_t i = 0; i < count; i++)
-        taps[i] = row_at(inputs, 0, i);
-    for (size_t c = 0; c < channels; c++) {
-        float top = one_in(t, 2) ? draw_contender(t) : -INFINITY;
-        double winner = -1;
-        put(F32, best, c, top);
-        for (size_t i = 0; i < count; i++) {
-            const float x = draw_contender(t);
-            put(F32, taps[i], c, x);
-            if (x > top || isnan(x)) {
-                top = x;
-                winner = (double)i;
-            }
-        }
-        expect(F32, best, c, top, 0);
-        expect(F32, winners, c, winner, 0);
+static void halving_trial(trial *t, const void *subject) {
+    enum { MOST_TAPS = 12 };
+    const few_taps_entry entry = {*(const pf_reduction *)subject, draw(t, 1, MOST_TAPS, 4)};
+    pf_few_taps_job job = {.scale = rng_float(&t->random, 0.1, 1),
+                           .channels = 1,
+                           .input_step = 2 * sizeof(float),
+                           .output_step = sizeof(float)};
+    job.rows = draw(t, 1, 3, 2);
+    job.columns = draw(t, t->table->lanes, 4 * t->table->lanes, 256);
+    const lattice inputs =
+        new_random_lattice(t, "input", F32, job.rows, entry.count, 2 * job.columns - 1);
+    const bool has_special = one_in(t, 2);
+    if (has_special) {
+        const size_t tap = draw(t, 0, entry.count - 1, 0);
+        const size_t column = draw(t, 0, 2 * job.columns - 2, 0);
+        put(F32, row_at(inputs, 0, tap), column, draw_special(t));
     }
-    allow_writes(F32, best, channels, padded);
-    allow_writes(F32, winners, channels, padded);
-    const pf_address *table = new_copy(t, "table of taps", taps, count * sizeof *taps);
-    set_context_detail("%zu taps of %zu channels", count, channels);
-    t->bytes = count * channels * sizeof(float);
-    CALL(t, (const pf_argmax_fn *)subject, table, count, channels, (float *)best, (float *)winners);
+    pf_address taps[MOST_TAPS];
+    for (size_t i = 0; i < entry.count; i++)
+        taps[i] = row_at(inputs, 0, i);
+    job.taps = new_copy(t, "table of taps", taps, entry.count * sizeof *taps);
+    job.input_row_step = inputs.outer_step;
+    const lattice outputs = new_lattice(t, "output", WRITABLE, F32, job.rows, 1, job.columns);
+    job.output = outputs.base;
+    job.output_row_step = outputs.outer_step;
+    for (size_t i = 0; i < job.rows * job.columns; i++)
+        expect_few_taps(&entry, &job, i / job.columns, i % job.columns);
+    set_context_detail("%zu rows of %zu windows of %zu taps", job.rows, job.columns, entry.count);
+    t->bytes = job.rows * job.columns * entry.count * sizeof(float);
+    bool is_done = false;
+    CALL_WITH(is_done =, t, &t->table->kernels->pool->halving[entry.reduction], &job, entry.count);
+    REQUIRE(is_done || (entry.reduction == PF_MAX && has_special), "it gave up without cause");
+    for (size_t i = 0; !is_done && i < job.rows * job.columns; i++)
+        take_maxima_again(&job, entry.count, i / job.columns, i % job.columns);
 }
 
 void try_pool(const kernel_table *table) {
@@ -306,5 +303,6 @@ void try_pool(const kernel_table *table) {
         for (size_t count = 1; count <= PF_FEW_TAPS; count++)
             try_entry(table, few_taps_trial, &(few_taps_entry){reduction, count}, 120,
                       "pool/%s_of/%zu", names[reduction], count);
-    try_entry(table, argmax_trial, &pool->argmax, 40, "pool/argmax");
+    for (pf_reduction reduction = PF_MAX; reduction <= PF_SUM; reduction++)
+        try_entry(table, halving_trial, &reduction, 120, "pool/%s_halving", names[reduction]);
 }

@@ -84,7 +84,10 @@ static inline size_t round_up(size_t size, size_t unit) {
 void try_common(const kernel_table *table);
 void try_dense(const kernel_table *table);
 void try_depthwise(const kernel_table *table);
+void try_fft(const kernel_table *table);
+void try_planar(const kernel_table *table);
 void try_pool(const kernel_table *table);
+void try_pool_results(const kernel_table *table);
 void try_winograd_products(const kernel_table *table);
 void try_winograd_transforms(const kernel_table *table);
 

@@ -268,9 +268,28 @@ static void try_outputs(const kernel_table *table, size_t points, size_t outputs
               2 * (size_t)ROUNDS, "winograd/scatter/%zuto%zu", points, outputs);
 }
 
+static void weigh_trial(trial *t, const void *subject) {
+    const size_t taps = draw(t, 1, PF_MAX_POINTS - 1, 3);
+    const size_t count = draw(t, 1, 10, 16) * t->table->lanes;
+    const pf_address from = new_random(t, "weights", F32, taps * count);
+    const pf_address coefficients = new_random(t, "coefficients", F32, taps);
+    const pf_address to = new_buffer(t, "transformed", WRITABLE, count * sizeof(float));
+    for (size_t i = 0; i < count; i++) {
+        reference_sum sum = {0};
+        for (size_t tap = 0; tap < taps; tap++)
+            add_term(&sum, get(F32, coefficients, tap) * get(F32, from, tap * count + i));
+        expect(F32, to, i, sum.value, tolerance_of(sum));
+    }
+    t->multiply_adds = taps * count;
+    CALL(t, (const pf_weigh_fn *)subject, (float *)to, (const float *)from, count,
+         (const float *)coefficients, taps);
+}
+
 void try_winograd_transforms(const kernel_table *table) {
     if (table->kernels->winograd == NULL)
         return;
+    if (!table->is_8bit)
+        try_entry(table, weigh_trial, &table->kernels->winograd->weigh, 30, "winograd/weigh");
     try_inputs(table, 1);
     try_outputs(table, 1, 1);
     const size_t most = table->is_8bit ? PF_MAX_INTEGER_POINTS : PF_MAX_POINTS;

@@ -12,6 +12,9 @@ static const struct {
     {"dense", 0},
     {"dense-one-vector", 0},
     {"dense-dot", NEEDS_VECTORS},
+    {"dense-groups", NEEDS_VECTORS | FLOAT_ONLY},
+    {"planar", NEEDS_VECTORS},
+    {"fft", FLOAT_ONLY},
     {"winograd*", NOT_WITH_DOT_PRODUCTS},
     {"depthwise", FLOAT_ONLY},
     {"depthwise-folded", NEEDS_VECTORS},
@@ -19,6 +22,7 @@ static const struct {
     {"pool", 0},
     {"pool-separable", 0},
     {"pool-global", FLOAT_ONLY},
+    {"pool-staged", 0},
     {"pool-window", 0},
 };
 
@@ -30,7 +34,7 @@ static bool matches(const char *pattern, const char *kernel) {
 }
 
 bool is_fast_algorithm(const char *kernel) {
-    return matches("winograd*", kernel);
+    return matches("winograd*", kernel) || matches("fft", kernel);
 }
 
 void note_kernel_ran(padfuse_isa max_isa, const padfuse_plan_info *info, padfuse_type type) {

@@ -100,6 +100,53 @@ layer_draft dense_small_groups(rng *random) {
     return dense(groups, 16, draw_channels(random, 1, 12), random);
 }
 
+// Groups of two or four inputs, whose outputs fill whole vectors.
+layer_draft dense_tiny_groups(rng *random) {
+    layer_draft draft = begin(PADFUSE_CONV, draw_rank(random), 1e6);
+    const int64_t inputs = 2 * rng_between(random, 1, 2);
+    const int64_t outputs = rng_one_in(random, 2) ? inputs : 1;
+    set_channels(&draft, 16 * rng_between(random, 1, 3) / outputs, inputs, outputs);
+    draw_window(&draft, (window_limits){1, largest_kernel(&draft, 5, 3), 3, 4}, random);
+    draw_sizes(&draft, 200, random);
+    return draft;
+}
+
+layer_draft dense_thin_images(rng *random) {
+    layer_draft draft = begin(PADFUSE_CONV, draw_rank(random), 2e6);
+    const int64_t groups = rng_one_in(random, 3) ? rng_between(random, 2, 40) : 1;
+    const int64_t inputs = rng_between(random, 1, 5);
+    set_channels(&draft, groups, inputs, rng_between(random, 1, 6));
+    const int64_t max_dilation = rng_one_in(random, 4) ? 40 : 3;
+    draw_window(&draft, (window_limits){1, largest_kernel(&draft, 9, 3), 4, max_dilation}, random);
+    draw_sizes(&draft, groups > 1 ? 1500 : 30000, random);
+    return draft;
+}
+
+// Each has a few blocks of the FFT. In 2-D the long axis may be either.
+layer_draft dense_long_filters(rng *random) {
+    layer_draft draft = begin(PADFUSE_CONV, (int)rng_between(random, 1, 2), 1.2e7);
+    const int64_t groups = rng_one_in(random, 3) ? rng_between(random, 2, 3) : 1;
+    const int64_t inputs = rng_between(random, 1, 2);
+    set_channels(&draft, groups, inputs, rng_between(random, 1, 2));
+    draw_window(&draft, (window_limits){1, 2, 2, 1}, random);
+    draw_sizes(&draft, 9, random);
+    const int axis = rng_one_in(random, 4) ? 0 : draft.desc.rank - 1;
+    draft.desc.kernel[axis] = rng_between(random, 60, 700);
+    size_axis(&draft, axis, rng_between(random, 500, 4000), random);
+    draft.keeps_width = axis == draft.desc.rank - 1;
+    return draft;
+}
+
+// Transposed, the phases along its rows are equally long.
+layer_draft dense_whole_phases(rng *random) {
+    layer_draft draft = dense(1, 40, rng_between(random, 1, 8), random);
+    const int x = draft.desc.rank - 1;
+    draft.desc.stride[x] = rng_between(random, 2, rng_one_in(random, 4) ? 40 : 4);
+    draft.desc.kernel[x] = draft.desc.stride[x] * rng_between(random, 1, 3);
+    draft.desc.dilation[x] = 1;
+    return draft;
+}
+
 layer_draft dense_stems(rng *random) {
     layer_draft draft = begin(PADFUSE_CONV, 2, 2e6);
     const int64_t inputs = rng_one_in(random, 4) ? rng_between(random, 1, 4) : 3;
@@ -264,6 +311,19 @@ layer_draft pool_long_rows(rng *random) {
     layer_draft draft = pool((int)rng_between(random, 1, 2), 36, random);
     draw_window(&draft, (window_limits){2, 7, 2, 2}, random);
     draw_long_rows(&draft, 200, 800, random);
+    return draft;
+}
+
+// Several boxes of a staged pool, with windows of several levels.
+layer_draft pool_long_windows(rng *random) {
+    layer_draft draft =
+        pool((int)rng_between(random, 1, 2), rng_one_in(random, 3) ? 70 : 4, random);
+    draw_window(&draft, (window_limits){1, 12, 3, 2}, random);
+    draw_sizes(&draft, 400, random);
+    const int axis = (int)rng_between(random, 0, draft.desc.rank - 1);
+    draft.desc.kernel[axis] = rng_between(random, 10, rng_one_in(random, 2) ? 600 : 50);
+    size_axis(&draft, axis, rng_between(random, 1, 3000), random);
+    draft.budget = 4e6;
     return draft;
 }
 

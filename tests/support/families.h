@@ -19,6 +19,10 @@ typedef layer_draft (*layer_family)(rng *random);
 layer_draft dense_wide_outputs(rng *random);
 layer_draft dense_few_outputs(rng *random);
 layer_draft dense_small_groups(rng *random);
+layer_draft dense_tiny_groups(rng *random);
+layer_draft dense_thin_images(rng *random);
+layer_draft dense_long_filters(rng *random);
+layer_draft dense_whole_phases(rng *random);
 layer_draft dense_stems(rng *random);
 layer_draft dense_pointwise(rng *random);
 layer_draft dense_long_rows(rng *random);
@@ -37,6 +41,7 @@ layer_draft pool_global(rng *random);
 layer_draft pool_adaptive(rng *random);
 layer_draft pool_huge_windows(rng *random);
 layer_draft pool_long_rows(rng *random);
+layer_draft pool_long_windows(rng *random);
 layer_draft pool_few_channels(rng *random);
 
 #endif

@@ -38,7 +38,8 @@ OrtStatus *operator_prepare(layer_operator *op, const padfuse_desc *desc, const 
                             const graph_value *input, const char *name) {
     op->desc = *desc;
     op->fixed_input_size = core->fixed_input_size;
-    if (declared_shape(input, desc->rank, &op->desc.input_hint))
+    op->desc.hint_is_exact = declared_shape(input, desc->rank, &op->desc.input_hint);
+    if (op->desc.hint_is_exact)
         return create(op, core->weights.data, core->bias.data, name);
     TRY(copy_floats(&core->weights, &op->weights));
     return copy_floats(&core->bias, &op->bias);

@@ -47,6 +47,19 @@ PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
     return _mm256_loadu_si256((const __m256i *)lanes);
 }
 
+// From the order in which shuffles leave the halves of two vectors.
+PF_INLINE vec end_to_end(vec x) {
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(x), 0xd8));
+}
+
+PF_INLINE vec vec_evens_then_odds(vec a, vec b) {
+    return end_to_end(_mm256_shuffle_ps(a, b, 0xd8));
+}
+
+PF_INLINE vec vec_add_pairs(vec a, vec b) {
+    return end_to_end(vec_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xdd)));
+}
+
 PF_INLINE __m256i first_lanes(size_t count) {
     const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
     return _mm256_cmpgt_epi32(_mm256_set1_epi32((int)count), lanes);
@@ -80,6 +93,14 @@ PF_INLINE void vec_store_partial(float *to, vec x, size_t count) {
 PF_INLINE void vec_store_totals(float *to, const vec x[4]) {
     const vec halves = _mm256_hadd_ps(_mm256_hadd_ps(x[0], x[1]), _mm256_hadd_ps(x[2], x[3]));
     _mm_storeu_ps(to, _mm_add_ps(_mm256_castps256_ps128(halves), _mm256_extractf128_ps(halves, 1)));
+}
+
+PF_INLINE void vec_store_indices(int64_t *to, vec x, int64_t first) {
+    const __m256i whole = _mm256_cvttps_epi32(x);
+    const __m128i halves[] = {_mm256_castsi256_si128(whole), _mm256_extracti128_si256(whole, 1)};
+    PF_UNROLLED (i, 2)
+        _mm256_storeu_si256((__m256i *)to + i, _mm256_add_epi64(_mm256_cvtepi32_epi64(halves[i]),
+                                                                _mm256_set1_epi64x(first)));
 }
 
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {

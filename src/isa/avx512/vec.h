@@ -48,6 +48,18 @@ PF_INLINE vec_order vec_make_order(const int32_t *lanes) { return _mm512_loadu_s
 PF_INLINE vec vec_reorder(vec x, vec_order order) { return _mm512_permutexvar_ps(order, x); }
 // clang-format on
 
+PF_INLINE vec vec_evens_then_odds(vec a, vec b) {
+    return _mm512_permutex2var_ps(
+        a, _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 17, 19, 21, 23, 25, 27, 29, 31), b);
+}
+
+PF_INLINE vec vec_add_pairs(vec a, vec b) {
+    const vec_order even =
+        _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+    return vec_add(_mm512_permutex2var_ps(a, even, b),
+                   _mm512_permutex2var_ps(a, _mm512_add_epi32(even, _mm512_set1_epi32(1)), b));
+}
+
 PF_INLINE void vec_store_totals(float *to, const vec x[4]) {
     __m256 half[4];
     PF_UNROLLED (i, 4)
@@ -56,6 +68,14 @@ PF_INLINE void vec_store_totals(float *to, const vec x[4]) {
         _mm256_hadd_ps(_mm256_hadd_ps(half[0], half[1]), _mm256_hadd_ps(half[2], half[3]));
     _mm_storeu_ps(to,
                   _mm_add_ps(_mm256_castps256_ps128(quarters), _mm256_extractf128_ps(quarters, 1)));
+}
+
+PF_INLINE void vec_store_indices(int64_t *to, vec x, int64_t first) {
+    const __m256 halves[] = {_mm512_castps512_ps256(x), _mm512_extractf32x8_ps(x, 1)};
+    PF_UNROLLED (i, 2)
+        _mm512_storeu_si512((__m512i *)to + i,
+                            _mm512_add_epi64(_mm512_cvtepi32_epi64(_mm256_cvttps_epi32(halves[i])),
+                                             _mm512_set1_epi64(first)));
 }
 
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {

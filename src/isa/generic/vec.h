@@ -36,6 +36,9 @@ PF_INLINE vec vec_sqrt(vec x) { return sqrtf(x); }
 // Stores the total of the lanes of each of four vectors.
 PF_INLINE void vec_store_totals(float *to, const vec x[4]) { memcpy(to, x, 4 * sizeof *x); }
 
+// Stores `first` plus each lane, which is a whole number from 0 to 2^24.
+PF_INLINE void vec_store_indices(int64_t *to, vec x, int64_t first) { *to = first + (int32_t)x; }
+
 // These keep a NaN in x; vec_max keeps one in either.
 PF_INLINE vec vec_at_least(vec x, vec bound) { return x < bound ? bound : x; }
 PF_INLINE vec vec_at_most(vec x, vec bound) { return x > bound ? bound : x; }
@@ -50,6 +53,10 @@ PF_INLINE vec vec_select(vec_mask mask, vec yes, vec no) { return mask ? yes : n
 // Lane i of a reordered vector is lane lanes[i] of the original.
 PF_INLINE vec_order vec_make_order(const int32_t *lanes) { return *lanes; }
 PF_INLINE vec vec_reorder(vec x, vec_order order) { (void)order; return x; }
+// The even lanes of a, then the odd lanes of b.
+PF_INLINE vec vec_evens_then_odds(vec a, vec b) { (void)b; return a; }
+// The sums of neighbouring lanes of the two, end to end.
+PF_INLINE vec vec_add_pairs(vec a, vec b) { return a + b; }
 PF_INLINE void vec_transpose(const vec *square) { (void)square; }
 // clang-format on
 

@@ -9,7 +9,7 @@
 PF_INLINE vec vec_fma(vec a, vec b, vec c) { return vfmaq_f32(c, a, b); }
 PF_INLINE vec vec_div(vec a, vec b) { return vdivq_f32(a, b); }
 PF_INLINE vec vec_sqrt(vec x) { return vsqrtq_f32(x); }
-PF_INLINE vec add_pairs(vec a, vec b) { return vpaddq_f32(a, b); }
+PF_INLINE vec vec_add_pairs(vec a, vec b) { return vpaddq_f32(a, b); }
 PF_INLINE bool vec_any(vec_mask mask) { return vmaxvq_u32(mask) != 0; }
 PF_INLINE uint32_t add_lanes(uint32x4_t x) { return vaddvq_u32(x); }
 PF_INLINE uint8x16_t look_up(uint8x16_t bytes, uint8x16_t indices) { return vqtbl1q_u8(bytes, indices); }

@@ -24,7 +24,7 @@ PF_INLINE vec vec_sqrt(vec x) {
     return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};
 }
 
-PF_INLINE vec add_pairs(vec a, vec b) {
+PF_INLINE vec vec_add_pairs(vec a, vec b) {
     return vcombine_f32(vpadd_f32(vget_low_f32(a), vget_high_f32(a)),
                         vpadd_f32(vget_low_f32(b), vget_high_f32(b)));
 }

@@ -70,7 +70,7 @@ PF_INLINE void vec_store_partial(float *to, vec x, size_t count) {
 }
 
 PF_INLINE void vec_store_totals(float *to, const vec x[4]) {
-    vec_store(to, add_pairs(add_pairs(x[0], x[1]), add_pairs(x[2], x[3])));
+    vec_store(to, vec_add_pairs(vec_add_pairs(x[0], x[1]), vec_add_pairs(x[2], x[3])));
 }
 
 PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
@@ -80,6 +80,16 @@ PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
 
 PF_INLINE vec vec_reorder(vec x, vec_order order) {
     return vreinterpretq_f32_u8(look_up(vreinterpretq_u8_f32(x), order));
+}
+
+PF_INLINE vec vec_evens_then_odds(vec a, vec b) {
+    return vuzpq_f32(a, vrev64q_f32(b)).val[0];
+}
+
+PF_INLINE void vec_store_indices(int64_t *to, vec x, int64_t first) {
+    const int32x4_t whole = vcvtq_s32_f32(x);
+    vst1q_s64(to, vaddw_s32(vdupq_n_s64(first), vget_low_s32(whole)));
+    vst1q_s64(to + 2, vaddw_s32(vdupq_n_s64(first), vget_high_s32(whole)));
 }
 
 PF_INLINE vec vec_low_bits_as_exponent(vec x) {

@@ -7,7 +7,8 @@ static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
     return layer->taps == 0;
 }
 
-static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecast, int64_t budget) {
+static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecast,
+                            pf_budget budget) {
     (void)forecast;
     (void)budget;
     return (pf_estimate){.packed_size =
@@ -15,6 +16,8 @@ static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecas
 }
 
 static void pack(const pf_sublayer *layer, const pf_weights *weights) {
+    memset((uint32_t *)layer->packed + layer->desc->out_channels, 0,
+           (size_t)layer->kernels->lanes * PF_WORD_SIZE);
     for (int64_t c = 0; c < layer->desc->out_channels; c++)
         pf_store_bias(weights, c, 0, (uint32_t *)layer->packed + c);
 }

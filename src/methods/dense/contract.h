@@ -52,11 +52,16 @@ typedef struct {
     int pixels, width;
     // Weights are [width][depth], with vectors along the depth. Otherwise they are [depth][width].
     bool dot;
+    // Unless these are 0, a panel is a vector of outputs from several groups of this shape, and
+    // each run is one tap. A tap has a vector of weights for each of a group's inputs. With one
+    // output, they lie as the inputs do. With as many as inputs, lane c of vector j leads from
+    // input c to the output j places further round its group.
+    int8_t group_inputs, group_outputs;
     float cycles;             // modelled, for one word of the depth in a whole tile
     pf_dense_fn run[PF_TILE]; // by pixels in the tile, less one
     // The same with less to check between its sums, which is a tenth of a shallow layer's time. It
     // takes only whole tiles that are not mixed and have a run, whole panels of adjacent channels,
-    // and a clamp that rounds once, and it prefetches nothing. NULL with `dot`.
+    // and a clamp that rounds once, and it prefetches nothing. NULL with `dot` or groups.
     pf_dense_fn plain;
 } pf_dense_kernel;
 

@@ -34,6 +34,9 @@ static double staging_cycles(const pf_sublayer *layer) {
 // For one output pixel of one group.
 static double pixel_cycles(const pf_sublayer *layer, pf_dense_variant variant) {
     const int pixels = variant.kernel->pixels;
+    if (pf_spans_groups(variant.kernel))
+        return (double)layer->group_inputs * (0.6 * (double)layer->taps + 2.5) *
+               (double)layer->group_outputs / layer->kernels->lanes;
     const int64_t whole = pf_ceil_div(layer->group_outputs, variant.kernel->width) - 1;
     const int64_t empty =
         whole * variant.kernel->width + variant.last->width - layer->group_outputs;
@@ -54,26 +57,39 @@ static const pf_dense_kernel *kernel_for_last_panel(const pf_sublayer *layer,
     if (layer->desc->groups > 1 || kernel->dot || channels == layer->group_outputs)
         return best;
     for (const pf_dense_kernel *k = layer->kernels->dense->tiles; k->pixels != 0; k++)
-        if (!k->dot && k->pixels >= kernel->pixels && k->width >= channels &&
+        if (!k->dot && !pf_spans_groups(k) && k->pixels >= kernel->pixels && k->width >= channels &&
             k->width < best->width)
             best = k;
     return best;
 }
 
-pf_estimate pf_dense_estimate(const pf_sublayer *layer, const pf_forecast *forecast,
-                              int64_t budget) {
+static bool suits(const pf_sublayer *layer, const pf_dense_kernel *kernel) {
+    return !pf_spans_groups(kernel) ||
+           (kernel->group_inputs == layer->group_inputs &&
+            kernel->group_outputs == layer->group_outputs && layer->desc->groups > 1 &&
+            layer->desc->out_channels % kernel->width == 0);
+}
+
+double pf_dense_cycles(const pf_sublayer *layer, const pf_forecast *forecast) {
     const double pixels = forecast->pixels * (double)layer->desc->groups;
+    // Only the weights of the taps that are read are fetched.
+    return pixels * pixel_cycles(layer, pf_dense_variant_of(layer)) + TILING_CYCLES +
+           pf_cold_cycles(layer, pf_dense_packed_size(layer)) * fmin(forecast->pixels, 1);
+}
+
+pf_estimate pf_dense_estimate(const pf_sublayer *layer, const pf_forecast *forecast,
+                              pf_budget budget) {
     pf_sublayer trial = *layer;
     pf_estimate best = {.cycles = INFINITY};
     for (const pf_dense_kernel *kernel = layer->kernels->dense->tiles; kernel->pixels != 0;
          kernel++) {
+        if (!suits(layer, kernel))
+            continue;
         const pf_dense_variant variant = {kernel, kernel_for_last_panel(layer, kernel)};
         trial.variant = pf_variant_of(&variant, sizeof variant);
-        pf_estimate estimate = {.variant = trial.variant,
-                                .packed_size = pf_dense_packed_size(&trial)};
-        estimate.cycles = pixels * pixel_cycles(layer, variant) + TILING_CYCLES +
-                          pf_cold_cycles(layer, estimate.packed_size);
-        if (pf_is_better(&estimate, &best, 1, budget))
+        const pf_estimate estimate = {trial.variant, pf_dense_cycles(&trial, forecast),
+                                      pf_dense_packed_size(&trial), layer->joined_phases};
+        if (pf_is_better(&estimate, &best, 1, budget.bytes))
             best = estimate;
     }
     return best;

@@ -16,13 +16,26 @@ typedef struct {
     int64_t pixels;       // in a batch of tiles, whose input stays in the cache
     int64_t panels;       // in a block of weights, which a batch goes through at a time
     size_t input_fetch;   // bytes of input to prefetch for each pixel, or 0
+    size_t buffer; // in the workspace, for joined phases that cannot be stored whole; 0 if all can
 } pf_dense_blocking;
 
 pf_estimate pf_dense_estimate(const pf_sublayer *layer, const pf_forecast *forecast,
-                              int64_t budget);
+                              pf_budget budget);
+double pf_dense_cycles(const pf_sublayer *layer, const pf_forecast *forecast);
 void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights);
 void pf_dense_plan(pf_pass *pass);
 void pf_dense_run(const pf_pass *pass, const pf_call *call);
+// Some panels of a box of outputs. The second serves a pass that has a buffer.
+void pf_dense_run_box(const pf_pass *pass, const pf_call *call, const pf_range box[PF_AXES],
+                      pf_range panels);
+void pf_dense_run_joined_box(const pf_pass *pass, const pf_call *call, const pf_range box[PF_AXES],
+                             pf_range panels);
+
+// Whether joined phases are not adjacent in memory. A lone output has a step of 0.
+static inline bool pf_phases_have_gaps(const pf_pass *pass) {
+    return pass->phase_step.output > pass->output.pixel ||
+           pass->phase_step.residual > pass->output.pixel;
+}
 
 static inline pf_dense_variant pf_dense_variant_of(const pf_sublayer *layer) {
     pf_dense_variant variant;
@@ -38,8 +51,18 @@ static inline const pf_dense_blocking *pf_dense_blocking_of(const pf_pass *pass)
     return pass->blocking;
 }
 
+static inline bool pf_spans_groups(const pf_dense_kernel *kernel) {
+    return kernel->group_inputs != 0;
+}
+
 static inline int64_t pf_dense_panel_count(const pf_sublayer *layer) {
-    return pf_panel_count(layer, pf_dense_kernel_of(layer)->width);
+    const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
+    return pf_spans_groups(kernel) ? layer->desc->out_channels / kernel->width
+                                   : pf_panel_count(layer, kernel->width);
+}
+
+static inline int64_t pf_dense_table_size(const pf_sublayer *layer) {
+    return pf_round_up(pf_dense_panel_count(layer) * (int64_t)sizeof(pf_panel), PF_CACHE_LINE);
 }
 
 // In words. Staged rows are padded for the kernels that take whole vectors of them.
@@ -66,13 +89,12 @@ static inline int64_t pf_dense_packed_size(const pf_sublayer *layer) {
     const pf_dense_variant variant = pf_dense_variant_of(layer);
     const int64_t channels =
         (pf_dense_panel_count(layer) - 1) * variant.kernel->width + variant.last->width;
-    return pf_size_add(pf_panel_table_size(layer, variant.kernel->width),
+    return pf_size_add(pf_dense_table_size(layer),
                        pf_size_mul(pf_dense_depth(layer) + 1, channels * PF_WORD_SIZE));
 }
 
 static inline char *pf_dense_panel_weights(const pf_sublayer *layer, int64_t panel) {
-    return layer->packed + pf_panel_table_size(layer, pf_dense_kernel_of(layer)->width) +
-           panel * pf_dense_panel_size(layer);
+    return layer->packed + pf_dense_table_size(layer) + panel * pf_dense_panel_size(layer);
 }
 
 // The staged rows come first. Returns where the tiler's memory starts.

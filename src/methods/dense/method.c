@@ -8,6 +8,7 @@ static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
 const pf_method pf_dense_method = {
     .applies = applies,
     .estimate = pf_dense_estimate,
+    .cycles = pf_dense_cycles,
     .pack = pf_dense_pack,
     .blocking_size = sizeof(pf_dense_blocking),
     .plan = pf_dense_plan,

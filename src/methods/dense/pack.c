@@ -1,29 +1,122 @@
 #include "methods/dense/dense.h"
 
+enum { MOST_WIDTH = 4 * PF_MAX_LANES };
+
+// One panel's weights, and where they go in a row of words.
+typedef struct {
+    const pf_sublayer *layer;
+    const pf_weights *weights;
+    int64_t lanes;
+    int64_t first[MOST_WIDTH];
+    int64_t place[MOST_WIDTH];
+    int64_t element_step; // from an element of a word to the next
+    int64_t row_size;     // in elements
+} panel_packer;
+
+// `elements` is a constant: those of a word.
+static inline void copy_rows(const panel_packer *p, void *words, int64_t k, int64_t from,
+                             int elements) {
+    const void *data = p->weights->data;
+    const int64_t lanes = p->lanes;
+    for (const int64_t end = k + p->layer->group_inputs; k < end;
+         k++, from += p->weights->in_stride) {
+        const int64_t row = k / elements * p->row_size + k % elements * p->element_step;
+        for (int64_t lane = 0; lane < lanes; lane++) {
+            const int64_t to = row + p->place[lane];
+            if (elements == 1)
+                ((float *)words)[to] = ((const float *)data)[from + p->first[lane]];
+            else if (elements == 2)
+                ((int16_t *)words)[to] = (int16_t)((const int8_t *)data)[from + p->first[lane]];
+            else
+                ((int8_t *)words)[to] = ((const int8_t *)data)[from + p->first[lane]];
+        }
+    }
+}
+
+static void pack_words(const panel_packer *p, const pf_dense_kernel *kernel, void *words) {
+    const pf_sublayer *layer = p->layer;
+    const pf_weights *weights = p->weights;
+    const int elements = layer->kernels->word_elements;
+    const bool transposes = elements == 1 && !kernel->dot && weights->in_stride == 1 &&
+                            weights->out_stride > 0 && layer->joined_phases == 1 &&
+                            layer->group_inputs >= layer->kernels->lanes;
+    pf_tap_walk walk = pf_first_tap(weights, layer->kernel);
+    for (int64_t tap = 0; tap < layer->taps; tap++, pf_next_tap(&walk)) {
+        const int64_t k = tap * layer->group_inputs;
+        if (transposes)
+            layer->kernels->transpose(
+                (const char *)((const float *)weights->data + (p->first[0] + walk.offset)),
+                (size_t)weights->out_stride * sizeof(float),
+                (char *)((float *)words + k * p->row_size), (size_t)p->row_size * sizeof(float),
+                (size_t)p->lanes, (size_t)layer->group_inputs);
+        else if (elements == 1)
+            copy_rows(p, words, k, walk.offset, 1);
+        else if (elements == 2)
+            copy_rows(p, words, k, walk.offset, 2);
+        else
+            copy_rows(p, words, k, walk.offset, 4);
+    }
+}
+
+// One tap of a panel that spans groups, from `first` on.
+static float *pack_tap_of_groups(const pf_sublayer *layer, const pf_weights *weights, int64_t first,
+                                 int64_t tap, float *to) {
+    const int64_t inputs = layer->group_inputs;
+    const int64_t lanes = layer->kernels->lanes;
+    for (int64_t i = 0; i < inputs * lanes; i++) {
+        const int64_t c = i & (inputs - 1);
+        const int64_t lane = i & (lanes - 1);
+        const int64_t output =
+            layer->group_outputs == 1 ? i / inputs : lane - c + (c + i / lanes) % inputs;
+        *to++ = pf_weight_at(weights, pf_weights_of_output(weights, first + output) + tap +
+                                          c * weights->in_stride);
+    }
+    return to;
+}
+
+static void pack_groups(const pf_sublayer *layer, const pf_weights *weights) {
+    const int64_t lanes = layer->kernels->lanes;
+    pf_tap_walk walk = pf_first_tap(weights, layer->kernel);
+    for (int64_t i = 0; i < pf_dense_panel_count(layer); i++) {
+        const int64_t input = i * lanes / layer->group_outputs * layer->group_inputs;
+        ((pf_panel *)layer->packed)[i] =
+            (pf_panel){(size_t)input * sizeof(float), (size_t)(i * lanes), (size_t)lanes};
+        float *to = (float *)pf_dense_panel_weights(layer, i);
+        for (int64_t lane = 0; lane < lanes; lane++)
+            pf_store_bias(weights, i * lanes + lane, 0, to++);
+        for (int64_t tap = 0; tap < layer->taps; tap++, pf_next_tap(&walk))
+            to = pack_tap_of_groups(layer, weights, i * lanes, walk.offset, to);
+    }
+}
+
 void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights) {
     const pf_dense_variant variant = pf_dense_variant_of(layer);
+    if (pf_spans_groups(variant.kernel)) {
+        pack_groups(layer, weights);
+        return;
+    }
+    const pf_kernels *kernels = layer->kernels;
     const int64_t panels = pf_dense_panel_count(layer);
+    const int64_t depth = pf_dense_depth(layer);
     pf_list_panels(layer, variant.kernel->width,
-                   (layer->type->is_quantised ? pf_dense_depth(layer) : layer->group_inputs) *
-                       PF_WORD_SIZE);
+                   (layer->type->is_quantised ? depth : layer->group_inputs) * PF_WORD_SIZE);
+    panel_packer p = {.layer = layer, .weights = weights};
     for (int64_t i = 0; i < panels; i++) {
         const pf_dense_kernel *kernel = i == panels - 1 ? variant.last : variant.kernel;
-        const int64_t lane_step = kernel->dot ? pf_dense_depth(layer) : 1;
-        const int64_t word_step = kernel->dot ? 1 : kernel->width;
         const pf_panel *panel = &pf_panels(layer)[i];
         char *biases = pf_dense_panel_weights(layer, i);
-        char *words = biases + kernel->width * (int64_t)PF_WORD_SIZE;
-        for (int64_t lane = 0; lane < (int64_t)panel->width; lane++) {
+        p.lanes = (int64_t)panel->width;
+        p.element_step = kernel->dot ? 1 : pf_place_in_row(kernels, 0, 1);
+        p.row_size = (int64_t)(kernel->dot ? 1 : kernel->width) * kernels->word_elements;
+        if (p.lanes < kernel->width || layer->type->is_quantised)
+            memset(biases, 0, (size_t)((depth + 1) * kernel->width * PF_WORD_SIZE));
+        for (int64_t lane = 0; lane < p.lanes; lane++) {
             const int64_t output = (int64_t)panel->first_output + lane;
-            const int64_t first = pf_weights_of_output(weights, output);
             pf_store_dense_bias(layer, weights, output, biases + lane * PF_WORD_SIZE);
-            for (int64_t tap = 0; tap < layer->taps; tap++) {
-                const int64_t from = first + pf_weights_to_tap(weights, layer->kernel, tap);
-                for (int64_t c = 0; c < layer->group_inputs; c++)
-                    pf_store_weight(layer, words, word_step, lane * lane_step,
-                                    tap * layer->group_inputs + c,
-                                    pf_weight_at(weights, from + c * weights->in_stride));
-            }
+            p.first[lane] = pf_weights_of_output(weights, output);
+            p.place[lane] = kernel->dot ? lane * depth * kernels->word_elements
+                                        : pf_place_in_row(kernels, lane, 0);
         }
+        pack_words(&p, kernel, biases + kernel->width * (int64_t)PF_WORD_SIZE);
     }
 }

@@ -11,6 +11,7 @@ enum {
     INPUT_SHARE = 10, // of the cache
     WEIGHT_SHARE = 6,
     CACHED_WEIGHT_SHARE = 8,
+    BUFFER_BYTES = 256 * 1024,
     STAGED_BYTES = 16 * 1024,
     MOST_STAGED_BYTES = 640 * 1024,
 };
@@ -69,8 +70,14 @@ void pf_dense_plan(pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
     pf_dense_blocking *blocking = pass->blocking;
-    join_rows(pass);
-    const int64_t most = box_pixels(pass);
+    const int64_t output_pixel = pass->channels * layer->type->size;
+    const bool has_buffer =
+        layer->joined_phases > 1 &&
+        (pf_phases_have_gaps(pass) || pass->kept.begin > 0 || pass->kept.end < pass->channels);
+    if (!has_buffer)
+        join_rows(pass);
+    const int64_t most =
+        has_buffer ? pf_clamp(BUFFER_BYTES / output_pixel, 1, box_pixels(pass)) : box_pixels(pass);
     int64_t pixels = 1;
     pass->units = pf_dense_panel_count(layer);
     for (int a = PF_X; a >= 0; a--) {
@@ -109,8 +116,12 @@ void pf_dense_plan(pf_pass *pass) {
 
     pass->workspace_size = pf_size_add(
         pf_staging_size(pass), pf_tiler_memory_size(layer, kernel->pixels, blocking->pixels));
+    if (has_buffer)
+        blocking->buffer = pf_reserve(&pass->workspace_size, pf_size_mul(pixels, output_pixel));
     pass->multiply_adds = pf_direct_multiply_adds(pass, !layer->type->is_quantised);
     pf_name_pass(pass, kernel->width == layer->kernels->lanes ? "dense-one-vector" : "dense");
     if (kernel->dot)
         pf_name_pass(pass, "dense-dot");
+    if (pf_spans_groups(kernel))
+        pf_name_pass(pass, "dense-groups");
 }

@@ -291,6 +291,9 @@ void pf_tile_box(const pf_tiler_setup *setup, const pf_range box[PF_AXES]) {
             if (!wraps)
                 break;
         }
+        // The pixels of one row have the same rows of padding, which their tile can then skip.
+        if (a < PF_X && worth_a_tile(&t, t.mixed.count))
+            emit_mixed(&t);
     }
     if (t.mixed.count != 0)
         emit_mixed(&t);

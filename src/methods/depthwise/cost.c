@@ -1,4 +1,5 @@
-// Picks the tile with the fewest modelled cycles for an input, and whether to fold its pixels.
+// Models the cost of a layer. Picks the tile with the fewest modelled cycles for an input, and
+// whether to fold its pixels.
 #include <float.h>
 
 #include "methods/depthwise/depthwise.h"
@@ -84,11 +85,18 @@ static double choose_kernel(const pf_pass *pass, int a, const pf_depthwise_kerne
     return fewest;
 }
 
+static bool has_folded_weights(const pf_sublayer *layer) {
+    // They go down the window's columns, as those were at create.
+    const bool are_in_order =
+        layer->packed_axis[PF_Y] == PF_Y || layer->kernel[PF_Y] == 1 || layer->kernel[PF_X] == 1;
+    return pf_most_fold(layer) > 1 && are_in_order && layer->stride[PF_X] == 1 &&
+           layer->dilation[PF_X] <= MOST_FOLDED_DILATION;
+}
+
 static bool can_fold(const pf_pass *pass) {
     const size_t pixel = pass->output.pixel;
-    return pf_most_fold(pass->layer) > 1 && pass->axes[PF_X].dilation <= MOST_FOLDED_DILATION &&
-           pass->input.stride[PF_X] == pixel && pass->output.stride[PF_X] == pixel &&
-           pass->residual.stride[PF_X] == pixel;
+    return has_folded_weights(pass->layer) && pass->input.stride[PF_X] == pixel &&
+           pass->output.stride[PF_X] == pixel && pass->residual.stride[PF_X] == pixel;
 }
 
 static void choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) {
@@ -117,4 +125,25 @@ void pf_depthwise_choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocki
                                        : make_box_axis(&pass->axes[a], a == PF_Y);
         blocking->axes[a].boxes = pass->axes[a].output;
     }
+}
+
+double pf_depthwise_cycles(const pf_sublayer *layer, const pf_forecast *forecast) {
+    const int64_t lanes = layer->kernels->lanes;
+    const int64_t channels = layer->desc->out_channels;
+    const int64_t *outputs = forecast->outputs;
+    const double planes = (double)outputs[PF_BATCH] * (double)outputs[PF_Z];
+    const double taps = (double)layer->taps;
+    const double inputs = (double)(pf_min(layer->stride[PF_Y], layer->kernel[PF_Y]) *
+                                   pf_min(layer->stride[PF_X], layer->kernel[PF_X]));
+    const double staging = layer->group_outputs > 1 ? 7 : layer->type->is_quantised ? 2 : 0;
+    const double vector = channels < lanes
+                              ? 30 + 1.2 * taps + 8 * inputs
+                              : (inputs > 1 ? 0.9 : 0.65) * taps + 5 + staging * inputs;
+    double cycles = (double)outputs[PF_Y] * (double)pf_round_up(outputs[PF_X], 4) *
+                    (double)pf_ceil_div(channels, lanes) * vector;
+    if (has_folded_weights(layer) && layer->desc->kind != PADFUSE_DECONV)
+        cycles = fmin(cycles, (double)pf_round_up(outputs[PF_Y], 4) *
+                                  (double)(pf_ceil_div(outputs[PF_X] * channels, lanes) + 2) *
+                                  ((layer->kernel[PF_Y] > 2 ? 0.75 : 1.2) * taps + 6 + staging));
+    return 700 + planes * cycles;
 }

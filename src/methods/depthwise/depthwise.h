@@ -76,6 +76,8 @@ static inline int64_t pf_slab_end(const pf_pass *pass, int64_t begin, int64_t si
 
 int64_t pf_depthwise_packed_size(const pf_sublayer *layer);
 void pf_depthwise_pack(const pf_sublayer *layer, const pf_weights *weights);
+// Roughly, to set against other methods.
+double pf_depthwise_cycles(const pf_sublayer *layer, const pf_forecast *forecast);
 // Sets the kernel, the fold, and the axes of a box of one output.
 void pf_depthwise_choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking);
 void pf_depthwise_plan(pf_pass *pass);

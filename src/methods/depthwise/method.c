@@ -5,31 +5,34 @@ static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
     return layer->taps != 0 && pf_is_depthwise(layer) && layer->kernels->depthwise != NULL;
 }
 
-static pf_estimate estimate_with_fold(pf_sublayer trial, int64_t fold) {
+static pf_estimate estimate_with_fold(pf_sublayer trial, const pf_forecast *forecast,
+                                      int64_t fold) {
     const pf_depthwise_variant variant = {fold};
     trial.variant = pf_variant_of(&variant, sizeof variant);
     return (pf_estimate){.variant = trial.variant,
+                         .cycles = pf_depthwise_cycles(&trial, forecast),
                          .packed_size = pf_depthwise_packed_size(&trial),
                          .channel_copies = fold};
 }
 
-static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecast, int64_t budget) {
-    (void)forecast;
+static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecast,
+                            pf_budget budget) {
     const int64_t lanes = layer->kernels->lanes;
     const int64_t channels = layer->desc->out_channels;
     if (layer->group_outputs != 1 || layer->stride[PF_X] != 1 || channels >= 4 * lanes)
-        return estimate_with_fold(*layer, 1);
+        return estimate_with_fold(*layer, forecast, 1);
     // Enough pixels to fill whole vectors, and at least two of those.
     int64_t fold = lanes / pf_gcd(channels, lanes);
     if (fold > 1 && fold * channels == lanes)
         fold *= 2;
-    const pf_estimate folded = estimate_with_fold(*layer, fold);
-    return folded.packed_size <= budget ? folded : estimate_with_fold(*layer, 1);
+    const pf_estimate folded = estimate_with_fold(*layer, forecast, fold);
+    return folded.packed_size <= budget.bytes ? folded : estimate_with_fold(*layer, forecast, 1);
 }
 
 const pf_method pf_depthwise_method = {
     .applies = applies,
     .estimate = estimate,
+    .cycles = pf_depthwise_cycles,
     .pack = pf_depthwise_pack,
     .blocking_size = sizeof(pf_depthwise_blocking),
     .plan = pf_depthwise_plan,

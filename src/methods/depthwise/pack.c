@@ -9,26 +9,32 @@ int64_t pf_depthwise_packed_size(const pf_sublayer *layer) {
                        pf_depthwise_weights_size(layer, fold > 1 ? fold * channels : 0));
 }
 
-static int64_t place_of(const pf_sublayer *layer, int64_t tap, bool by_columns) {
-    const int64_t height = layer->kernel[PF_Y];
-    const int64_t width = layer->kernel[PF_X];
-    const int64_t in_plane = tap % (height * width);
-    return by_columns ? tap - in_plane + in_plane % width * height + in_plane / width : tap;
+static int64_t place_of(const pf_sublayer *layer, const pf_tap_walk *walk, bool by_columns) {
+    const int outer = by_columns ? PF_X : PF_Y;
+    const int inner = by_columns ? PF_Y : PF_X;
+    return (walk->tap[PF_Z] * layer->kernel[outer] + walk->tap[outer]) * layer->kernel[inner] +
+           walk->tap[inner];
 }
 
 static void pack_pixel(const pf_sublayer *layer, const pf_weights *weights, int64_t channels,
                        float *to) {
     const int64_t lanes = layer->kernels->lanes;
+    const int64_t used = pf_min(lanes, channels);
+    if (used < lanes)
+        memset(to, 0, (size_t)pf_depthwise_weights_size(layer, channels));
+    pf_tap_walk walk = pf_first_tap(weights, layer->kernel);
     for (int64_t c = 0; c < channels; c += lanes, to += (layer->taps + 1) * lanes) {
         const int64_t first = pf_max(pf_min(c, channels - lanes), 0);
-        for (int64_t lane = 0; lane < pf_min(lanes, channels); lane++) {
-            const int64_t channel = (first + lane) % layer->desc->out_channels;
-            const int64_t origin = pf_weights_of_output(weights, channel);
+        int64_t origins[PF_MAX_LANES];
+        for (int64_t lane = 0; lane < used; lane++) {
+            const int64_t channel = pf_channel_of(weights, first + lane);
+            origins[lane] = pf_weights_of_output(weights, channel);
             pf_store_bias(weights, channel, 0, to + lane);
-            for (int64_t tap = 0; tap < layer->taps; tap++)
-                to[(place_of(layer, tap, channels > layer->desc->out_channels) + 1) * lanes +
-                   lane] =
-                    pf_weight_at(weights, origin + pf_weights_to_tap(weights, layer->kernel, tap));
+        }
+        for (int64_t tap = 0; tap < layer->taps; tap++, pf_next_tap(&walk)) {
+            float *row = to + (place_of(layer, &walk, channels > weights->channels) + 1) * lanes;
+            for (int64_t lane = 0; lane < used; lane++)
+                row[lane] = pf_weight_at(weights, origins[lane] + walk.offset);
         }
     }
 }

@@ -29,10 +29,45 @@ typedef struct {
 
 typedef void (*pf_reduce_fn)(const pf_reduce_job *job);
 
-// Raises best[c] to the maximum of the taps, and sets winner[c] to the tap that last raised it, or
-// to -1. A NaN always wins. Both arrays are padded to whole vectors.
-typedef void (*pf_argmax_fn)(const pf_address *taps, size_t tap_count, size_t channels, float *best,
-                             float *winner);
+// Finds the first of the largest taps, or the last NaN, `repeat` times. Its *place* is that tap's
+// entry in `places`, plus the float that lies `place_shift` after it unless that is 0.
+typedef struct {
+    const pf_address *taps;
+    const float *places;
+    size_t tap_count, place_shift;
+    pf_address output, output_places;
+    size_t channels, repeat;
+    size_t input_step, output_step, places_step;
+} pf_argmax_job;
+
+// Returns whether any maximum is minus infinity.
+typedef bool (*pf_argmax_fn)(const pf_argmax_job *job);
+
+// Channel c of pixel p gets the index first + p * step + places[p][c] + offsets[c]. The floats are
+// whole numbers, and their sum is below 2^24.
+typedef struct {
+    const float *places, *offsets; // the places are adjacent, and the offsets may be NULL
+    size_t pixels, channels;
+    int64_t first, step;
+    int64_t *indices;
+    size_t index_pitch; // from one pixel's to the next's
+} pf_index_job;
+
+typedef void (*pf_index_fn)(const pf_index_job *job);
+
+// Turns totals in floats into a pool's results, in place: floats, or from the same address on
+// bytes. A mean is of factor * counts[i] taps, and with none it is `nothing`. In 8 bits that is at
+// most 2^16 taps, and ties go away from zero.
+typedef struct {
+    float *totals;
+    size_t length;
+    const float *counts; // NULL unless it is a mean
+    float factor, nothing;
+    bool root;           // take the square root
+    int lowest, highest; // the bounds of a byte
+} pf_conclude_job;
+
+typedef void (*pf_conclude_fn)(const pf_conclude_job *job);
 
 #define PF_FEW_TAPS 9
 
@@ -50,10 +85,17 @@ typedef struct {
 // False if a maximum may have lost a NaN, and must be taken again by a pf_reduce_fn.
 typedef bool (*pf_few_taps_fn)(const pf_few_taps_job *job);
 
+// The same for any count of taps, on one channel at stride 2. The columns fill a vector, the steps
+// from one to the next are not read, and the input between them may be.
+typedef bool (*pf_halving_fn)(const pf_few_taps_job *job, size_t tap_count);
+
 typedef struct pf_pool_kernels {
     pf_few_taps_fn few_taps[PF_SUM + 1][PF_FEW_TAPS];  // by taps less one; NULL in 8 bits
     pf_reduce_fn reduce[PF_REDUCTIONS][PF_POOL_GROUP]; // by windows less one; norms go alone
-    pf_argmax_fn argmax;
+    pf_halving_fn halving[PF_SUM + 1];                 // NULL in 8 bits
+    pf_conclude_fn conclude;
+    pf_argmax_fn argmax; // these two are NULL in 8 bits
+    pf_index_fn index;
 } pf_pool_kernels;
 
 #endif

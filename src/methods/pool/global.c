@@ -7,10 +7,6 @@ enum { LINE = PF_GLOBAL_CHANNELS, BATCH = 6 };
 // The rounding errors of more batches than this would add up to more than a sum in double has.
 enum { MOST_BATCHES = 512, LONG_PIXEL = 512 };
 
-static int64_t pixel_count(const pf_pass *pass) {
-    return pass->axes[PF_Z].input * pass->axes[PF_Y].input * pass->axes[PF_X].input;
-}
-
 // From each pixel of an image to the next, or 0 if that varies.
 static size_t even_step(const pf_view *view) {
     size_t step = 0;
@@ -26,20 +22,24 @@ static size_t even_step(const pf_view *view) {
     return step;
 }
 
-bool pf_pool_is_global(const pf_pass *pass) {
+size_t pf_global_step(const pf_pass *pass) {
     for (int a = PF_Z; a < PF_AXES; a++) {
         const pf_axis *axis = &pass->axes[a];
         if (axis->output != 1 || axis->before != 0 || axis->after < 0 ||
             axis->kernel != axis->input || pf_axis_extent(axis) != axis->input)
-            return false;
+            return 0;
     }
-    const size_t step = even_step(&pass->input);
+    return even_step(&pass->input);
+}
+
+bool pf_pool_is_global(const pf_pass *pass) {
+    const size_t step = pf_global_step(pass);
     const bool streams =
         step == pass->input.pixel || (step != 0 && pass->input.pixel >= LONG_PIXEL);
     const int64_t fold = pass->input.pixel < LONG_PIXEL ? LINE / pass->channels : 1;
     return streams && pass->layer->type->family == PF_FLOAT32_KERNELS &&
-           pf_reduction_of(pass->layer->desc) <= PF_SUM && pixel_count(pass) > PF_FEW_TAPS &&
-           pixel_count(pass) <= fold * BATCH * MOST_BATCHES;
+           pf_reduction_of(pass->layer->desc) <= PF_SUM && pf_image_pixels(pass) > PF_FEW_TAPS &&
+           pf_image_pixels(pass) <= fold * BATCH * MOST_BATCHES;
 }
 
 typedef struct {
@@ -79,9 +79,9 @@ void pf_pool_globally(const pf_pass *pass, const pf_call *call, const pf_pool_st
     // A smaller image has a line's worth of totals, and less than another of pixels left over.
     const pf_address images[] = {memory + 2 * line, memory + 4 * line};
     const size_t shift = (size_t)strip->channels.begin * sizeof(float);
-    pixel_run pixels = {call->input + pf_view_offset(&pass->input, strip->at) + shift,
-                        even_step(&pass->input),
-                        (size_t)(strip->channels.end - strip->channels.begin), pixel_count(pass)};
+    pixel_run pixels = {
+        call->input + pf_view_offset(&pass->input, strip->at) + shift, even_step(&pass->input),
+        (size_t)(strip->channels.end - strip->channels.begin), pf_image_pixels(pass)};
     for (int turn = 0; pixels.step < LONG_PIXEL && pixels.count >= 2 * (int64_t)BATCH; turn++) {
         const int64_t fold = pf_min(LINE / pass->channels, pixels.count / BATCH);
         const pixel_run folded = {pixels.first, (size_t)fold * pixels.step,
@@ -96,5 +96,5 @@ void pf_pool_globally(const pf_pass *pass, const pf_call *call, const pf_pool_st
     }
     reduce_pixels(pass, pixels, lines,
                   call->output + pf_view_offset(&pass->output, strip->at) + shift,
-                  1 / (float)pf_pool_divisor(pass->layer->desc, pixel_count(pass)));
+                  1 / (float)pf_pool_divisor(pass->layer->desc, pf_image_pixels(pass)));
 }

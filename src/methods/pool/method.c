@@ -1,61 +1,13 @@
-// Chooses a way of pooling, and cuts the rows into strips of some outputs and some channels.
+// Cuts the rows into strips of some outputs and some channels.
 #include "methods/pool/pool.h"
 
-enum { WHOLE_WINDOWS, SEPARABLE, GLOBAL, BY_WINDOWS };
 enum { LINE_SHARE = 7, STRIP_SHARE = 8, UNIT_BYTES = 2 * PF_CACHE_LINE, LONG_LINE = 4096 };
-
-typedef struct {
-    int variant;
-    int64_t strip, channels; // outputs along the row, and their channels
-    int64_t rows;            // that share their taps, and so are one unit
-    int64_t band;            // the most units down the image that go to a kernel together
-} pf_pool_blocking;
-
-static bool needs_windows(const pf_pass *pass) {
-    const padfuse_desc *desc = pass->layer->desc;
-    bool uneven = false;
-    for (int a = PF_Z; a < PF_AXES; a++)
-        uneven |= pf_is_adaptive(desc) && pass->axes[a].input % pass->axes[a].output != 0;
-    return uneven || desc->p > 2;
-}
-
-static int64_t rows_together(const pf_pass *pass) {
-    const pf_axis *y = &pass->axes[PF_Y];
-    return pass->axes[PF_Z].kernel == 1 ? pf_min(pf_pool_group(y), y->output) : 1;
-}
-
-// A line of bytes cannot hold sums, and norms are too rare to need the kernels.
-static bool separates(const padfuse_desc *desc) {
-    return desc->kind == PADFUSE_MAXPOOL ||
-           (desc->kind == PADFUSE_AVGPOOL && !pf_is_quantised(desc));
-}
-
-static int choose_variant(const pf_pass *pass) {
-    const pf_axis *x = &pass->axes[PF_X];
-    const int64_t rows = pf_size_mul(pass->axes[PF_Z].kernel, pass->axes[PF_Y].kernel);
-    if (!needs_windows(pass) && pf_pool_is_global(pass))
-        return GLOBAL;
-    if (needs_windows(pass) || rows > PF_POOL_TAPS || x->kernel > PF_POOL_TAPS)
-        return BY_WINDOWS;
-    const int64_t taps = rows * x->kernel;
-    // In loads for each output; the trip through a line costs about seven.
-    const int64_t down = (rows - 1) / rows_together(pass) + 1 + 7;
-    const int64_t across = (x->kernel - 1) / pf_pool_group(x) + 1;
-    const int64_t columns = x->output > 1 ? x->stride : x->kernel;
-    const bool fewer_loads = down * columns + across < taps;
-    // Many long pixels at once are more streams than the caches follow.
-    const bool fewer_streams = taps > 32 && rows > 1 && pass->input.pixel >= 1024;
-    if ((fewer_loads || fewer_streams || taps > PF_POOL_TAPS) && separates(pass->layer->desc) &&
-        pf_axis_extent(x) <= PF_POOL_TAPS)
-        return SEPARABLE;
-    return taps <= PF_POOL_TAPS ? WHOLE_WINDOWS : BY_WINDOWS;
-}
 
 // Returns the size of the lines.
 static int64_t block_lines(pf_pass *pass, int64_t element) {
     const pf_axis *x = &pass->axes[PF_X];
     pf_pool_blocking *blocking = pass->blocking;
-    blocking->rows = rows_together(pass);
+    blocking->rows = pf_rows_together(pass);
     const int64_t budget = pf_cache_share(pass->layer, LINE_SHARE) / blocking->rows;
     // Enough windows to pay for the overlap between strips, unless they are far apart.
     const int64_t windows = pf_min(pf_max(2 * x->kernel, 16), LONG_LINE / x->stride + 1);
@@ -106,68 +58,56 @@ static int64_t list_levels(const pf_pass *pass, pf_range levels[LEVELS]) {
     return count;
 }
 
+static int64_t workspace_size(const pf_pool_blocking *blocking, int64_t lines) {
+    const bool stages_indices = blocking->way_with_indices == PF_STAGED;
+    // Indices may be asked for at run time.
+    int64_t size = pf_max(pf_window_workspace_size(), pf_indices_workspace_size());
+    size = pf_max(size, (int64_t)sizeof(pf_pool_lists) + lines);
+    if (blocking->way == PF_GLOBAL)
+        size = pf_max(size, pf_global_workspace_size());
+    if (blocking->way == PF_STAGED || stages_indices)
+        size = pf_max(size, pf_staged_pool_workspace_size(&blocking->boxes, stages_indices));
+    return size;
+}
+
 static void plan(pf_pass *pass) {
-    static const char *const names[] = {"pool", "pool-separable", "pool-global", "pool-window"};
+    static const char *const names[] = {"pool", "pool-separable", "pool-global", "pool-window",
+                                        "pool-staged"};
     const int64_t element = pass->layer->type->size;
     pf_pool_blocking *blocking = pass->blocking;
-    const int variant = blocking->variant = choose_variant(pass);
-    int64_t workspace = sizeof(pf_pool_lists);
-    if (variant == SEPARABLE)
-        workspace += block_lines(pass, element);
+    pf_choose_pool_ways(pass, blocking);
+    int64_t lines = 0;
+    if (blocking->way == PF_SEPARABLE)
+        lines = block_lines(pass, element);
     else
         block_windows(pass, element);
-    if (variant == GLOBAL) {
+    if (blocking->way == PF_GLOBAL)
         blocking->channels = pf_min(blocking->channels, PF_GLOBAL_CHANNELS);
-        workspace = pf_global_workspace_size();
-    }
     blocking->band = 1;
-    if (variant == WHOLE_WINDOWS && blocking->channels >= pass->channels) {
+    if (blocking->way == PF_WHOLE_WINDOWS && blocking->channels >= pass->channels) {
         // The regions of a band are visited in turn, so its input should stay in the cache.
         const int64_t row = pf_size_mul(
             pf_size_mul(blocking->strip * pass->axes[PF_X].stride, (int64_t)pass->input.pixel),
             pass->axes[PF_Y].stride);
         blocking->band = pf_max(pf_cache_share(pass->layer, STRIP_SHARE) / pf_max(row, 1), 1);
     }
-    // Indices may be asked for at run time.
-    pass->workspace_size = pf_max(workspace, pf_window_workspace_size());
+    pass->workspace_size = workspace_size(blocking, lines);
     pf_range levels[LEVELS];
-    pass->units = list_levels(pass, levels);
-    pf_name_pass(pass, names[variant]);
+    pass->units =
+        blocking->way == PF_STAGED ? pf_count_pool_boxes(pass, levels) : list_levels(pass, levels);
+    pf_name_pass(pass, names[blocking->way]);
 }
 
-// On results that are still in the nearest cache.
-static void activate(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip) {
-    pf_address pixel = call->output + pf_view_offset(&pass->output, strip->at) +
-                       (size_t)strip->channels.begin * sizeof(float);
-    pf_sums sums = {.pixels = 1,
-                    .channels = (size_t)(strip->channels.end - strip->channels.begin),
-                    .output = &pixel};
-    for (int64_t x = strip->at[PF_X]; x < strip->end; x++, pixel += pass->output.stride[PF_X]) {
-        sums.values = (const void *)pixel;
-        pass->layer->kernels->finish(&call->epilogue, &sums);
+static void run_strip(const pf_pass *pass, const pf_call *call, pf_pool_way way,
+                      const pf_pool_strip *strip) {
+    switch (way) {
+    case PF_SEPARABLE: pf_pool_separably(pass, call, strip); break;
+    case PF_GLOBAL: pf_pool_globally(pass, call, strip); break;
+    case PF_BY_WINDOWS: pf_pool_by_windows(pass, call, strip); break;
+    default:
+        (call->indices != NULL ? pf_pool_with_indices : pf_pool_whole_windows)(pass, call, strip);
     }
-}
-
-static void run_strip(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip) {
-    const pf_pool_blocking *blocking = pass->blocking;
-    const int variant = call->indices != NULL ? BY_WINDOWS : blocking->variant;
-    if (variant == SEPARABLE)
-        pf_pool_separably(pass, call, strip);
-    if (variant == WHOLE_WINDOWS)
-        pf_pool_whole_windows(pass, call, strip);
-    if (variant == GLOBAL)
-        pf_pool_globally(pass, call, strip);
-    const bool activates =
-        call->epilogue.activation != PADFUSE_ACT_NONE && !pass->layer->type->is_quantised;
-    if (variant != BY_WINDOWS && !activates)
-        return;
-    pf_pool_strip row = *strip;
-    for (row.rows = 1; row.at[PF_Y] < strip->at[PF_Y] + strip->rows; row.at[PF_Y]++) {
-        if (variant == BY_WINDOWS)
-            pf_pool_by_windows(pass, call, &row);
-        if (activates)
-            activate(pass, call, &row);
-    }
+    pf_pool_activate(pass, call, strip);
 }
 
 // How many units from this row on can go together.
@@ -181,6 +121,11 @@ static int64_t units_alike(const pf_pass *pass, int64_t y) {
 
 static void run(const pf_pass *pass, const pf_call *call) {
     const pf_pool_blocking *blocking = pass->blocking;
+    const pf_pool_way way = call->indices != NULL ? blocking->way_with_indices : blocking->way;
+    if (way == PF_STAGED) {
+        pf_pool_staged(pass, call);
+        return;
+    }
     pf_range levels[LEVELS];
     const pf_range share = pf_share(list_levels(pass, levels), call->part, call->parts);
     int64_t unit[LEVELS];
@@ -195,7 +140,7 @@ static void run(const pf_pass *pass, const pf_call *call) {
             pf_min(x + blocking->strip, pass->axes[PF_X].output),
             pf_min(units * blocking->rows, pass->axes[PF_Y].output - y),
             {channel, pf_min(channel + blocking->channels, pass->channels)}};
-        run_strip(pass, call, &strip);
+        run_strip(pass, call, way, &strip);
         left -= units;
         unit[ROWS] += units - 1;
         pf_next_position(unit, levels, LEVELS);
@@ -208,7 +153,8 @@ static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
 }
 
 // There are no weights, and the way of pooling waits for the input's shape.
-static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecast, int64_t budget) {
+static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecast,
+                            pf_budget budget) {
     (void)layer;
     (void)forecast;
     (void)budget;

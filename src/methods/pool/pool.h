@@ -10,6 +10,25 @@
 enum { PF_POOL_TAPS = 256 }; // the most in one call of a kernel
 _Static_assert((int)PF_POOL_TAPS <= (int)PF_LONGEST_LISTED_KERNEL, "regions need stored spans");
 
+typedef enum { PF_WHOLE_WINDOWS, PF_SEPARABLE, PF_GLOBAL, PF_BY_WINDOWS, PF_STAGED } pf_pool_way;
+
+// The boxes of a staged pool.
+typedef struct {
+    int64_t outputs[PF_AXES], channels;
+    int64_t size; // of its inputs, in floats; 0 if not even one window fits
+} pf_pool_boxes;
+
+typedef struct {
+    pf_pool_way way, way_with_indices;
+    int64_t strip, channels; // outputs along the row, and their channels
+    int64_t rows;            // that share their taps, and so are one unit
+    int64_t band;            // the most units down the image that go to a kernel together
+    pf_pool_boxes boxes;
+} pf_pool_blocking;
+
+// Sets the two ways, and the boxes.
+void pf_choose_pool_ways(const pf_pass *pass, pf_pool_blocking *blocking);
+
 // Some outputs of a few rows, and some of their channels.
 typedef struct {
     int64_t at[PF_AXES];
@@ -20,6 +39,9 @@ typedef struct {
 // Runs a job of `windows` that share their taps. One lone window may be repeated down `rows` of the
 // pass's tensors.
 void pf_pool_reduce(const pf_pass *pass, pf_reduce_job *job, int64_t windows, int64_t rows);
+
+// In place, on results that are still in the nearest cache.
+void pf_pool_activate(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
 
 // Each region's windows through one list of taps. The strip's rows are in one span.
 void pf_pool_whole_windows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
@@ -36,9 +58,28 @@ static inline int64_t pf_pool_group(const pf_axis *axis) {
     return axis->stride == 1 && axis->dilation == 1 ? pf_min(axis->kernel, PF_POOL_GROUP) : 1;
 }
 
+// Whether its rows suit a pf_halving_fn.
+static inline bool pf_pool_halves(const pf_pass *pass) {
+    return !pass->layer->type->is_quantised && pass->layer->desc->kind != PADFUSE_LPPOOL &&
+           pass->axes[PF_X].stride == 2 && pass->input.stride[PF_X] == sizeof(float) &&
+           pass->output.stride[PF_X] == sizeof(float);
+}
+
+static inline int64_t pf_rows_together(const pf_pass *pass) {
+    const pf_axis *y = &pass->axes[PF_Y];
+    return pass->axes[PF_Z].kernel == 1 ? pf_min(pf_pool_group(y), y->output) : 1;
+}
+
 static inline int64_t pf_line_length(const pf_axis *axis, int64_t outputs) {
     return (outputs - 1) * axis->stride + pf_axis_extent(axis);
 }
+
+static inline int64_t pf_image_pixels(const pf_pass *pass) {
+    return pass->axes[PF_Z].input * pass->axes[PF_Y].input * pass->axes[PF_X].input;
+}
+
+// From each pixel to the next, if the window is the whole image and they are evenly spaced. Else 0.
+size_t pf_global_step(const pf_pass *pass);
 
 // One window that is the whole image, streamed through the first cache.
 enum { PF_GLOBAL_CHANNELS = 2048 }; // the most at a time
@@ -46,7 +87,42 @@ bool pf_pool_is_global(const pf_pass *pass);
 int64_t pf_global_workspace_size(void);
 void pf_pool_globally(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
 
-// One window at a time, for any window: adaptive, huge, with indices, or with p above 2.
+// Boxes of the input are staged as floats, and reduced along one axis at a time.
+pf_pool_boxes pf_size_pool_boxes(const pf_pass *pass);
+double pf_staged_pool_cycles(const pf_pass *pass, const pf_pool_boxes *boxes);
+int64_t pf_staged_pool_workspace_size(const pf_pool_boxes *boxes, bool has_indices);
+int64_t pf_count_pool_boxes(const pf_pass *pass, pf_range levels[PF_AXES + 1]);
+void pf_pool_staged(const pf_pass *pass, const pf_call *call);
+
+// Whole windows of floats with their indices, which must follow from the taps' places.
+int64_t pf_indices_workspace_size(void);
+void pf_pool_with_indices(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
+
+// From a pixel's index to that of its neighbour along an axis.
+static inline int64_t pf_index_step(const pf_pass *pass, int axis) {
+    int64_t step = axis != PF_BATCH;
+    for (int a = axis + 1; a < PF_AXES; a++)
+        step *= pass->axes[a].input;
+    return step;
+}
+
+// The index that this output's first tap would have if the input went on for ever.
+static inline int64_t pf_first_index(const pf_pass *pass, const int64_t at[PF_AXES]) {
+    int64_t index = 0;
+    for (int a = PF_Z; a < PF_AXES; a++)
+        index = index * pass->axes[a].input + pf_axis_position(&pass->axes[a], at[a], 0);
+    return index;
+}
+
+static inline int64_t *pf_indices_at(const pf_pass *pass, const pf_call *call,
+                                     const int64_t at[PF_AXES]) {
+    int64_t pixel = 0;
+    for (int a = 0; a < PF_AXES; a++)
+        pixel = pixel * pass->axes[a].output + at[a];
+    return call->indices + pixel * pass->channels;
+}
+
+// One window at a time, for any window: adaptive, huge, or with p above 2.
 int64_t pf_window_workspace_size(void);
 void pf_pool_by_windows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
 

@@ -1,26 +1,30 @@
-// Picks the kernel for a list of taps.
+// Picks the kernel for a list of taps, and applies the activation to a strip.
 #include "methods/pool/pool.h"
 
-// NULL unless the job is a plain maximum or sum of a few taps.
-static pf_few_taps_fn few_taps_kernel(const pf_sublayer *layer, const pf_reduce_job *job) {
-    const pf_reduction reduction = pf_reduction_of(layer->desc);
-    if (reduction > PF_SUM || job->tap_count == 0 || job->tap_count > PF_FEW_TAPS ||
-        job->channels < (size_t)layer->kernels->lanes ||
+// False unless the job is a plain maximum or sum that a quick kernel could take, and has.
+static bool reduce_quickly(const pf_pass *pass, const pf_reduce_job *job, int64_t rows) {
+    const pf_kernels *kernels = pass->layer->kernels;
+    const pf_reduction reduction = pf_reduction_of(pass->layer->desc);
+    if (reduction > PF_SUM || job->tap_count == 0 || pass->layer->type->is_quantised ||
         job->initial[0] != (reduction == PF_MAX ? -INFINITY : 0))
-        return NULL;
-    return layer->kernels->pool->few_taps[reduction][job->tap_count - 1];
+        return false;
+    const pf_steps down = pf_steps_along(pass, PF_Y, 1);
+    const pf_few_taps_job quick = {job->taps,   job->output[0], job->scale[0],   job->channels,
+                                   job->repeat, (size_t)rows,   job->input_step, job->output_step,
+                                   down.input,  down.output};
+    if (job->channels >= (size_t)kernels->lanes && job->tap_count <= PF_FEW_TAPS)
+        return kernels->pool->few_taps[reduction][job->tap_count - 1](&quick);
+    return pf_pool_halves(pass) && job->input_step == 2 * sizeof(float) &&
+           job->output_step == sizeof(float) && job->repeat >= (size_t)kernels->lanes &&
+           kernels->pool->halving[reduction](&quick, job->tap_count);
 }
 
 static void reduce_rows(const pf_pass *pass, const pf_reduce_job *job, int64_t windows,
                         int64_t rows) {
+    if (windows == 1 && reduce_quickly(pass, job, rows))
+        return;
     const pf_sublayer *layer = pass->layer;
     const pf_steps down = pf_steps_along(pass, PF_Y, 1);
-    const pf_few_taps_fn few_taps = windows == 1 ? few_taps_kernel(layer, job) : NULL;
-    if (few_taps != NULL &&
-        few_taps(&(pf_few_taps_job){job->taps, job->output[0], job->scale[0], job->channels,
-                                    job->repeat, (size_t)rows, job->input_step, job->output_step,
-                                    down.input, down.output}))
-        return;
     const pf_reduce_fn reduce =
         layer->kernels->pool->reduce[pf_reduction_of(layer->desc)][windows - 1];
     reduce(job);
@@ -49,4 +53,24 @@ void pf_pool_reduce(const pf_pass *pass, pf_reduce_job *job, int64_t windows, in
     reduce_rows(pass, job, windows, rows);
     job->channels = channels;
     job->repeat = repeat;
+}
+
+void pf_pool_activate(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip) {
+    if (call->epilogue.activation == PADFUSE_ACT_NONE || pass->layer->type->is_quantised)
+        return;
+    const size_t channels = (size_t)(strip->channels.end - strip->channels.begin);
+    const size_t pixels = (size_t)(strip->end - strip->at[PF_X]);
+    const size_t *strides = pass->output.stride;
+    const bool is_one_line = strides[PF_X] == channels * sizeof(float);
+    const pf_address first = call->output + pf_view_offset(&pass->output, strip->at) +
+                             (size_t)strip->channels.begin * sizeof(float);
+    for (size_t y = 0; y < (size_t)strip->rows; y++)
+        for (size_t x = 0; x < (is_one_line ? 1 : pixels); x++) {
+            const pf_address pixel = first + y * strides[PF_Y] + x * strides[PF_X];
+            pass->layer->kernels->finish(
+                &call->epilogue, &(pf_sums){.values = (const void *)pixel,
+                                            .pixels = 1,
+                                            .channels = is_one_line ? pixels * channels : channels,
+                                            .output = &pixel});
+        }
 }

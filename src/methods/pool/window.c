@@ -22,12 +22,27 @@ typedef struct {
     const pf_call *call;
     scratch *s;
     size_t channels, tap_count;
-    int64_t repeats; // of each tap in the batch
-    int64_t counted; // before the batch
+    int64_t repeats;   // of each tap in the batch
+    int64_t counted;   // before the batch
+    size_t image_step; // from pixel to pixel, if the window can be taken as a whole image
 } window;
 
 int64_t pf_window_workspace_size(void) {
     return sizeof(scratch);
+}
+
+// Up to this power, a double holds that of any float.
+enum { MOST_PLAIN_POWER = 6 };
+
+static inline void add_plain_powers(const window *w, int p) {
+    for (size_t i = 0; i < w->tap_count; i++)
+        for (size_t c = 0; c < w->channels; c++) {
+            const double x = fabsf(((const float *)w->s->taps[i])[c]);
+            double power = (double)w->repeats;
+            for (int j = 0; j < p; j++)
+                power *= x;
+            w->s->sum[c] += power;
+        }
 }
 
 // Powers are taken of the ratio to the largest value so far, so that no p overflows.
@@ -50,26 +65,38 @@ static float element_at(const window *w, pf_address pixel, size_t c) {
     return w->pass->layer->type->load((const void *)pixel, c);
 }
 
+static void raise_best(const window *w, size_t c, float value, int64_t index) {
+    if (value > w->s->best[c] || isnan(value)) {
+        w->s->best[c] = value;
+        w->s->index[c] = index;
+    }
+}
+
 static void add_with_indices(const window *w) {
     scratch *s = w->s;
-    float *winner = s->partial.floats;
     // The first tap wins even if it is minus infinity.
     if (w->counted == 0)
         for (size_t c = 0; c < w->channels; c++)
             s->index[c] = s->tap_index[0];
-    if (!w->pass->layer->type->is_quantised) {
-        w->pass->layer->kernels->pool->argmax(s->taps, w->tap_count, w->channels, s->best, winner);
-        for (size_t c = 0; c < w->channels; c++)
-            if (winner[c] >= 0)
-                s->index[c] = s->tap_index[(int)winner[c]];
+    if (w->pass->layer->type->is_quantised) {
+        for (size_t i = 0; i < w->tap_count; i++)
+            for (size_t c = 0; c < w->channels; c++)
+                raise_best(w, c, element_at(w, s->taps[i], c), s->tap_index[i]);
         return;
     }
+    float numbers[PF_POOL_TAPS];
+    float winners[CHANNELS];
     for (size_t i = 0; i < w->tap_count; i++)
-        for (size_t c = 0; c < w->channels; c++)
-            if (element_at(w, s->taps[i], c) > s->best[c]) {
-                s->best[c] = element_at(w, s->taps[i], c);
-                s->index[c] = s->tap_index[i];
-            }
+        numbers[i] = (float)i;
+    w->pass->layer->kernels->pool->argmax(&(pf_argmax_job){.taps = s->taps,
+                                                           .places = numbers,
+                                                           .tap_count = w->tap_count,
+                                                           .output = (pf_address)&s->partial,
+                                                           .output_places = (pf_address)winners,
+                                                           .channels = w->channels,
+                                                           .repeat = 1});
+    for (size_t c = 0; c < w->channels; c++)
+        raise_best(w, c, s->partial.floats[c], s->tap_index[(int)winners[c]]);
 }
 
 static void add_reduced(const window *w, pf_reduction reduction) {
@@ -87,11 +114,8 @@ static void add_reduced(const window *w, pf_reduction reduction) {
     for (size_t c = 0; c < w->channels && reduction != PF_MAX; c++)
         s->sum[c] +=
             (double)w->repeats * (integer ? (double)s->partial.sums[c] : s->partial.floats[c]);
-    for (size_t c = 0; c < w->channels && reduction == PF_MAX; c++) {
-        const float partial = element_at(w, job.output[0], c);
-        if (partial > s->best[c] || isnan(partial))
-            s->best[c] = partial;
-    }
+    for (size_t c = 0; c < w->channels && reduction == PF_MAX; c++)
+        raise_best(w, c, element_at(w, job.output[0], c), -1);
 }
 
 static void add_batch(window *w) {
@@ -100,8 +124,12 @@ static void add_batch(window *w) {
         return;
     if (w->call->indices != NULL)
         add_with_indices(w);
-    else if (desc->p > 2)
+    else if (desc->p > MOST_PLAIN_POWER)
         add_powers(w, (double)desc->p);
+    else if (desc->p == 3)
+        add_plain_powers(w, 3);
+    else if (desc->p > 3)
+        add_plain_powers(w, (int)desc->p);
     else
         add_reduced(w, pf_reduction_of(desc));
     w->counted += (int64_t)w->tap_count * w->repeats;
@@ -149,6 +177,57 @@ static void add_plane(window *w, pf_address image, int64_t z, int64_t repeats,
             }
 }
 
+static void clear_totals(window *w) {
+    for (size_t c = 0; c < w->channels; c++) {
+        w->s->best[c] = -INFINITY;
+        w->s->sum[c] = w->s->largest[c] = 0;
+        w->s->index[c] = -1;
+    }
+    w->counted = 0;
+}
+
+static void add_evenly_spaced(window *w, pf_address first, size_t step, int64_t count) {
+    for (int64_t done = 0; done < count; done += PF_POOL_TAPS) {
+        w->tap_count = (size_t)pf_min(count - done, PF_POOL_TAPS);
+        for (size_t i = 0; i < w->tap_count; i++, first += step)
+            w->s->taps[i] = first;
+        add_batch(w);
+    }
+}
+
+// A window that is the whole image. Short pixels go several at a time, and their totals meet last.
+static void add_image(window *w, pf_address image, size_t step) {
+    scratch *s = w->s;
+    const size_t channels = w->channels;
+    const int64_t pixels = pf_image_pixels(w->pass);
+    const int64_t fold = step == w->pass->input.pixel && channels == (size_t)w->pass->channels
+                             ? pf_clamp(pixels / 16, 1, CHANNELS / (int64_t)channels)
+                             : 1;
+    w->channels *= (size_t)fold;
+    clear_totals(w);
+    add_evenly_spaced(w, image, (size_t)fold * step, pixels / fold);
+    for (size_t c = channels; c < w->channels; c++) {
+        s->sum[c % channels] += s->sum[c];
+        raise_best(w, c % channels, s->best[c], -1);
+    }
+    w->channels = channels;
+    add_evenly_spaced(w, image + (size_t)(pixels - pixels % fold) * step, step, pixels % fold);
+    w->counted = pixels;
+}
+
+static void add_window(window *w, pf_address image, const int64_t at[PF_AXES]) {
+    const pf_pass *pass = w->pass;
+    const pf_axis *axes = pass->axes;
+    const pf_tap_runs planes = taps_of(pass, PF_Z, at[PF_Z]);
+    const pf_tap_runs rows = taps_of(pass, PF_Y, at[PF_Y]);
+    const pf_tap_runs columns = taps_of(pass, PF_X, at[PF_X]);
+    clear_totals(w);
+    for (const pf_tap_run *run = planes.runs; run != planes.runs + planes.count; run++)
+        for (int64_t z = run->positions.begin; z < run->positions.end; z += axes[PF_Z].dilation)
+            add_plane(w, image, pf_axis_source(&axes[PF_Z], z), run->repeats, &rows, &columns);
+    add_batch(w);
+}
+
 static float result_of(const window *w, size_t c) {
     const padfuse_desc *desc = w->pass->layer->desc;
     const double sum = w->s->sum[c];
@@ -157,7 +236,8 @@ static float result_of(const window *w, size_t c) {
     if (desc->kind == PADFUSE_AVGPOOL)
         return (float)(sum / (double)pf_pool_divisor(desc, w->counted));
     if (desc->p > 2)
-        return (float)(w->s->largest[c] * pow(sum, 1 / (double)desc->p));
+        return (float)((desc->p > MOST_PLAIN_POWER ? w->s->largest[c] : 1) *
+                       pow(sum, 1 / (double)desc->p));
     return (float)(desc->p == 2 ? sqrt(sum) : sum);
 }
 
@@ -176,24 +256,13 @@ static void store_quantised(const window *w, uint8_t *output) {
 static void pool_window(window *w, const int64_t at[PF_AXES], int64_t channel) {
     const pf_pass *pass = w->pass;
     scratch *s = w->s;
-    const size_t padded = (size_t)pf_round_up((int64_t)w->channels, pass->layer->kernels->lanes);
-    for (size_t c = 0; c < padded; c++) {
-        s->best[c] = -INFINITY;
-        s->sum[c] = s->largest[c] = 0;
-        s->index[c] = -1;
-    }
-    w->counted = 0;
     const size_t shift = (size_t)(channel * pass->layer->type->size);
     const pf_address image =
         w->call->input + (size_t)at[PF_BATCH] * pass->input.stride[PF_BATCH] + shift;
-    const pf_axis *axes = pass->axes;
-    const pf_tap_runs planes = taps_of(pass, PF_Z, at[PF_Z]);
-    const pf_tap_runs rows = taps_of(pass, PF_Y, at[PF_Y]);
-    const pf_tap_runs columns = taps_of(pass, PF_X, at[PF_X]);
-    for (const pf_tap_run *run = planes.runs; run != planes.runs + planes.count; run++)
-        for (int64_t z = run->positions.begin; z < run->positions.end; z += axes[PF_Z].dilation)
-            add_plane(w, image, pf_axis_source(&axes[PF_Z], z), run->repeats, &rows, &columns);
-    add_batch(w);
+    if (w->image_step != 0)
+        add_image(w, image, w->image_step);
+    else
+        add_window(w, image, at);
 
     const pf_address output = w->call->output + pf_view_offset(&pass->output, at) + shift;
     if (pass->layer->type->is_quantised)
@@ -201,26 +270,25 @@ static void pool_window(window *w, const int64_t at[PF_AXES], int64_t channel) {
     else
         for (size_t c = 0; c < w->channels; c++)
             ((float *)output)[c] = result_of(w, c);
-    if (w->call->indices != NULL) {
-        int64_t pixel = 0;
-        for (int a = 0; a < PF_AXES; a++)
-            pixel = pixel * axes[a].output + at[a];
-        memcpy(w->call->indices + pixel * pass->channels + channel, s->index,
+    if (w->call->indices != NULL)
+        memcpy(pf_indices_at(pass, w->call, at) + channel, s->index,
                w->channels * sizeof *s->index);
-    }
 }
 
 void pf_pool_by_windows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip) {
     const padfuse_desc *desc = pass->layer->desc;
     window w = {.pass = pass, .call = call, .s = (scratch *)call->workspace, .repeats = 1};
+    if (call->indices == NULL && desc->p <= MOST_PLAIN_POWER)
+        w.image_step = pf_global_step(pass);
     const pf_range channels = strip->channels;
     pf_fill_elements(desc, desc->border_value, w.s->fill,
                      (size_t)pf_min(channels.end - channels.begin, CHANNELS));
     int64_t at[PF_AXES];
     memcpy(at, strip->at, sizeof at);
-    for (; at[PF_X] < strip->end; at[PF_X]++)
-        for (int64_t c = channels.begin; c < channels.end; c += CHANNELS) {
-            w.channels = (size_t)pf_min(channels.end - c, CHANNELS);
-            pool_window(&w, at, c);
-        }
+    for (; at[PF_Y] < strip->at[PF_Y] + strip->rows; at[PF_Y]++)
+        for (at[PF_X] = strip->at[PF_X]; at[PF_X] < strip->end; at[PF_X]++)
+            for (int64_t c = channels.begin; c < channels.end; c += CHANNELS) {
+                w.channels = (size_t)pf_min(channels.end - c, CHANNELS);
+                pool_window(&w, at, c);
+            }
 }

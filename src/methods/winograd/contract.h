@@ -117,6 +117,11 @@ typedef void (*pf_output_fn)(const pf_output_job *job);
 #define PF_LAST_FUSED_ACTIVATION PADFUSE_ACT_HARDSWISH
 
 // By points, and by outputs. One point and one output is a copy.
+// Transforms weights: to[i] = the sum over the taps of coefficients[tap] * from[tap * count + i].
+// `count` is whole vectors.
+typedef void (*pf_weigh_fn)(float *to, const float *from, size_t count, const float *coefficients,
+                            size_t taps);
+
 typedef struct pf_winograd_kernels {
     const pf_product_kernel *products; // the list ends with an entry of no pixels
     // The first axis reads the tensor's elements and nothing past them, without masks or with.
@@ -127,6 +132,7 @@ typedef struct pf_winograd_kernels {
     // whole vectors of sums.
     pf_output_fn output[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
     pf_output_fn scatter[PF_MAX_POINTS + 1][PF_MAX_OUTPUTS + 1];
+    pf_weigh_fn weigh; // NULL in 8 bits, whose weights are transformed as floats
 } pf_winograd_kernels;
 
 #endif

@@ -7,6 +7,8 @@
 // instructions.
 #define TRANSFORM_STALLS 1.4
 
+#define RUN_CYCLES 3000 // to set up the strips of the first block
+
 enum { MAX_OPTIONS = 40 };
 
 // The error grows with the gain and with the square root of the depth. It follows the size of the
@@ -26,7 +28,10 @@ static bool accurate_enough(const pf_sublayer *layer, const pf_winograd_variant 
 
 typedef struct {
     pf_scheme scheme;
-    double gain, tiles;
+    double tiles;
+    double gain; // 0 until it is needed
+    // Along this axis, for a tile:
+    double products, points, pieces;
 } option;
 
 static double tiles_along(const pf_forecast *size, int a, const pf_tile_axis *axis) {
@@ -48,10 +53,13 @@ static int list_options(const pf_sublayer *layer, const pf_forecast *size, int a
             continue;
         fewest_pieces = axis.pieces;
         const int most = taps == 1 ? 1 : (int)pf_min(points + 1 - taps, PF_MAX_OUTPUTS);
-        for (int outputs = taps == 1 ? 1 : 2; outputs <= most; outputs++) {
+        // Large tiles come first, since they tend to set a bound that rules out the rest.
+        for (int outputs = most; outputs >= (taps == 1 ? 1 : 2); outputs--) {
             const pf_scheme scheme = {outputs, taps};
             pf_tile_axis_make(layer, a, scheme, &axis);
-            options[count++] = (option){scheme, pf_error_gain(scheme), tiles_along(size, a, &axis)};
+            options[count++] = (option){scheme,      tiles_along(size, a, &axis),
+                                        0,           (axis.points - 1) * axis.pieces + axis.full,
+                                        axis.points, axis.pieces};
         }
     }
     return count;
@@ -129,13 +137,85 @@ static double winograd_cycles(const pf_sublayer *layer, const pf_tile_shape *sha
         tuning->l3_bytes_per_cycle / fmax(1, fmin((double)bytes / tuning->l3_share, 2.75));
     const double fetching =
         bytes > pf_cache_share(layer, 16) ? blocks * (double)bytes / bytes_per_cycle : 0;
-    return hypot(products, fetching) +
+    return RUN_CYCLES + sqrt(products * products + fetching * fetching) +
            tiles * TRANSFORM_STALLS * (input_cycles(layer, shape) + output_cycles(layer, shape)) +
            pf_cold_cycles(layer, bytes);
 }
 
+double pf_winograd_cycles(const pf_sublayer *layer, const pf_forecast *size) {
+    pf_tile_shape shape;
+    pf_tile_shape_make(layer, &shape);
+    double tiles = 1;
+    for (int a = 0; a < PF_AXES; a++)
+        tiles *= tiles_along(size, a, &shape.axes[a]);
+    return winograd_cycles(layer, &shape, tiles);
+}
+
+// The least that any scheme takes for one of each, which is quick to total.
+typedef struct {
+    double product, weight, input, output;
+} least_cycles;
+
+static least_cycles least_cycles_of(const pf_sublayer *layer) {
+    double product = INFINITY;
+    double width = INFINITY;
+    for (const pf_product_kernel *k = layer->kernels->winograd->products; k->pixels != 0; k++) {
+        const double panels = (double)pf_panel_count(layer, k->width);
+        product = fmin(product, panels * k->cycles / k->pixels);
+        width = fmin(width, panels * k->width);
+    }
+    const double words = (double)pf_words_for(layer, layer->group_inputs);
+    const double inputs = (double)layer->desc->in_channels / layer->kernels->operand_lanes;
+    const double outputs = (double)pf_ceil_div(layer->desc->out_channels, layer->kernels->lanes);
+    return (least_cycles){product * words, width * words * pf_cold_cycles(layer, PF_WORD_SIZE),
+                          TRANSFORM_STALLS * inputs, TRANSFORM_STALLS * outputs};
+}
+
+static double lower_bound(const least_cycles *least, option *const along[PF_AXES]) {
+    const option *z = along[PF_Z];
+    const option *y = along[PF_Y];
+    const option *x = along[PF_X];
+    const double products = z->products * y->products * x->products;
+    const double transforms =
+        least->input * z->pieces * y->pieces * x->pieces * (1.6 + 0.12 * x->points) +
+        least->output * 1.7;
+    const double tiles = along[PF_BATCH]->tiles * z->tiles * y->tiles * x->tiles;
+    return tiles * (products * least->product + z->points * y->points * x->points * transforms) +
+           products * least->weight + RUN_CYCLES;
+}
+
+// Improves on `best` with these schemes and any of the kernels, if they can.
+static void try_schemes(const pf_sublayer *layer, option *const along[PF_AXES], int64_t bytes,
+                        pf_estimate *best) {
+    pf_winograd_variant variant;
+    pf_tile_shape shape;
+    double gain = 1;
+    double tiles = 1;
+    for (int a = 0; a < PF_AXES; a++) {
+        if (along[a]->gain == 0)
+            along[a]->gain = pf_error_gain(along[a]->scheme);
+        variant.scheme[layer->packed_axis[a]] = along[a]->scheme;
+        pf_tile_axis_make(layer, a, along[a]->scheme, &shape.axes[a]);
+        gain *= along[a]->gain;
+        tiles *= along[a]->tiles;
+    }
+    pf_tile_shape_total(&shape);
+    if (shape.transformed_count == 0 || shape.points > PF_MAX_TILE_POINTS ||
+        shape.pieces > PF_MAX_TILE_PIECES || !accurate_enough(layer, &variant, &shape, gain))
+        return;
+    for (shape.kernel = layer->kernels->winograd->products; shape.kernel->pixels != 0;
+         shape.kernel++) {
+        variant.kernel = shape.kernel;
+        const pf_estimate estimate = {.variant = pf_variant_of(&variant, sizeof variant),
+                                      .cycles = winograd_cycles(layer, &shape, tiles),
+                                      .packed_size = pf_winograd_size(layer, &shape)};
+        if (estimate.packed_size <= bytes && estimate.cycles < best->cycles)
+            *best = estimate;
+    }
+}
+
 pf_estimate pf_winograd_estimate(const pf_sublayer *layer, const pf_forecast *size,
-                                 int64_t budget) {
+                                 pf_budget budget) {
     pf_estimate best = {.cycles = INFINITY};
     option options[PF_AXES][MAX_OPTIONS];
     pf_range box[PF_AXES];
@@ -144,32 +224,15 @@ pf_estimate pf_winograd_estimate(const pf_sublayer *layer, const pf_forecast *si
         if (box[a].end == 0)
             return best;
     }
+    const least_cycles least = least_cycles_of(layer);
     int64_t picked[PF_AXES] = {0};
     do {
-        pf_winograd_variant variant;
-        pf_tile_shape shape;
-        double gain = 1;
-        double tiles = 1;
-        for (int a = 0; a < PF_AXES; a++) {
-            const option *along = &options[a][picked[a]];
-            variant.scheme[a] = along->scheme;
-            pf_tile_axis_make(layer, a, along->scheme, &shape.axes[a]);
-            gain *= along->gain;
-            tiles *= along->tiles;
-        }
-        pf_tile_shape_total(&shape);
-        if (shape.transformed_count == 0 || shape.points > PF_MAX_TILE_POINTS ||
-            shape.pieces > PF_MAX_TILE_PIECES || !accurate_enough(layer, &variant, &shape, gain))
-            continue;
-        for (shape.kernel = layer->kernels->winograd->products; shape.kernel->pixels != 0;
-             shape.kernel++) {
-            variant.kernel = shape.kernel;
-            const pf_estimate estimate = {.variant = pf_variant_of(&variant, sizeof variant),
-                                          .cycles = winograd_cycles(layer, &shape, tiles),
-                                          .packed_size = pf_winograd_size(layer, &shape)};
-            if (estimate.packed_size <= budget && estimate.cycles < best.cycles)
-                best = estimate;
-        }
+        option *along[PF_AXES];
+        for (int a = 0; a < PF_AXES; a++)
+            along[a] = &options[a][picked[a]];
+        const double bound = lower_bound(&least, along);
+        if (bound < budget.cycles && bound < best.cycles)
+            try_schemes(layer, along, budget.bytes, &best);
     } while (pf_next_position(picked, box, PF_AXES));
     return best;
 }

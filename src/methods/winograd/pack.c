@@ -1,18 +1,18 @@
-// Transforms the weights, in double, into the order in which the products read them:
+// Transforms the weights into the order in which the products read them:
 // [chunk][point][panel][piece][input channel][lane].
 #include "methods/winograd/winograd.h"
 
-enum { CHUNK_CHANNELS = 64, POINT_CLASSES = 1 << PF_AXES, LANE_GROUP = 4 };
+enum { CHUNK_CHANNELS = 64, POINT_CLASSES = 1 << PF_AXES };
+enum { MOST_BATCH = 256, BATCH_VALUES = PF_MAX_TILE_POINTS * PF_MAX_LANES };
 
 typedef struct {
-    size_t shape, points, runs, bias, weights;
+    size_t points, runs, bias, weights;
     int64_t size;
 } form_layout;
 
 static form_layout lay_out(const pf_sublayer *layer, const pf_tile_shape *shape) {
     const int64_t biases = layer->desc->out_channels + layer->kernels->lanes;
     form_layout layout = {.size = pf_panel_table_size(layer, shape->kernel->width)};
-    layout.shape = pf_reserve(&layout.size, sizeof *shape);
     layout.points = pf_reserve(&layout.size, shape->points * (int64_t)sizeof(pf_point));
     layout.runs =
         pf_reserve(&layout.size, POINT_CLASSES * shape->pieces * (int64_t)sizeof(pf_depth_run));
@@ -24,21 +24,13 @@ static form_layout lay_out(const pf_sublayer *layer, const pf_tile_shape *shape)
     return layout;
 }
 
-static void make_shape(const pf_sublayer *layer, pf_tile_shape *shape) {
-    const pf_winograd_variant variant = pf_winograd_variant_of(layer);
-    shape->kernel = variant.kernel;
-    for (int a = 0; a < PF_AXES; a++)
-        pf_tile_axis_make(layer, a, variant.scheme[a], &shape->axes[a]);
-    pf_tile_shape_total(shape);
-}
-
 int64_t pf_winograd_size(const pf_sublayer *layer, const pf_tile_shape *shape) {
     return lay_out(layer, shape).size;
 }
 
 int64_t pf_winograd_packed_size(const pf_sublayer *layer) {
     pf_tile_shape shape;
-    make_shape(layer, &shape);
+    pf_tile_shape_make(layer, &shape);
     return pf_winograd_size(layer, &shape);
 }
 
@@ -47,15 +39,24 @@ int64_t pf_winograd_chunk(const pf_sublayer *layer, const pf_tile_shape *shape) 
     return pf_even_piece(pf_panel_count(layer, shape->kernel->width), limit, 1);
 }
 
-pf_winograd_form pf_winograd_form_of(const pf_sublayer *layer) {
-    const pf_tile_shape *shape =
-        (const void *)(layer->packed +
-                       pf_panel_table_size(layer, pf_winograd_variant_of(layer).kernel->width));
-    const form_layout layout = lay_out(layer, shape);
-    return (pf_winograd_form){shape, (const pf_point *)(layer->packed + layout.points),
-                              (const uint32_t *)(layer->packed + layout.bias),
-                              (const uint32_t *)(layer->packed + layout.weights),
-                              pf_winograd_chunk(layer, shape)};
+// The scale is a power of two times a power of three, and 3 has an inverse modulo 2^32.
+static void invert_scale(const pf_sublayer *layer, pf_tile_shape *shape) {
+    int64_t scale = pf_integer_bounds_of(pf_winograd_variant_of(layer).scheme).scale;
+    for (shape->inverse = 1; scale % 3 == 0; scale /= 3)
+        shape->inverse *= 0xaaaaaaabU;
+    for (shape->shift = 0; scale > 1; scale /= 2)
+        shape->shift++;
+}
+
+void pf_winograd_form_of(const pf_sublayer *layer, pf_winograd_form *form) {
+    pf_tile_shape_make(layer, &form->shape);
+    if (layer->type->is_quantised)
+        invert_scale(layer, &form->shape);
+    const form_layout layout = lay_out(layer, &form->shape);
+    form->points = (const pf_point *)(layer->packed + layout.points);
+    form->bias = (const uint32_t *)(layer->packed + layout.bias);
+    form->weights = (const uint32_t *)(layer->packed + layout.weights);
+    form->chunk = pf_winograd_chunk(layer, &form->shape);
 }
 
 // A bit for each axis on which the point is the last, infinity.
@@ -90,40 +91,63 @@ static pf_point list_runs(const pf_sublayer *layer, const pf_tile_shape *shape, 
     return (pf_point){runs, count};
 }
 
-typedef double lane_group[LANE_GROUP];
-
+// A batch of one piece's weights goes through the transform in the order in which it is packed.
 typedef struct {
     const pf_sublayer *layer;
     const pf_weights *weights;
     const pf_tile_shape *shape;
-    double coefficients[PF_AXES][PF_MAX_POINTS][PF_MAX_POINTS];
+    float coefficients[PF_AXES][PF_MAX_POINTS][PF_MAX_POINTS];
     unsigned char classes[PF_MAX_TILE_POINTS];
     uint32_t *next[PF_MAX_TILE_POINTS]; // where each point's weights of this panel go on
-    lane_group values[2][PF_MAX_TILE_POINTS];
+    int64_t count;                      // in the batch
+    float values[2][BATCH_VALUES];
 } packer;
 
+// One point along an axis, from that axis's taps.
+static void transform_line(const packer *p, int a, int point, const float *from, float *to) {
+    p->layer->kernels->floats->winograd->weigh(
+        to, from, (size_t)p->count, p->coefficients[a][point], (size_t)p->shape->axes[a].taps);
+}
+
+// The outermost axis goes last, and straight into the packed form.
+static void store_points(packer *p, const float *from, float *spare, int64_t lines,
+                         unsigned short_axes) {
+    const int a = p->shape->transformed[0];
+    const pf_tile_axis *axis = &p->shape->axes[a];
+    const bool is_float = !p->weights->integer;
+    for (int64_t point = 0; point < p->shape->points; point++) {
+        if ((p->classes[point] & short_axes) != 0)
+            continue;
+        transform_line(p, a, (int)(point / lines), from + point % lines * axis->taps * p->count,
+                       is_float ? (float *)p->next[point] : spare);
+        int16_t *halves = (int16_t *)p->next[point];
+        for (int64_t i = 0; i < p->count && !is_float; i++)
+            halves[i] = (int16_t)spare[i];
+        p->next[point] += p->count / p->layer->kernels->word_elements;
+    }
+}
+
 // Transforms [line][tap] to [point][line] on each axis in turn, which restores the axes' order.
-static lane_group *transform_piece(const packer *p, lane_group *from, lane_group *to,
-                                   int64_t count) {
-    for (int i = p->shape->transformed_count - 1; i >= 0; i--) {
+static void transform_batch(packer *p, int64_t taps, unsigned short_axes) {
+    float *from = p->values[0];
+    float *to = p->values[1];
+    int64_t lines = taps;
+    for (int i = p->shape->transformed_count - 1;; i--) {
         const int a = p->shape->transformed[i];
         const pf_tile_axis *axis = &p->shape->axes[a];
-        const int64_t lines = count / axis->taps;
+        lines /= axis->taps;
+        if (i == 0)
+            break;
         for (int point = 0; point < axis->points; point++)
-            for (int64_t line = 0; line < lines; line++) {
-                lane_group sum = {0};
-                for (int tap = 0; tap < axis->taps; tap++)
-                    for (int lane = 0; lane < LANE_GROUP; lane++)
-                        sum[lane] +=
-                            p->coefficients[a][point][tap] * from[line * axis->taps + tap][lane];
-                memcpy(to[point * lines + line], sum, sizeof sum);
-            }
-        count = lines * axis->points;
-        lane_group *spare = from;
+            for (int64_t line = 0; line < lines; line++)
+                transform_line(p, a, point, from + line * axis->taps * p->count,
+                               to + (point * lines + line) * p->count);
+        lines *= axis->points;
+        float *spare = from;
         from = to;
         to = spare;
     }
-    return from;
+    store_points(p, from, to, lines, short_axes);
 }
 
 #define NO_TAP INT64_MIN
@@ -149,38 +173,57 @@ static int64_t list_taps(const packer *p, int64_t piece, int64_t *offsets) {
     return count;
 }
 
-// Some neighbouring output channels' taps of one piece and one input channel.
-static void read_taps(const pf_weights *weights, int64_t first, int64_t lanes, const int64_t *taps,
-                      int64_t count, lane_group *values) {
-    for (int64_t tap = 0; tap < count; tap++)
-        for (int64_t i = 0; i < LANE_GROUP; i++)
-            values[tap][i] =
-                i < lanes && taps[tap] != NO_TAP
-                    ? pf_weight_at(weights, first + taps[tap] + i * weights->out_stride)
-                    : 0;
+static void read_batch(packer *p, const int64_t *offsets, const int64_t *taps, int64_t tap_count) {
+    const int64_t count = p->count;
+    for (int64_t tap = 0; tap < tap_count; tap++) {
+        float *to = p->values[0] + tap * count;
+        if (taps[tap] == NO_TAP)
+            memset(to, 0, (size_t)count * sizeof(float));
+        else if (p->weights->integer)
+            for (int64_t i = 0; i < count; i++)
+                to[i] = offsets[i] == NO_TAP
+                            ? 0
+                            : (float)((const int8_t *)p->weights->data)[offsets[i] + taps[tap]];
+        else
+            for (int64_t i = 0; i < count; i++)
+                to[i] = offsets[i] == NO_TAP
+                            ? 0
+                            : ((const float *)p->weights->data)[offsets[i] + taps[tap]];
+    }
 }
 
 static void pack_piece(packer *p, const pf_panel *panel, int64_t piece) {
     const pf_weights *weights = p->weights;
+    const pf_kernels *kernels = p->layer->kernels;
     const int64_t width = p->shape->kernel->width;
-    const unsigned short_axes = piece_class(p->shape, piece);
     int64_t taps[PF_MAX_TILE_POINTS];
-    const int64_t count = list_taps(p, piece, taps);
+    const int64_t tap_count = list_taps(p, piece, taps);
     const int64_t first = pf_weights_of_output(weights, (int64_t)panel->first_output);
-    for (int64_t c = 0; c < p->layer->group_inputs; c++)
-        for (int64_t lane = 0; lane < (int64_t)panel->width; lane += LANE_GROUP) {
-            const int64_t lanes = pf_min(LANE_GROUP, (int64_t)panel->width - lane);
-            read_taps(weights, first + c * weights->in_stride + lane * weights->out_stride, lanes,
-                      taps, count, p->values[0]);
-            lane_group *result = transform_piece(p, p->values[0], p->values[1], count);
-            for (int64_t point = 0; point < p->shape->points; point++)
-                for (int64_t i = 0; i < lanes && (p->classes[point] & short_axes) == 0; i++)
-                    pf_store_weight(p->layer, (char *)p->next[point], width, lane + i, c,
-                                    (float)result[point][i]);
+    // Of a vector of words, which is the least that a batch holds.
+    const int64_t elements = (int64_t)kernels->lanes * kernels->word_elements;
+    const pf_tile_axis *outermost = &p->shape->axes[p->shape->transformed[0]];
+    const int64_t room =
+        pf_min(BATCH_VALUES / (p->shape->points / outermost->points * outermost->taps), MOST_BATCH);
+    int64_t offsets[MOST_BATCH];
+    p->count = 0;
+    for (int64_t c = 0; c < p->layer->group_inputs; c += kernels->word_elements)
+        for (int64_t vector = 0; vector < width; vector += kernels->lanes) {
+            if (p->count + elements > room) {
+                read_batch(p, offsets, taps, tap_count);
+                transform_batch(p, tap_count, piece_class(p->shape, piece));
+                p->count = 0;
+            }
+            for (int64_t e = 0; e < kernels->word_elements; e++)
+                for (int64_t lane = 0; lane < kernels->lanes; lane++)
+                    offsets[p->count + pf_place_in_row(kernels, lane, e)] =
+                        c + e < p->layer->group_inputs && vector + lane < (int64_t)panel->width
+                            ? first + (c + e) * weights->in_stride +
+                                  (vector + lane) * weights->out_stride
+                            : NO_TAP;
+            p->count += elements;
         }
-    for (int64_t point = 0; point < p->shape->points; point++)
-        if ((p->classes[point] & short_axes) == 0)
-            p->next[point] += pf_words_for(p->layer, p->layer->group_inputs) * width;
+    read_batch(p, offsets, taps, tap_count);
+    transform_batch(p, tap_count, piece_class(p->shape, piece));
 }
 
 static void pack_chunk(packer *p, const pf_point *points, pf_range panels, uint32_t *to) {
@@ -195,34 +238,30 @@ static void pack_chunk(packer *p, const pf_point *points, pf_range panels, uint3
             pack_piece(p, &pf_panels(p->layer)[panel], piece);
 }
 
-// The scale is a power of two times a power of three, and 3 has an inverse modulo 2^32.
-static void invert_scale(const pf_sublayer *layer, pf_tile_shape *shape) {
-    int64_t scale = pf_integer_bounds_of(pf_winograd_variant_of(layer).scheme).scale;
-    for (shape->inverse = 1; scale % 3 == 0; scale /= 3)
-        shape->inverse *= 0xaaaaaaabU;
-    for (shape->shift = 0; scale > 1; scale /= 2)
-        shape->shift++;
-}
-
 void pf_winograd_pack(const pf_sublayer *layer, const pf_weights *weights) {
     pf_list_panels(layer, pf_winograd_variant_of(layer).kernel->width,
                    layer->group_inputs * pf_transformed_size(layer));
-    pf_tile_shape *shape =
-        (void *)(layer->packed +
-                 pf_panel_table_size(layer, pf_winograd_variant_of(layer).kernel->width));
-    make_shape(layer, shape);
+    pf_tile_shape made;
+    pf_tile_shape_make(layer, &made);
+    const pf_tile_shape *shape = &made;
     const form_layout layout = lay_out(layer, shape);
+    memset(layer->packed + layout.bias, 0, layout.weights - layout.bias);
     for (int64_t c = 0; c < layer->desc->out_channels; c++)
         pf_store_dense_bias(layer, weights, c, (uint32_t *)(layer->packed + layout.bias) + c);
-    if (weights->integer)
-        invert_scale(layer, shape);
 
-    packer p = {.layer = layer, .weights = weights, .shape = shape};
+    // Field by field, since its arrays are large.
+    packer p;
+    p.layer = layer;
+    p.weights = weights;
+    p.shape = shape;
     for (int a = 0; a < PF_AXES; a++)
-        for (int point = 0; point < shape->axes[a].points; point++)
+        for (int point = 0; point < shape->axes[a].points; point++) {
+            double exact[PF_MAX_POINTS];
+            pf_weight_coefficients(pf_winograd_variant_of(layer).scheme[a], weights->integer, point,
+                                   exact);
             for (int tap = 0; tap < shape->axes[a].taps; tap++)
-                p.coefficients[a][point][tap] = pf_weight_coefficient(
-                    pf_winograd_variant_of(layer).scheme[a], weights->integer, point, tap);
+                p.coefficients[a][point][tap] = (float)exact[tap];
+        }
     pf_point *points = (pf_point *)(layer->packed + layout.points);
     pf_depth_run *runs = (pf_depth_run *)(layer->packed + layout.runs);
     pf_point by_class[POINT_CLASSES];

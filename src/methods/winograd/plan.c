@@ -64,7 +64,7 @@ static pf_strip_size size_strip(const pf_pass *pass, int64_t lines, int64_t firs
 // Returns the workspace's size.
 static int64_t lay_out(const pf_pass *pass, pf_winograd_blocking *blocking) {
     const pf_sublayer *layer = pass->layer;
-    const pf_tile_shape *shape = blocking->form.shape;
+    const pf_tile_shape *shape = &blocking->form.shape;
     const int64_t rows[] = {input_row_size(layer, shape), product_row_size(layer, shape)};
     pf_point_array *const arrays[] = {&blocking->inputs, &blocking->products};
     int64_t size = 0;
@@ -107,8 +107,8 @@ static void name_pass(pf_pass *pass) {
 void pf_winograd_plan(pf_pass *pass) {
     pf_winograd_blocking *blocking = pass->blocking;
     const pf_sublayer *layer = pass->layer;
-    blocking->form = pf_winograd_form_of(layer);
-    const pf_tile_shape *shape = blocking->form.shape;
+    pf_winograd_form_of(layer, &blocking->form);
+    const pf_tile_shape *shape = &blocking->form.shape;
     blocking->tile_count = 1;
     blocking->prefetch = pass->input.extent + pass->output.extent > PREFETCH_BYTES;
     for (int a = 0; a < PF_AXES; a++) {

@@ -146,7 +146,7 @@ void pf_winograd_run(const pf_pass *pass, const pf_call *call) {
     pf_winograd_worker w = {pass,
                             call,
                             blocking,
-                            blocking->form.shape,
+                            &blocking->form.shape,
                             pass->layer->kernels->winograd,
                             (pf_address)call->workspace,
                             {0}};

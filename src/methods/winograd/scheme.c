@@ -38,6 +38,14 @@ void pf_tile_shape_total(pf_tile_shape *shape) {
     }
 }
 
+void pf_tile_shape_make(const pf_sublayer *layer, pf_tile_shape *shape) {
+    const pf_winograd_variant variant = pf_winograd_variant_of(layer);
+    shape->kernel = variant.kernel;
+    for (int a = 0; a < PF_AXES; a++)
+        pf_tile_axis_make(layer, a, variant.scheme[a], &shape->axes[a]);
+    pf_tile_shape_total(shape);
+}
+
 typedef struct {
     int count;
     const float *pairs;
@@ -80,13 +88,14 @@ static double integer_scale(point_set points) {
     return points.count == 1 ? 1 : fabs(denominator(points, points.count - 2));
 }
 
-double pf_weight_coefficient(pf_scheme scheme, bool integer, int point, int tap) {
+void pf_weight_coefficients(pf_scheme scheme, bool integer, int point, double *coefficients) {
     const point_set points = points_of(scheme, integer);
-    const double value =
-        monomial(points, point, tap, scheme.taps) * (integer ? integer_scale(points) : 1);
-    if (point != points.count - 1)
-        return value / denominator(points, point);
-    return integer ? value / PF_INTEGER_INFINITY_WEIGHT(points.count) : value;
+    const double scale = integer ? integer_scale(points) : 1;
+    const double divisor = point != points.count - 1 ? denominator(points, point)
+                           : integer                 ? PF_INTEGER_INFINITY_WEIGHT(points.count)
+                                                     : 1;
+    for (int tap = 0; tap < scheme.taps; tap++)
+        coefficients[tap] = monomial(points, point, tap, scheme.taps) * scale / divisor;
 }
 
 // The sums of magnitudes and of squares along one row of a transform.
@@ -113,8 +122,10 @@ static row_size input_row(point_set points, int point) {
 
 static row_size weight_row(pf_scheme scheme, bool integer, int point) {
     row_size row = {0, 0};
+    double coefficients[PF_MAX_POINTS];
+    pf_weight_coefficients(scheme, integer, point, coefficients);
     for (int tap = 0; tap < scheme.taps; tap++)
-        add_entry(&row, pf_weight_coefficient(scheme, integer, point, tap));
+        add_entry(&row, coefficients[tap]);
     return row;
 }
 
@@ -128,7 +139,7 @@ double pf_error_gain(pf_scheme scheme) {
         for (int i = 0; i < scheme.outputs; i++) {
             const double weight = monomial(points, point, i, scheme.outputs);
             energy[i] += weight * weight * product;
-            worst = fmax(worst, energy[i]);
+            worst = energy[i] > worst ? energy[i] : worst;
         }
     }
     return sqrt(worst / scheme.taps);

@@ -21,8 +21,11 @@ typedef struct {
 _Static_assert(sizeof(pf_winograd_variant) <= sizeof(pf_variant), "a variant must fit");
 
 static inline pf_winograd_variant pf_winograd_variant_of(const pf_sublayer *layer) {
-    pf_winograd_variant variant;
-    memcpy(&variant, &layer->variant, sizeof variant);
+    pf_winograd_variant packed;
+    memcpy(&packed, &layer->variant, sizeof packed);
+    pf_winograd_variant variant = {.kernel = packed.kernel};
+    for (int a = 0; a < PF_AXES; a++)
+        variant.scheme[a] = packed.scheme[layer->packed_axis[a]];
     return variant;
 }
 
@@ -63,9 +66,11 @@ int pf_adjacent_pieces(const pf_tile_axis *axis, int piece);
 bool pf_tile_axis_make(const pf_sublayer *layer, int a, pf_scheme scheme, pf_tile_axis *axis);
 // Completes a shape from its axes.
 void pf_tile_shape_total(pf_tile_shape *shape);
+// That of the sublayer's own variant.
+void pf_tile_shape_make(const pf_sublayer *layer, pf_tile_shape *shape);
 
-// The weight of a piece's tap at a point; with `integer` points, scaled to be whole too.
-double pf_weight_coefficient(pf_scheme scheme, bool integer, int point, int tap);
+// The weights of a piece's taps at a point; with `integer` points, scaled to be whole too.
+void pf_weight_coefficients(pf_scheme scheme, bool integer, int point, double *coefficients);
 
 // What keeps a scheme with integer points exact.
 typedef struct {
@@ -81,7 +86,7 @@ double pf_error_gain(pf_scheme scheme);
 
 // The packed form.
 typedef struct {
-    const pf_tile_shape *shape;
+    pf_tile_shape shape;
     const pf_point *points;
     const uint32_t *bias, *weights; // words
     int64_t chunk; // panels that go through the products and the output transform together
@@ -101,13 +106,15 @@ static inline int64_t pf_winograd_panel_words(const pf_sublayer *layer,
 int64_t pf_winograd_size(const pf_sublayer *layer, const pf_tile_shape *shape);
 int64_t pf_winograd_packed_size(const pf_sublayer *layer);
 void pf_winograd_pack(const pf_sublayer *layer, const pf_weights *weights);
-pf_winograd_form pf_winograd_form_of(const pf_sublayer *layer);
+void pf_winograd_form_of(const pf_sublayer *layer, pf_winograd_form *form);
 int64_t pf_winograd_chunk(const pf_sublayer *layer, const pf_tile_shape *shape);
 
 // How many tiles go through the three stages together; 0 if not even a few fit the workspace.
 int64_t pf_winograd_block(const pf_sublayer *layer, const pf_tile_shape *shape);
 
-pf_estimate pf_winograd_estimate(const pf_sublayer *layer, const pf_forecast *size, int64_t budget);
+pf_estimate pf_winograd_estimate(const pf_sublayer *layer, const pf_forecast *size,
+                                 pf_budget budget);
+double pf_winograd_cycles(const pf_sublayer *layer, const pf_forecast *size);
 void pf_winograd_plan(pf_pass *pass);
 void pf_winograd_run(const pf_pass *pass, const pf_call *call);
 

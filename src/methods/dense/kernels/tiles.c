@@ -1,33 +1,5 @@
 // Direct dense convolution: a few pixels by a panel of output channels, over a list of runs.
-#include "kernels/multiply.h"
-#include "kernels/store.h"
-#include "methods/dense/contract.h"
-
-// One panel of one turn of a tile.
-typedef struct {
-    const pf_dense_tile *tile;
-    pf_address inputs[PF_TILE];
-    size_t shift;
-    const word *packed;
-    store_window window;
-    lookahead ahead;
-    bool is_one_pixel; // for the epilogue of a whole panel
-} panel_work;
-
-PF_INLINE store_window window_of(const pf_dense_tile *tile, const pf_panel *panel, pf_steps moved) {
-    const size_t channel = panel->first_output * ELEMENT_SIZE;
-    return (store_window){&tile->to,    moved.output + channel, moved.residual + channel,
-                          tile->pixels, panel->first_output,    panel->width};
-}
-
-// Returns what to add to the inputs.
-PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
-    if (__builtin_expect(!work->tile->mixed, 1))
-        return work->shift + run->offset[0];
-    PF_UNROLLED (p, pixels)
-        work->inputs[p] = run->offset[p];
-    return work->shift;
-}
+#include "methods/dense/kernels/groups.h"
 
 PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {
     const size_t width = (size_t)vectors * VEC_LANES;
@@ -173,20 +145,6 @@ PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels
     finish_from_memory(job->epilogue, values, (size_t)width, work->window);
 }
 
-PF_INLINE panel_work start_work(const pf_dense_job *job, const pf_dense_tile *tile, int pixels) {
-    panel_work work = {.tile = tile, .ahead = {job->fetch, job->fetch_step}};
-    PF_UNROLLED (p, pixels)
-        work.inputs[p] = tile->input[p];
-    return work;
-}
-
-PF_INLINE void aim_work(panel_work *work, const pf_panel *panel, const char *packed,
-                        pf_steps moved) {
-    work->packed = (const word *)packed;
-    work->shift = moved.input + panel->input_offset;
-    work->window = window_of(work->tile, panel, moved);
-}
-
 // Returns how many of the first panels it has done.
 PF_INLINE size_t join_panels(const pf_dense_job *job, const pf_dense_tile *tile, int pixels,
                              int vectors) {
@@ -285,12 +243,25 @@ PF_DOT_TILES(DEFINE_DOT)
     {pixels,                                                                                       \
      (vectors)*VEC_LANES,                                                                          \
      false,                                                                                        \
+     0,                                                                                            \
+     0,                                                                                            \
      cycles,                                                                                       \
      {PF_EACH_TILE_SIZE(NAME_SHORT, pixels, vectors)},                                             \
      plain_##pixels##x##vectors},
 #define LIST_DOT(pixels, width, cycles)                                                            \
-    {pixels, width, true, cycles, {PF_EACH_TILE_SIZE(NAME_DOT, pixels, width)}, NULL},
-static const pf_dense_kernel tiles[] = {PF_DENSE_TILES(LIST_ACROSS) PF_DOT_TILES(LIST_DOT){0}};
+    {pixels, width, true, 0, 0, cycles, {PF_EACH_TILE_SIZE(NAME_DOT, pixels, width)}, NULL},
+#define NAME_GROUPS(pixels, name, count) (count) <= (pixels) ? name : NULL,
+#define LIST_GROUPS(pixels, inputs, outputs)                                                       \
+    {pixels,                                                                                       \
+     VEC_LANES,                                                                                    \
+     false,                                                                                        \
+     inputs,                                                                                       \
+     outputs,                                                                                      \
+     0,                                                                                            \
+     {PF_EACH_TILE_SIZE(NAME_GROUPS, pixels, groups_##inputs##to##outputs)},                       \
+     NULL},
+static const pf_dense_kernel tiles[] = {PF_DENSE_TILES(LIST_ACROSS) PF_DOT_TILES(LIST_DOT)
+                                            EACH_GROUP_TILE(LIST_GROUPS){0}};
 
 #ifdef PF_INTEGER
 void PF_NAME(stage)(const pf_stage_job *given, const pf_dense_tile *tile);

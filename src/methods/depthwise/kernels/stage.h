@@ -2,47 +2,8 @@
 #ifndef PF_METHODS_DEPTHWISE_KERNELS_STAGE_H
 #define PF_METHODS_DEPTHWISE_KERNELS_STAGE_H
 
-#include "kernels/body.h"
+#include "kernels/read.h"
 #include "methods/depthwise/contract.h"
-#ifdef PF_INTEGER
-#include "kernels/quantised.h"
-#endif
-
-#ifdef PF_INTEGER
-
-// A byte in the low bits of 2^23 is a float already.
-typedef struct {
-    i32vec to_float;
-    vec zero;
-} reader;
-
-PF_INLINE reader reader_of(const pf_quant *quant) {
-    return (reader){i32vec_of_bits(vec_splat(0x1p23F)) | (quant->flip ^ 0x80U),
-                    vec_splat(0x1p23F + 128 + (float)quant->input_zero)};
-}
-
-// `partial` and `four` are constants; the second says whether `count` is at least 4.
-PF_INLINE vec read_floats(reader with, pf_address from, bool partial, bool four, size_t count) {
-    const i32vec bytes =
-        partial ? load_few_widened(from, count, four) : i32vec_load_bytes((const void *)from);
-    return vec_sub(vec_of_bits(bytes ^ with.to_float), with.zero);
-}
-
-#else
-
-typedef const pf_quant *reader; // floats need none
-
-PF_INLINE reader reader_of(const pf_quant *quant) {
-    return quant;
-}
-
-PF_INLINE vec read_floats(reader with, pf_address from, bool partial, bool four, size_t count) {
-    (void)with;
-    (void)four;
-    return vec_load_some(floats_at(from), partial, count);
-}
-
-#endif
 
 PF_INLINE void copy_vectors(reader with, pf_address from, pf_address to, size_t channel,
                             int vectors) {

@@ -63,6 +63,47 @@ PF_INLINE bool pool_few_taps(const pf_few_taps_job *given, pf_reduction reductio
     return !vec_any(vec_is_nan(nan_check));
 }
 
+// The windows at every start are reduced, and half of them dropped. The second vector starts one
+// early, so as to end on a tap.
+PF_INLINE bool pool_halving(const pf_few_taps_job *given, size_t tap_count,
+                            pf_reduction reduction) {
+    const pf_few_taps_job job = *given;
+    const size_t second = VEC_BYTES - sizeof(float);
+    vec nan_check = vec_zero();
+    for (size_t row = 0; row < job.rows; row++)
+        for (size_t next = 0; next < job.columns; next += VEC_LANES) {
+            const size_t column = smaller(next, job.columns - VEC_LANES) * sizeof(float);
+            const size_t shift = row * job.input_row_step + 2 * column;
+            vec sums[2];
+            vec tops[2];
+            PF_UNROLLED (v, 2)
+                sums[v] = tops[v] = vec_load(floats_at(job.taps[0] + shift + v * second));
+            PF_ROLLED
+            for (size_t i = 1; i < tap_count; i++)
+                PF_UNROLLED (v, 2) {
+                    const vec x =
+                        vec_in_register(vec_load(floats_at(job.taps[i] + shift + v * second)));
+                    sums[v] = vec_add(sums[v], x);
+                    tops[v] = vec_at_least(tops[v], x);
+                }
+            if (reduction == PF_MAX && !VEC_AT_LEAST_KEEPS_EITHER_NAN)
+                nan_check = vec_add(nan_check, vec_add(sums[0], sums[1]));
+            vec_store(floats_at(job.output + row * job.output_row_step + column),
+                      reduction == PF_MAX
+                          ? vec_evens_then_odds(tops[0], tops[1])
+                          : vec_mul(vec_evens_then_odds(sums[0], sums[1]), vec_splat(job.scale)));
+        }
+    return !vec_any(vec_is_nan(nan_check));
+}
+
+static bool max_halving(const pf_few_taps_job *job, size_t tap_count) {
+    return pool_halving(job, tap_count, PF_MAX);
+}
+
+static bool sum_halving(const pf_few_taps_job *job, size_t tap_count) {
+    return pool_halving(job, tap_count, PF_SUM);
+}
+
 #define EACH_TAP_COUNT(X, ...)                                                                     \
     X(__VA_ARGS__, 1)                                                                              \
     X(__VA_ARGS__, 2)                                                                              \

@@ -3,6 +3,8 @@
 
 #include "kernels/body.h"
 #include "methods/pool/contract.h"
+#include "methods/pool/kernels/argmax.h"
+#include "methods/pool/kernels/conclude.h"
 #include "methods/pool/kernels/few_taps.h"
 
 #define BLOCK 4 // vectors
@@ -164,34 +166,11 @@ DEFINE_GROUPS(sum, PF_SUM)
 DEFINE_REDUCE(sum_abs, PF_SUM_ABS, 1)
 DEFINE_REDUCE(sum_squares, PF_SUM_SQUARES, 1)
 
-PF_INLINE void argmax_vector(const pf_address *taps, size_t tap_count, size_t channel, float *best,
-                             float *winner, bool partial, size_t count) {
-    vec top = vec_load(best + channel);
-    vec top_tap = vec_splat(-1);
-    vec tap = vec_zero();
-    PF_ROLLED
-    for (size_t i = 0; i < tap_count; i++) {
-        const vec x = vec_load_some(floats_at(taps[i]) + channel, partial, count);
-        const vec_mask wins = vec_either(vec_less(top, x), vec_is_nan(x));
-        top = vec_select(wins, x, top);
-        top_tap = vec_select(wins, tap, top_tap);
-        tap = vec_add(tap, vec_splat(1));
-    }
-    vec_store(best + channel, top);
-    vec_store(winner + channel, top_tap);
-}
-
-static void argmax(const pf_address *taps, size_t tap_count, size_t channels, float *best,
-                   float *winner) {
-    size_t c = 0;
-    for (; c + VEC_LANES <= channels; c += VEC_LANES)
-        argmax_vector(taps, tap_count, c, best, winner, false, 0);
-    if (c < channels)
-        argmax_vector(taps, tap_count, c, best, winner, true, channels - c);
-}
-
 const pf_pool_kernels PF_NAME(pool) = {
     {{EACH_TAP_COUNT(NAME_FEW_TAPS, max)}, {EACH_TAP_COUNT(NAME_FEW_TAPS, sum)}},
     {{max_1, max_2, max_3, max_4}, {sum_1, sum_2, sum_3, sum_4}, {sum_abs_1}, {sum_squares_1}},
+    {max_halving, sum_halving},
+    conclude,
     argmax,
+    index_of_place,
 };

@@ -1,6 +1,7 @@
 // Pooling of 8-bit values.
 #include "kernels/quantised.h"
 #include "methods/pool/contract.h"
+#include "methods/pool/kernels/conclude.h"
 
 #define BLOCK 4
 
@@ -200,4 +201,5 @@ DEFINE_MAX(2)
 DEFINE_MAX(3)
 DEFINE_MAX(4)
 
-const pf_pool_kernels PF_NAME(pool) = {.reduce = {{max_1, max_2, max_3, max_4}, {sum_bytes}}};
+const pf_pool_kernels PF_NAME(pool) = {.reduce = {{max_1, max_2, max_3, max_4}, {sum_bytes}},
+                                       .conclude = conclude};

@@ -27,6 +27,36 @@
     DEFINE_INPUT(input, TRANSFORMED, points) EACH_OUTPUTS(DEFINE_OUTPUTS, points)
 EACH_POINTS(DEFINE_POINTS)
 
+#ifdef PF_INTEGER
+#define WEIGH NULL
+#else
+#define WEIGH weigh
+
+PF_INLINE void weigh_vectors(float *to, const float *from, size_t count, const float *coefficients,
+                             size_t taps, int vectors) {
+    vec sums[4];
+    PF_UNROLLED (v, vectors)
+        sums[v] = vec_zero();
+    PF_ROLLED
+    for (size_t tap = 0; tap < taps; tap++, from += count)
+        PF_UNROLLED (v, vectors)
+            sums[v] = vec_fma(vec_broadcast(coefficients + tap),
+                              vec_load(from + (size_t)v * VEC_LANES), sums[v]);
+    PF_UNROLLED (v, vectors)
+        vec_store(to + (size_t)v * VEC_LANES, sums[v]);
+}
+
+static void weigh(float *to, const float *from, size_t count, const float *coefficients,
+                  size_t taps) {
+    const size_t four = (size_t)4 * VEC_LANES;
+    size_t i = 0;
+    for (; i + four <= count; i += four)
+        weigh_vectors(to + i, from + i, count, coefficients, taps, 4);
+    for (; i < count; i += VEC_LANES)
+        weigh_vectors(to + i, from + i, count, coefficients, taps, 1);
+}
+#endif
+
 #define LIST_OUTPUTS(points, outputs)                                                              \
     .output[points][outputs] =                                                                     \
         HAS_OUTPUTS(points, outputs) && (points) > 1 ? output_##points##to##outputs : NULL,        \
@@ -39,5 +69,5 @@ EACH_POINTS(DEFINE_POINTS)
     EACH_OUTPUTS(LIST_OUTPUTS, points)
 
 extern const pf_product_kernel PF_NAME(products)[];
-const pf_winograd_kernels PF_NAME(winograd) = {.products = PF_NAME(products),
-                                               EACH_POINTS(LIST_POINTS)};
+const pf_winograd_kernels PF_NAME(winograd) = {
+    .products = PF_NAME(products), .weigh = WEIGH, EACH_POINTS(LIST_POINTS)};

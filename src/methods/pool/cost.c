@@ -1,0 +1,145 @@
+// Chooses the way of pooling with the fewest modelled cycles.
+#include "methods/pool/pool.h"
+
+// Staged sums of more bytes than this would not be exact.
+enum { MOST_STAGED_BYTES = 1 << 16 };
+
+static bool needs_windows(const pf_pass *pass) {
+    const padfuse_desc *desc = pass->layer->desc;
+    bool uneven = false;
+    for (int a = PF_Z; a < PF_AXES; a++)
+        uneven |= pf_is_adaptive(desc) && pass->axes[a].input % pass->axes[a].output != 0;
+    return uneven || desc->p > 2;
+}
+
+static int64_t rows_of(const pf_pass *pass) {
+    return pf_size_mul(pass->axes[PF_Z].kernel, pass->axes[PF_Y].kernel);
+}
+
+static int64_t taps_of(const pf_pass *pass) {
+    return pf_size_mul(rows_of(pass), pass->axes[PF_X].kernel);
+}
+
+static double output_pixels(const pf_pass *pass) {
+    double pixels = 1;
+    for (int a = 0; a < PF_AXES; a++)
+        pixels *= (double)pass->axes[a].output;
+    return pixels;
+}
+
+// A line of bytes cannot hold sums, and norms are too rare to need the kernels.
+static bool separates(const padfuse_desc *desc) {
+    return desc->kind == PADFUSE_MAXPOOL ||
+           (desc->kind == PADFUSE_AVGPOOL && !pf_is_quantised(desc));
+}
+
+// For each output. The trip through a line costs about seven.
+static int64_t separable_loads(const pf_pass *pass, int64_t *across) {
+    const pf_axis *x = &pass->axes[PF_X];
+    const int64_t down = (rows_of(pass) - 1) / pf_rows_together(pass) + 1 + 7;
+    *across = (x->kernel - 1) / pf_pool_group(x) + 1;
+    return down * (x->output > 1 ? x->stride : x->kernel) + *across;
+}
+
+// Of the ways that read the tensor in place.
+static pf_pool_way way_in_place(const pf_pass *pass) {
+    const pf_axis *x = &pass->axes[PF_X];
+    // Folded, a thin image fills the vectors that one window would not.
+    const bool folds = pf_global_step(pass) != 0 && taps_of(pass) > 64 &&
+                       pass->input.pixel < (size_t)pass->layer->kernels->lanes * sizeof(float);
+    if (rows_of(pass) > PF_POOL_TAPS || x->kernel > PF_POOL_TAPS || folds)
+        return PF_BY_WINDOWS;
+    const int64_t taps = taps_of(pass);
+    int64_t across = 0;
+    const bool fewer_loads = separable_loads(pass, &across) < taps;
+    // Many long pixels at once are more streams than the caches follow.
+    const bool fewer_streams = taps > 32 && rows_of(pass) > 1 && pass->input.pixel >= 1024;
+    if ((fewer_loads || fewer_streams || taps > PF_POOL_TAPS) && separates(pass->layer->desc) &&
+        pf_axis_extent(x) <= PF_POOL_TAPS)
+        return PF_SEPARABLE;
+    return taps <= PF_POOL_TAPS ? PF_WHOLE_WINDOWS : PF_BY_WINDOWS;
+}
+
+// For one pixel, when each vector has these loads.
+static double pixel_cycles(const pf_pass *pass, double loads, bool is_one_line) {
+    const double vectors = (double)pass->input.pixel / (pass->layer->kernels->lanes * 4.0);
+    const bool widens =
+        pass->layer->type->is_quantised && pass->layer->desc->kind != PADFUSE_MAXPOOL;
+    const double vector = widens ? 1.2 * loads + 10 : 0.7 * loads + 1;
+    if (is_one_line)
+        return vectors * vector;
+    return vectors < 1 ? 3 * vector + 12 : fmax(ceil(vectors) * vector, 1.5 * loads) + 3;
+}
+
+static double cycles_in_place(const pf_pass *pass, pf_pool_way way) {
+    const pf_axis *x = &pass->axes[PF_X];
+    const pf_axis *y = &pass->axes[PF_Y];
+    const double taps = (double)taps_of(pass);
+    const double pixels = output_pixels(pass);
+    if (way == PF_BY_WINDOWS)
+        return pixels * ((pf_global_step(pass) != 0 ? pixel_cycles(pass, taps, true)
+                                                    : pixel_cycles(pass, taps, false) + 5 * taps) +
+                         200 + (double)pass->channels * (10 + taps / 64));
+    // Each output at a border has a list of its own, which rows of one span share.
+    const double border = 1 - (double)(x->interior.end - x->interior.begin - 1) / (double)x->output;
+    const bool has_no_gaps = pass->input.stride[PF_X] == pass->input.pixel;
+    if (way == PF_WHOLE_WINDOWS) {
+        const double rows =
+            1 - (double)(y->interior.end - y->interior.begin - 1) / (double)y->output;
+        const double inside = pf_pool_halves(pass)
+                                  ? pixel_cycles(pass, 2 * taps, true)
+                                  : pixel_cycles(pass, taps, has_no_gaps && x->stride == 1);
+        return pixels * ((1 - border) * inside +
+                         border * (pixel_cycles(pass, taps, false) + 20 + rows * (100 + 3 * taps)));
+    }
+    int64_t across = 0;
+    const int64_t loads = separable_loads(pass, &across);
+    const double down = (double)(loads - across);
+    return pixels * (pixel_cycles(pass, down, has_no_gaps) +
+                     pixel_cycles(pass, (double)across + 2, false) / (pass->channels < 8 ? 2 : 1) +
+                     border * (40 + (double)x->kernel) / (double)pf_pool_group(x));
+}
+
+// Whether an index is that of the window's first tap plus a place that a float can hold.
+static bool has_places(const pf_pass *pass, int64_t row) {
+    int64_t reach = 0;
+    for (int a = PF_Z; a < PF_AXES; a++) {
+        const pf_axis *axis = &pass->axes[a];
+        if (axis->border != PADFUSE_BORDER_IGNORE && (axis->before > 0 || axis->after > 0))
+            return false;
+        const int64_t length = pf_line_length(axis, a == PF_X ? row : 1);
+        reach = pf_size_add(pf_size_mul(reach, axis->input), length - 1);
+    }
+    return reach < INT64_C(1) << 24;
+}
+
+static pf_pool_way way_with_indices(const pf_pass *pass, const pf_pool_boxes *boxes,
+                                    double staged) {
+    const bool can_stage = !isinf(staged) && has_places(pass, boxes->outputs[PF_X]);
+    const double taps = (double)taps_of(pass);
+    const bool takes_whole =
+        !pass->layer->type->is_quantised && taps <= PF_POOL_TAPS && has_places(pass, 1);
+    const double scalar = pass->layer->type->is_quantised ? 4 * taps * (double)pass->channels : 0;
+    const double in_place =
+        takes_whole ? output_pixels(pass) * pixel_cycles(pass, 2.5 * taps + 6, false)
+                    : output_pixels(pass) * scalar + cycles_in_place(pass, PF_BY_WINDOWS);
+    if (can_stage && 2 * staged < in_place)
+        return PF_STAGED;
+    return takes_whole ? PF_WHOLE_WINDOWS : PF_BY_WINDOWS;
+}
+
+void pf_choose_pool_ways(const pf_pass *pass, pf_pool_blocking *blocking) {
+    const padfuse_desc *desc = pass->layer->desc;
+    blocking->way = blocking->way_with_indices = PF_BY_WINDOWS;
+    if (needs_windows(pass))
+        return;
+    blocking->boxes = pf_size_pool_boxes(pass);
+    const bool is_exact = !pf_is_quantised(desc) || desc->kind == PADFUSE_MAXPOOL ||
+                          taps_of(pass) <= MOST_STAGED_BYTES;
+    const double staged = is_exact ? pf_staged_pool_cycles(pass, &blocking->boxes) : INFINITY;
+    blocking->way = pf_pool_is_global(pass) ? PF_GLOBAL : way_in_place(pass);
+    if (blocking->way != PF_GLOBAL && staged < cycles_in_place(pass, blocking->way))
+        blocking->way = PF_STAGED;
+    if (desc->kind == PADFUSE_MAXPOOL)
+        blocking->way_with_indices = way_with_indices(pass, &blocking->boxes, staged);
+}
