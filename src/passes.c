@@ -11,7 +11,7 @@ static void narrow_to_phase(const padfuse_plan *plan, int given, pf_pass *pass) 
     const pf_phase phase = pf_phase_of(desc, given, pass->layer->first_tap[a], joined,
                                        plan->input.size[a], &plan->info.geometry);
     if (joined > 1) {
-        const int64_t last = phase.first_output + (phase.axis.output - 1) * joined;
+        const int64_t last = phase.first_output + (phase.axis.output - 1) * desc->stride[given];
         pass->kept = (pf_range){-phase.first_output * pass->channels,
                                 (pass->output.size[a] - last) * pass->channels};
         pass->phase_step = (pf_steps){0, pass->output.stride[a], pass->residual.stride[a]};

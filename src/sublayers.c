@@ -2,19 +2,47 @@
 
 #include "layer/phases.h"
 
-// A few output channels leave a vector empty, but those of all the phases along a row fill it. The
-// phases must be equally long, since a zero for a missing tap would spread a NaN.
-static int64_t joined_phases(const padfuse_desc *desc) {
+// A few output channels leave a vector empty, but those of all the phases along a row fill it. Long
+// phases are left apart, for the fast algorithms.
+static bool joins_phases(const padfuse_desc *desc) {
     const int x = desc->rank - 1;
-    const bool can_join = desc->kind == PADFUSE_DECONV && desc->groups == 1 &&
-                          desc->dilation[x] == 1 && desc->kernel[x] % desc->stride[x] == 0;
-    const bool pays = can_join && desc->out_channels <= 8 &&
-                      (desc->in_channels >= 8 || desc->stride[x] * desc->out_channels >= 8);
-    return pays ? desc->stride[x] : 1;
+    const bool can_join =
+        desc->kind == PADFUSE_DECONV && desc->groups == 1 && desc->dilation[x] == 1;
+    return can_join && desc->out_channels <= 8 && desc->kernel[x] <= 32 * desc->stride[x] &&
+           (desc->in_channels >= 8 || pf_phase_count(desc, x) * desc->out_channels >= 8);
+}
+
+// The first phases may have one tap more. They join apart from the rest, since a zero for a missing
+// tap would spread a NaN.
+static int64_t longer_phases(const padfuse_desc *desc, int axis) {
+    return (desc->kernel[axis] - 1) % desc->stride[axis] + 1;
+}
+
+static int64_t sublayers_along(const padfuse_desc *desc, int axis) {
+    const int64_t phases = pf_phase_count(desc, axis);
+    if (axis != desc->rank - 1 || !joins_phases(desc))
+        return phases;
+    return longer_phases(desc, axis) < phases ? 2 : 1;
 }
 
 static int64_t sublayers_with_taps(const padfuse_desc *desc) {
-    return desc->kind == PADFUSE_DECONV ? pf_total_phases(desc) / joined_phases(desc) : 1;
+    int64_t count = 1;
+    for (int axis = 0; axis < desc->rank && desc->kind == PADFUSE_DECONV; axis++)
+        count *= sublayers_along(desc, axis);
+    return count;
+}
+
+// Gives the sublayer its first tap along one axis, and any phases that are joined to that one.
+static void take_phases(pf_sublayer *layer, int given, int64_t index) {
+    const padfuse_desc *desc = layer->desc;
+    const int a = pf_axis_of(desc->rank, given);
+    layer->first_tap[a] = index;
+    if (a != PF_X || !joins_phases(desc))
+        return;
+    const int64_t longer = longer_phases(desc, given);
+    layer->first_tap[a] *= longer;
+    layer->joined_phases = index == 0 ? longer : pf_phase_count(desc, given) - longer;
+    layer->group_outputs *= layer->joined_phases;
 }
 
 int64_t pf_sublayer_count(const padfuse_desc *desc) {
@@ -41,17 +69,14 @@ pf_sublayer pf_sublayer_outline(const padfuse_desc *desc, const pf_tuning *tunin
         layer.kernel[PF_X] = layer.taps = 0;
         return layer;
     }
-    layer.joined_phases = joined_phases(desc);
-    layer.group_outputs *= layer.joined_phases;
     for (int given = desc->rank - 1; given >= 0; given--) {
         const int a = pf_axis_of(desc->rank, given);
         pf_axis window = {.kernel = desc->kernel[given],
                           .stride = desc->stride[given],
                           .dilation = desc->dilation[given]};
         if (desc->kind == PADFUSE_DECONV) {
-            const int64_t phases = pf_phase_count(desc, given) / pf_joined_along(&layer, a);
-            layer.first_tap[a] = index % phases;
-            index /= phases;
+            take_phases(&layer, given, index % sublayers_along(desc, given));
+            index /= sublayers_along(desc, given);
             window = pf_phase_window(desc, given, layer.first_tap[a]);
         }
         layer.kernel[a] = window.kernel;

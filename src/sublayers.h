@@ -1,5 +1,5 @@
 // The sublayers that make up a layer: one, or for a transposed convolution one for each phase with
-// taps and one for the outputs that have none.
+// taps, or for several that are joined, and one for the outputs that have none.
 #ifndef PF_SUBLAYERS_H
 #define PF_SUBLAYERS_H
 

@@ -33,7 +33,7 @@ static family_entry families[] = {
     CONVOLUTIONS(dense_tiny_groups),
     CONVOLUTIONS(dense_thin_images),
     CONVOLUTIONS(dense_long_filters),
-    CONVOLUTIONS(dense_whole_phases),
+    CONVOLUTIONS(dense_many_phases),
     CONVOLUTIONS(dense_stems),
     CONVOLUTIONS(dense_pointwise),
     CONVOLUTIONS(dense_long_rows),

@@ -83,9 +83,8 @@ void pf_copy_pixels(pf_address to, size_t to_step, pf_address from, size_t from_
 
 enum { BATCH = 32 }; // addresses that are listed at a time
 
-// `sums` says how many pixels there are and what each holds. They go to `first`, and on by `step`.
-static void finish_pixels(const pf_pass *pass, const pf_call *call, pf_sums sums, pf_steps first,
-                          pf_steps step) {
+void pf_finish_pixels(const pf_pass *pass, const pf_call *call, pf_sums sums, pf_steps first,
+                      pf_steps step) {
     pf_address outputs[BATCH];
     pf_address residuals[BATCH];
     sums.output = outputs;
@@ -147,5 +146,5 @@ void pf_store_row(const pf_pass *pass, const pf_call *call, const pf_row *row, c
         (channels < layer->kernels->lanes || step.output == (size_t)(channels * layer->type->size)))
         finish_thin_pixels(pass, call, all, first, step);
     else
-        finish_pixels(pass, call, all, first, step);
+        pf_finish_pixels(pass, call, all, first, step);
 }

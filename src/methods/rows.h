@@ -35,6 +35,10 @@ static inline bool pf_has_thin_outputs(const pf_sublayer *layer) {
     return layer->desc->out_channels < 2 * (int64_t)layer->kernels->lanes;
 }
 
+// `sums` says how many pixels there are and what each holds. They go to `first`, and on by `step`.
+void pf_finish_pixels(const pf_pass *pass, const pf_call *call, pf_sums sums, pf_steps first,
+                      pf_steps step);
+
 // Takes adjacent sums through the epilogue to some outputs. `sums` has a vector's room after them.
 void pf_store_row(const pf_pass *pass, const pf_call *call, const pf_row *row, const void *sums);
 

@@ -137,12 +137,14 @@ layer_draft dense_long_filters(rng *random) {
     return draft;
 }
 
-// Transposed, the phases along its rows are equally long.
-layer_draft dense_whole_phases(rng *random) {
+// Transposed, the phases along its rows are joined.
+layer_draft dense_many_phases(rng *random) {
     layer_draft draft = dense(1, 40, rng_between(random, 1, 8), random);
     const int x = draft.desc.rank - 1;
     draft.desc.stride[x] = rng_between(random, 2, rng_one_in(random, 4) ? 40 : 4);
     draft.desc.kernel[x] = draft.desc.stride[x] * rng_between(random, 1, 3);
+    if (rng_one_in(random, 2))
+        draft.desc.kernel[x] -= rng_between(random, 0, draft.desc.stride[x] - 1);
     draft.desc.dilation[x] = 1;
     return draft;
 }

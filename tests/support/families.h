@@ -22,7 +22,7 @@ layer_draft dense_small_groups(rng *random);
 layer_draft dense_tiny_groups(rng *random);
 layer_draft dense_thin_images(rng *random);
 layer_draft dense_long_filters(rng *random);
-layer_draft dense_whole_phases(rng *random);
+layer_draft dense_many_phases(rng *random);
 layer_draft dense_stems(rng *random);
 layer_draft dense_pointwise(rng *random);
 layer_draft dense_long_rows(rng *random);

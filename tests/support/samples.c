@@ -31,7 +31,7 @@ static const struct {
     {.notation = "maxpool in=1,9,9,5 size=4"},
     {.notation = "maxpool in=3,7,7,131 size=1"},
     {.notation = "avgpool in=1,12,12,19 kernel=3 stride=2 pad=1 border=zero"},
-    {.notation = "avgpool in=1,16,16,9 kernel=7 stride=1 pad=3 border=reflect"},
+    {.notation = "avgpool in=2,16,16,9 kernel=7 stride=1 pad=3 border=reflect"},
     {.notation = "avgpool in=1,9,9,19 size=4"},
     {.notation = "avgpool in=4,5,5,19 size=1"},
     {.notation = "lppool in=1,9,9,19 kernel=3 stride=2 pad=1", .float_only = true},

@@ -1,6 +1,7 @@
 // The outputs of a transposed convolution that no tap reaches: the bias goes through the epilogue.
 #include "methods/method.h"
 #include "layer/phases.h"
+#include "methods/rows.h"
 
 static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
     (void)forecast;
@@ -32,26 +33,23 @@ static bool has_taps(const pf_pass *pass, const pf_phase_finder *finders, int a,
     return pf_phase_has_taps(&finders[a], output + crop);
 }
 
+// Outputs of a row that are a stride apart have taps alike.
 static void fill_row(const pf_pass *pass, const pf_call *call, const pf_phase_finder *finders,
-                     int64_t at[PF_AXES]) {
+                     const int64_t at[PF_AXES]) {
     const bool row_has_taps =
         has_taps(pass, finders, PF_Z, at[PF_Z]) && has_taps(pass, finders, PF_Y, at[PF_Y]);
-    pf_targets to;
-    pf_sums sums = {.values = pass->layer->packed,
-                    .channels = (size_t)pass->channels,
-                    .output = to.output,
-                    .residual = to.residual};
     const int64_t width = pass->axes[PF_X].output;
-    for (at[PF_X] = 0; at[PF_X] < width; at[PF_X]++) {
-        if (!row_has_taps || !has_taps(pass, finders, PF_X, at[PF_X])) {
-            to.output[sums.pixels] = call->output + pf_view_offset(&pass->output, at);
-            to.residual[sums.pixels++] = call->residual + pf_view_offset(&pass->residual, at);
-        }
-        if (sums.pixels == PF_TILE || at[PF_X] == width - 1) {
-            pass->layer->kernels->finish(&call->epilogue, &sums);
-            sums.pixels = 0;
-        }
-    }
+    const int64_t period = row_has_taps ? finders[PF_X].common * finders[PF_X].step : 1;
+    const pf_steps row = {0, call->output + pf_view_offset(&pass->output, at),
+                          call->residual + pf_view_offset(&pass->residual, at)};
+    const pf_steps step = pf_steps_along(pass, PF_X, 1);
+    for (int64_t x = 0; x < pf_min(period, width); x++)
+        if (!row_has_taps || !has_taps(pass, finders, PF_X, x))
+            pf_finish_pixels(pass, call,
+                             (pf_sums){.values = pass->layer->packed,
+                                       .pixels = (size_t)pf_ceil_div(width - x, period),
+                                       .channels = (size_t)pass->channels},
+                             pf_moved(row, step, x), pf_steps_along(pass, PF_X, period));
 }
 
 static void run(const pf_pass *pass, const pf_call *call) {
@@ -66,7 +64,7 @@ static void run(const pf_pass *pass, const pf_call *call) {
     }
     const pf_range share = pf_share(pass->units, call->part, call->parts);
     for (int64_t row = share.begin; row < share.end; row++) {
-        int64_t at[PF_AXES];
+        int64_t at[PF_AXES] = {0};
         pf_position_of(row, rows, PF_X, at);
         fill_row(pass, call, finders, at);
     }
