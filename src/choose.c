@@ -199,7 +199,7 @@ static bool suits_weights(const pf_sublayer *layer, const pf_choice *form) {
 void pf_suit_forms_to_weights(const pf_sublayer *layer, int64_t channel_copies,
                               pf_choice forms[PF_FORMS]) {
     const bool replaces_first = !suits_weights(layer, &forms[0]);
-    // The direct sum always fits in what a fast algorithm was given.
+    // Some direct sum always fits in what the first was given.
     if (replaces_first) {
         const pf_forecast expected = pf_expected_forecast(layer);
         forms[0] = choose_form(

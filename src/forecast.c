@@ -29,12 +29,20 @@ pf_sublayer pf_reordered(const pf_sublayer *layer, const uint8_t order[PF_AXES])
 }
 
 static const pf_forecast one_pixel = {
-    {1, 1, 1, 1}, {true, true, true, true}, 1, {PF_BATCH, PF_Z, PF_Y, PF_X}};
+    {1, 1, 1, 1}, {true, true, true, true}, 1, 1, 1, {PF_BATCH, PF_Z, PF_Y, PF_X}};
+
+static void count_borders(const pf_axis *axis, pf_forecast *forecast) {
+    const int64_t inside = axis->interior.end - axis->interior.begin;
+    const double share = (double)inside / (double)pf_max(axis->output, 1);
+    forecast->interior *= share;
+    forecast->corners *= inside >= PF_TILE / 2 ? 1 - share : 1;
+}
 
 // Takes one axis of a forecast from a real one.
 static void measure(const pf_sublayer *layer, const pf_axis *axis, int a, pf_forecast *forecast) {
     forecast->outputs[a] = pf_max(axis->output, 1);
     forecast->is_hinted[a] = true;
+    count_borders(axis, forecast);
     // 8 bits skip no taps, and counting a huge kernel's takes too long for what it changes.
     const bool skips = !layer->type->is_quantised && axis->kernel < 64 && axis->output > 0 &&
                        axis->interior.end - axis->interior.begin < axis->output;
@@ -84,6 +92,8 @@ static pf_forecast forecast_of_hint(const pf_sublayer *layer, const padfuse_shap
         } else if (given >= 0) {
             forecast.outputs[a] = guess;
             forecast.is_hinted[a] = false;
+            if (is_valid)
+                count_borders(&axes[forecast.order[a]], &forecast);
             forecast.pixels *= (double)guess;
         }
     }

@@ -29,7 +29,7 @@ kernel_sources = {
     'winograd': winograd_kernels,
   },
 }
-integer_methods = ['dense', 'depthwise', 'planar', 'pool', 'winograd']
+integer_methods = ['dense', 'depthwise', 'pool', 'winograd']
 float_methods = integer_methods + ['fft']
 
 # Lightly optimised builds leave some of the kernels' loops rolled, which is slow but right.
@@ -66,12 +66,12 @@ unscheduled_args = cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
 if host_machine.cpu_family() == 'x86_64'
   flags = simd_args + avx2_args
   tables += {
-    'avx2': ['AVX2', 'avx2', 'float32', float_methods, flags + unhoisted_args],
-    'avx2_8bit': ['AVX2', 'avx2', '8bit', integer_methods, flags + unhoisted_args],
+    'avx2': ['AVX2', 'avx2', 'float32', float_methods + ['planar'], flags + unhoisted_args],
+    'avx2_8bit': ['AVX2', 'avx2', '8bit', integer_methods + ['planar'], flags + unhoisted_args],
   }
   if cc.has_argument('-mavx512vnni')
     flags += ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
-    tables += {'avx512': ['AVX512', 'avx512', 'float32', float_methods, flags]}
+    tables += {'avx512': ['AVX512', 'avx512', 'float32', float_methods + ['planar'], flags]}
     # Dot products of bytes are faster than Winograd's algorithm in 16 bits.
     flags += ['-mavx512vnni', '-DPF_DOT_PRODUCT']
     tables += {'avx512_8bit': ['AVX512_VNNI', 'avx512', '8bit', ['dense', 'depthwise', 'planar', 'pool'], flags]}
@@ -82,8 +82,8 @@ elif host_machine.cpu_family() in ['aarch64', 'arm']
   flags = simd_args + (is_aarch64 ? [] : ['-march=armv7-a', '-mfpu=neon'] + unscheduled_args)
   if cc.compiles('#include <arm_neon.h>\nfloat32x4_t x;', args: flags, name: 'NEON')
     tables += {
-      'neon': ['NEON', 'neon', 'float32', float_methods, flags],
-      'neon_8bit': ['NEON', 'neon', '8bit', integer_methods, flags],
+      'neon': ['NEON', 'neon', 'float32', float_methods + ['planar'], flags],
+      'neon_8bit': ['NEON', 'neon', '8bit', integer_methods + ['planar'], flags],
     }
   endif
   if is_aarch64 and cc.has_argument('-march=armv8.2-a+dotprod')

@@ -125,7 +125,7 @@ static void winograd_transforms_hold_extreme_codes(void **state) {
 
 // The depthwise kernels add in float32, and hand longer windows to the dense ones.
 static void long_depthwise_windows_are_exact(void **state) {
-    const int lengths[] = {512, 513, 600, 1100};
+    const int lengths[] = {512, 514, 515, 600, 1100};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         const int64_t taps = lengths[i];
         char notation[160];
@@ -137,7 +137,7 @@ static void long_depthwise_windows_are_exact(void **state) {
             check_both_ends(layer, isa, taps * INT8_MAX);
             check_both_ends(layer, isa, taps * INT8_MIN);
             const kernel_name kernel = check_both_ends(layer, isa, taps * INT8_MIN + 1);
-            assert_int_equal(strstr(kernel.text, "depthwise") != NULL, taps <= 512);
+            assert_int_equal(strstr(kernel.text, "depthwise") != NULL, taps <= 514);
         }
     }
     clear_context();
@@ -149,11 +149,33 @@ static void long_depthwise_windows_are_exact(void **state) {
     WITH(test, "type=s8 in_quant=1:127 out_quant=1:0"),                                            \
         WITH(test, "type=u8 in_quant=1:0 out_quant=1:128 requant=double")
 
+// Sums of the largest inputs reach 2^24 with weights of just this total.
+static void long_depthwise_windows_are_exact_on_both_sides_of_their_limit(void **state) {
+    static const char *const shapes[] = {"in=1,640,40 out=40 groups=40",
+                                         "in=1,640,3 out=3 groups=3", "in=1,640,3 out=9 groups=3"};
+    const int64_t limit = (1 << 24) / 255;
+    FOR_EACH_ISA(isa) {
+        bool met_limit = false;
+        for (size_t i = 0; i < COUNT_OF(shapes); i++) {
+            char notation[160];
+            snprintf(notation, sizeof notation, "conv %s kernel=601 %s", shapes[i],
+                     (const char *)*state);
+            set_context("%s", notation);
+            const test_layer layer = layer_parse(notation);
+            met_limit |= has_word(check_both_ends(layer, isa, limit).text, "depthwise");
+            assert_false(has_word(check_both_ends(layer, isa, limit + 1).text, "depthwise"));
+        }
+        REQUIRE(met_limit, "%s met no limit", padfuse_isa_name(isa));
+    }
+    clear_context();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         WITH_EXTREME_ZERO_POINTS(winograd_is_exact_on_both_sides_of_its_limit),
         WITH_EXTREME_ZERO_POINTS(winograd_transforms_hold_extreme_codes),
         WITH_EXTREME_ZERO_POINTS(long_depthwise_windows_are_exact),
+        WITH_EXTREME_ZERO_POINTS(long_depthwise_windows_are_exact_on_both_sides_of_their_limit),
         TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,7 +12,9 @@
 typedef struct {
     int64_t outputs[PF_AXES];
     bool is_hinted[PF_AXES];
-    double pixels;          // outputs, less the share of their taps that land on zeros
+    double pixels; // outputs, less the share of their taps that land on zeros
+    // The shares of the outputs that are interior, and that are so along no axis of many outputs.
+    double interior, corners;
     uint8_t order[PF_AXES]; // of its axes, as pf_sublayer.packed_axis
 } pf_forecast;
 

@@ -57,13 +57,16 @@ typedef struct {
 } pf_call;
 
 // Each output channel reads one input channel, and a group's outputs are too few for a dense tile.
+static inline bool pf_has_depthwise_groups(const pf_sublayer *layer) {
+    return layer->group_inputs == 1 &&
+           (layer->group_outputs == 1 ||
+            (layer->desc->groups > 1 && layer->group_outputs < layer->kernels->lanes));
+}
+
+// The depthwise kernels take it whatever its weights. They keep 8-bit sums in floats, which this
+// many taps keep below 2^24.
 static inline bool pf_is_depthwise(const pf_sublayer *layer) {
-    const bool few_outputs =
-        layer->group_outputs == 1 ||
-        (layer->desc->groups > 1 && layer->group_outputs < layer->kernels->lanes);
-    // Depthwise kernels keep 8-bit sums in floats, which this many taps keep below 2^24.
-    const bool exact = !layer->type->is_quantised || layer->taps <= 512;
-    return layer->group_inputs == 1 && few_outputs && exact;
+    return pf_has_depthwise_groups(layer) && (!layer->type->is_quantised || layer->taps <= 512);
 }
 
 // The sublayer is a matrix product for each group.

@@ -140,7 +140,7 @@ void pf_store_row(const pf_pass *pass, const pf_call *call, const pf_row *row, c
                          .channels = (size_t)channels,
                          .channel = (size_t)row->channels.begin};
     const bool is_thin = layer->type->is_quantised
-                             ? pf_has_thin_outputs(layer) && channels == pass->channels
+                             ? pf_row_copies(layer) > 1 && channels == pass->channels
                              : channels < 2 * (int64_t)layer->kernels->lanes;
     if (is_thin &&
         (channels < layer->kernels->lanes || step.output == (size_t)(channels * layer->type->size)))

@@ -31,8 +31,9 @@ void pf_stage_row(const pf_row_reader *reader, const pf_row *row, int64_t step, 
 // Thin pixels go through the epilogue this many at a time, so 8-bit tables need as many copies.
 enum { PF_ROW_COPIES = 32 };
 
-static inline bool pf_has_thin_outputs(const pf_sublayer *layer) {
-    return layer->desc->out_channels < 2 * (int64_t)layer->kernels->lanes;
+static inline int64_t pf_row_copies(const pf_sublayer *layer) {
+    const bool is_thin = layer->desc->out_channels < 2 * (int64_t)layer->kernels->lanes;
+    return layer->type->is_quantised && is_thin ? PF_ROW_COPIES : 1;
 }
 
 // `sums` says how many pixels there are and what each holds. They go to `first`, and on by `step`.

@@ -252,8 +252,7 @@ static void few_taps_trial(trial *t, const void *subject) {
 }
 
 static void halving_trial(trial *t, const void *subject) {
-    enum { MOST_TAPS = 12 };
-    const few_taps_entry entry = {*(const pf_reduction *)subject, draw(t, 1, MOST_TAPS, 4)};
+    const few_taps_entry entry = *(const few_taps_entry *)subject;
     pf_few_taps_job job = {.scale = rng_float(&t->random, 0.1, 1),
                            .channels = 1,
                            .input_step = 2 * sizeof(float),
@@ -268,7 +267,7 @@ static void halving_trial(trial *t, const void *subject) {
         const size_t column = draw(t, 0, 2 * job.columns - 2, 0);
         put(F32, row_at(inputs, 0, tap), column, draw_special(t));
     }
-    pf_address taps[MOST_TAPS];
+    pf_address taps[PF_FEW_TAPS] = {0};
     for (size_t i = 0; i < entry.count; i++)
         taps[i] = row_at(inputs, 0, i);
     job.taps = new_copy(t, "table of taps", taps, entry.count * sizeof *taps);
@@ -281,7 +280,8 @@ static void halving_trial(trial *t, const void *subject) {
     set_context_detail("%zu rows of %zu windows of %zu taps", job.rows, job.columns, entry.count);
     t->bytes = job.rows * job.columns * entry.count * sizeof(float);
     bool is_done = false;
-    CALL_WITH(is_done =, t, &t->table->kernels->pool->halving[entry.reduction], &job, entry.count);
+    CALL_WITH(is_done =, t, &t->table->kernels->pool->halving[entry.reduction][entry.count - 1],
+              &job);
     REQUIRE(is_done || (entry.reduction == PF_MAX && has_special), "it gave up without cause");
     for (size_t i = 0; !is_done && i < job.rows * job.columns; i++)
         take_maxima_again(&job, entry.count, i / job.columns, i % job.columns);
@@ -304,5 +304,7 @@ void try_pool(const kernel_table *table) {
             try_entry(table, few_taps_trial, &(few_taps_entry){reduction, count}, 120,
                       "pool/%s_of/%zu", names[reduction], count);
     for (pf_reduction reduction = PF_MAX; reduction <= PF_SUM; reduction++)
-        try_entry(table, halving_trial, &reduction, 120, "pool/%s_halving", names[reduction]);
+        for (size_t count = 1; count <= PF_FEW_TAPS; count++)
+            try_entry(table, halving_trial, &(few_taps_entry){reduction, count}, 40,
+                      "pool/halving_%s_of/%zu", names[reduction], count);
 }

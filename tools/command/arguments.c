@@ -92,6 +92,7 @@ static outcome read_layer(const char *text, arguments *parsed) {
         (isa && !isa_option_parse(isa, &parsed->layer.desc.max_isa, error, sizeof error)))
         return REFUSE("%s", error);
     parsed->layer.desc.direct_only = parsed->values[OPTION_DIRECT] != NULL;
+    parsed->layer.desc.hint_is_exact = 1;
     return threads ? read_threads(threads, &parsed->threads) : SUCCEEDED;
 }
 

@@ -38,9 +38,13 @@ FAMILIES: dict[str, list[Family]] = {
         Family(r"max_of_\d+", False, copies="max_of_1"),
         Family(r"sum_of_\d+", False),
         Family(r"sum_\w+", False),
+        Family(r"halving_\w+", False, copies="halving_max_of_1"),
         Family("argmax", False),
     ],
     "reduce_8bit.c": [Family(r"max_\d+", False), Family("sum_bytes", False)],
+    "planes.c": [Family(r"planes_\d+x\d+", True)],
+    "butterflies.c": [Family("forward|inverse|multiply|multiply_add", False)],
+    "gather.c": [],  # has arithmetic only in 8 bits
     "product.c": [Family(r"product_\d+x\d+", True)],
     # Its `stage` has arithmetic only in 8 bits.
     "lines.c": [Family(r"line_\w+", True), Family(r"square_\w+", True, has_epilogue=True)],

@@ -47,17 +47,13 @@ PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
     return _mm256_loadu_si256((const __m256i *)lanes);
 }
 
-// From the order in which shuffles leave the halves of two vectors.
-PF_INLINE vec end_to_end(vec x) {
-    return _mm256_castpd_ps(_mm256_permute4x64_pd(_mm256_castps_pd(x), 0xd8));
-}
-
 PF_INLINE vec vec_evens_then_odds(vec a, vec b) {
-    return end_to_end(_mm256_shuffle_ps(a, b, 0xd8));
+    const __m256d pairs = _mm256_castps_pd(_mm256_shuffle_ps(a, b, 0xd8));
+    return _mm256_castpd_ps(_mm256_permute4x64_pd(pairs, 0xd8));
 }
 
 PF_INLINE vec vec_add_pairs(vec a, vec b) {
-    return end_to_end(vec_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xdd)));
+    return vec_add(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xdd));
 }
 
 PF_INLINE __m256i first_lanes(size_t count) {

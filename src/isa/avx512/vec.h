@@ -54,10 +54,7 @@ PF_INLINE vec vec_evens_then_odds(vec a, vec b) {
 }
 
 PF_INLINE vec vec_add_pairs(vec a, vec b) {
-    const vec_order even =
-        _mm512_setr_epi32(0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
-    return vec_add(_mm512_permutex2var_ps(a, even, b),
-                   _mm512_permutex2var_ps(a, _mm512_add_epi32(even, _mm512_set1_epi32(1)), b));
+    return vec_add(_mm512_shuffle_ps(a, b, 0x88), _mm512_shuffle_ps(a, b, 0xdd));
 }
 
 PF_INLINE void vec_store_totals(float *to, const vec x[4]) {

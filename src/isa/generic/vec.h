@@ -55,8 +55,8 @@ PF_INLINE vec_order vec_make_order(const int32_t *lanes) { return *lanes; }
 PF_INLINE vec vec_reorder(vec x, vec_order order) { (void)order; return x; }
 // The even lanes of a, then the odd lanes of b.
 PF_INLINE vec vec_evens_then_odds(vec a, vec b) { (void)b; return a; }
-// The sums of neighbouring lanes of the two, end to end.
-PF_INLINE vec vec_add_pairs(vec a, vec b) { return a + b; }
+// A set of four lanes or more also has vec_add_pairs(a, b). Each four lanes of its result are the
+// sums of the two pairs of those lanes of a, and then of b.
 PF_INLINE void vec_transpose(const vec *square) { (void)square; }
 // clang-format on
 

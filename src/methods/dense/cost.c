@@ -3,7 +3,9 @@
 
 #include "methods/dense/dense.h"
 
-#define TILING_CYCLES 4000 // for the regions round an image
+#define BOX_CYCLES 1000
+#define BORDER_CYCLES 3500 // for the regions round an image
+#define MIXED_TAP_CYCLES 10
 
 // Modelled cycles for one panel of a tile of this many pixels.
 static double panel_cycles(const pf_sublayer *layer, const pf_dense_kernel *kernel, int pixels) {
@@ -19,7 +21,11 @@ static double panel_cycles(const pf_sublayer *layer, const pf_dense_kernel *kern
     }
     const int64_t steps = kernel->dot ? pf_round_up(run, layer->kernels->lanes) : run;
     // A short tile saves only half of its share, since it has more latency to wait for.
-    const double step = (double)kernel->cycles * (pixels + kernel->pixels) / (2 * kernel->pixels);
+    double step = (double)kernel->cycles * (pixels + kernel->pixels) / (2 * kernel->pixels);
+    // Each tile reads the whole panel, which may not stay in the second cache.
+    const double row = (double)kernel->width * PF_WORD_SIZE;
+    if (runs * (double)steps * row > (double)pf_cache_share(layer, 22))
+        step += 0.5 * row / layer->tuning->l3_bytes_per_cycle;
     const double run_overhead = 6;
     return runs * ((double)steps * step + run_overhead) + store;
 }
@@ -29,6 +35,16 @@ static double staging_cycles(const pf_sublayer *layer) {
     const double runs = (double)layer->taps / (double)(rows_merge ? layer->kernel[PF_X] : 1);
     const double depth = (double)layer->taps * (double)layer->group_inputs;
     return layer->type->is_quantised ? 4 * runs + 1.5 * depth / layer->kernels->operand_lanes : 0;
+}
+
+// For one pixel. A slow activation takes as long on the lanes that are empty.
+static double idle_lane_cycles(const pf_sublayer *layer, const pf_dense_kernel *kernel) {
+    const bool is_one_line = kernel->dot && kernel->width == layer->desc->out_channels;
+    if (layer->desc->activation <= PADFUSE_ACT_HARDSWISH || is_one_line)
+        return 0;
+    const int lanes = layer->kernels->lanes;
+    const int64_t vectors = pf_ceil_div(layer->group_outputs, kernel->dot ? kernel->width : lanes);
+    return 30 * ((double)vectors - (double)layer->group_outputs / lanes);
 }
 
 // For one output pixel of one group.
@@ -46,7 +62,7 @@ static double pixel_cycles(const pf_sublayer *layer, pf_dense_variant variant) {
                                                           : 50;
     const double tile = (double)whole * panel_cycles(layer, variant.kernel, pixels) +
                         panel_cycles(layer, variant.last, pixels) + tail;
-    return tile / pixels + staging_cycles(layer);
+    return tile / pixels + idle_lane_cycles(layer, variant.kernel) + staging_cycles(layer);
 }
 
 // The kernel of the fewest vectors that can take the last panel of this one's tiles.
@@ -72,8 +88,16 @@ static bool suits(const pf_sublayer *layer, const pf_dense_kernel *kernel) {
 
 double pf_dense_cycles(const pf_sublayer *layer, const pf_forecast *forecast) {
     const double pixels = forecast->pixels * (double)layer->desc->groups;
+    double outputs = 1;
+    for (int a = 0; a < PF_AXES; a++)
+        outputs *= (double)forecast->outputs[a];
+    // A pixel of a mixed tile has an address for each tap.
+    const double border = 1 - forecast->interior;
+    const double mixed = layer->desc->border_value != 0 ? border : fmin(border, forecast->corners);
     // Only the weights of the taps that are read are fetched.
-    return pixels * pixel_cycles(layer, pf_dense_variant_of(layer)) + TILING_CYCLES +
+    return pixels * pixel_cycles(layer, pf_dense_variant_of(layer)) + BOX_CYCLES +
+           (border > 0 ? BORDER_CYCLES : 0) +
+           outputs * mixed * (30 + MIXED_TAP_CYCLES * (double)layer->taps) +
            pf_cold_cycles(layer, pf_dense_packed_size(layer)) * fmin(forecast->pixels, 1);
 }
 

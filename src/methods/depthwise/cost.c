@@ -141,7 +141,7 @@ double pf_depthwise_cycles(const pf_sublayer *layer, const pf_forecast *forecast
                               : (inputs > 1 ? 0.9 : 0.65) * taps + 5 + staging * inputs;
     double cycles = (double)outputs[PF_Y] * (double)pf_round_up(outputs[PF_X], 4) *
                     (double)pf_ceil_div(channels, lanes) * vector;
-    if (has_folded_weights(layer) && layer->desc->kind != PADFUSE_DECONV)
+    if (has_folded_weights(layer) && layer->desc->stride[layer->desc->rank - 1] == 1)
         cycles = fmin(cycles, (double)pf_round_up(outputs[PF_Y], 4) *
                                   (double)(pf_ceil_div(outputs[PF_X] * channels, lanes) + 2) *
                                   ((layer->kernel[PF_Y] > 2 ? 0.75 : 1.2) * taps + 6 + staging));

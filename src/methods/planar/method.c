@@ -15,11 +15,10 @@ static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
 static pf_estimate estimate(const pf_sublayer *layer, const pf_forecast *forecast,
                             pf_budget budget) {
     (void)budget;
-    const bool has_long_pixels = layer->type->is_quantised && pf_has_thin_outputs(layer);
     return (pf_estimate){.cycles = pf_planar_cycles(layer, forecast),
                          .packed_size = pf_size_mul(pf_planar_depth(layer) + 1,
                                                     layer->desc->out_channels * PF_WORD_SIZE),
-                         .channel_copies = has_long_pixels ? PF_ROW_COPIES : 1};
+                         .channel_copies = pf_row_copies(layer)};
 }
 
 static void pack_panel(const pf_sublayer *layer, const pf_weights *weights, int64_t first,

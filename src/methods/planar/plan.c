@@ -119,7 +119,9 @@ double pf_planar_cycles(const pf_sublayer *layer, const pf_forecast *forecast) {
         (double)blocking.groups * product_cycles(layer, line_length(&blocking)) +
         (double)y->outputs *
             storing_cycles(layer, blocking.groups * layer->group_outputs, x->outputs);
-    return 1000 + 3 * (double)pf_planar_depth(layer) + boxes * box;
+    // A slab reads and writes a part of each pixel, which the prefetchers follow less well.
+    const double hops = blocking.groups < layer->desc->groups ? 1.2 : 1;
+    return 1000 + 3 * (double)pf_planar_depth(layer) + boxes * box * hops;
 }
 
 void pf_planar_plan(pf_pass *pass) {

@@ -85,14 +85,11 @@ typedef struct {
 // False if a maximum may have lost a NaN, and must be taken again by a pf_reduce_fn.
 typedef bool (*pf_few_taps_fn)(const pf_few_taps_job *job);
 
-// The same for any count of taps, on one channel at stride 2. The columns fill a vector, the steps
-// from one to the next are not read, and the input between them may be.
-typedef bool (*pf_halving_fn)(const pf_few_taps_job *job, size_t tap_count);
-
 typedef struct pf_pool_kernels {
     pf_few_taps_fn few_taps[PF_SUM + 1][PF_FEW_TAPS];  // by taps less one; NULL in 8 bits
     pf_reduce_fn reduce[PF_REDUCTIONS][PF_POOL_GROUP]; // by windows less one; norms go alone
-    pf_halving_fn halving[PF_SUM + 1];                 // NULL in 8 bits
+    // As few_taps, for one channel at stride 2 and without gaps. The columns fill a vector.
+    pf_few_taps_fn halving[PF_SUM + 1][PF_FEW_TAPS];
     pf_conclude_fn conclude;
     pf_argmax_fn argmax; // these two are NULL in 8 bits
     pf_index_fn index;

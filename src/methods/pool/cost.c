@@ -68,7 +68,7 @@ static double pixel_cycles(const pf_pass *pass, double loads, bool is_one_line) 
     const double vector = widens ? 1.2 * loads + 10 : 0.7 * loads + 1;
     if (is_one_line)
         return vectors * vector;
-    return vectors < 1 ? 3 * vector + 12 : fmax(ceil(vectors) * vector, 1.5 * loads) + 3;
+    return vectors < 1 ? 2.4 * vector + 8 : fmax(ceil(vectors) * vector, 1.5 * loads) + 3;
 }
 
 static double cycles_in_place(const pf_pass *pass, pf_pool_way way) {
@@ -86,8 +86,8 @@ static double cycles_in_place(const pf_pass *pass, pf_pool_way way) {
     if (way == PF_WHOLE_WINDOWS) {
         const double rows =
             1 - (double)(y->interior.end - y->interior.begin - 1) / (double)y->output;
-        const double inside = pf_pool_halves(pass)
-                                  ? pixel_cycles(pass, 2 * taps, true)
+        const double inside = pf_pool_halves(pass) && taps <= PF_FEW_TAPS
+                                  ? pixel_cycles(pass, 2.5 * taps, true)
                                   : pixel_cycles(pass, taps, has_no_gaps && x->stride == 1);
         return pixels * ((1 - border) * inside +
                          border * (pixel_cycles(pass, taps, false) + 20 + rows * (100 + 3 * taps)));
@@ -95,9 +95,11 @@ static double cycles_in_place(const pf_pass *pass, pf_pool_way way) {
     int64_t across = 0;
     const int64_t loads = separable_loads(pass, &across);
     const double down = (double)(loads - across);
-    return pixels * (pixel_cycles(pass, down, has_no_gaps) +
-                     pixel_cycles(pass, (double)across + 2, false) / (pass->channels < 8 ? 2 : 1) +
-                     border * (40 + (double)x->kernel) / (double)pf_pool_group(x));
+    return pixels *
+           (pixel_cycles(pass, down, has_no_gaps) +
+            pixel_cycles(pass, (double)across + 2, false) / (pass->channels < 8 ? 2 : 1) +
+            border * (80 + (double)x->kernel) / (double)pf_pool_group(x) +
+            (300 + 15 * (double)rows_of(pass)) / (double)(x->output * pf_rows_together(pass)));
 }
 
 // Whether an index is that of the window's first tap plus a place that a float can hold.

@@ -58,7 +58,7 @@ static inline int64_t pf_pool_group(const pf_axis *axis) {
     return axis->stride == 1 && axis->dilation == 1 ? pf_min(axis->kernel, PF_POOL_GROUP) : 1;
 }
 
-// Whether its rows suit a pf_halving_fn.
+// Whether its rows suit the halving kernels.
 static inline bool pf_pool_halves(const pf_pass *pass) {
     return !pass->layer->type->is_quantised && pass->layer->desc->kind != PADFUSE_LPPOOL &&
            pass->axes[PF_X].stride == 2 && pass->input.stride[PF_X] == sizeof(float) &&

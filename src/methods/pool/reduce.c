@@ -5,18 +5,18 @@
 static bool reduce_quickly(const pf_pass *pass, const pf_reduce_job *job, int64_t rows) {
     const pf_kernels *kernels = pass->layer->kernels;
     const pf_reduction reduction = pf_reduction_of(pass->layer->desc);
-    if (reduction > PF_SUM || job->tap_count == 0 || pass->layer->type->is_quantised ||
-        job->initial[0] != (reduction == PF_MAX ? -INFINITY : 0))
+    if (reduction > PF_SUM || job->tap_count == 0 || job->tap_count > PF_FEW_TAPS ||
+        pass->layer->type->is_quantised || job->initial[0] != (reduction == PF_MAX ? -INFINITY : 0))
         return false;
     const pf_steps down = pf_steps_along(pass, PF_Y, 1);
     const pf_few_taps_job quick = {job->taps,   job->output[0], job->scale[0],   job->channels,
                                    job->repeat, (size_t)rows,   job->input_step, job->output_step,
                                    down.input,  down.output};
-    if (job->channels >= (size_t)kernels->lanes && job->tap_count <= PF_FEW_TAPS)
+    if (job->channels >= (size_t)kernels->lanes)
         return kernels->pool->few_taps[reduction][job->tap_count - 1](&quick);
     return pf_pool_halves(pass) && job->input_step == 2 * sizeof(float) &&
            job->output_step == sizeof(float) && job->repeat >= (size_t)kernels->lanes &&
-           kernels->pool->halving[reduction](&quick, job->tap_count);
+           kernels->pool->halving[reduction][job->tap_count - 1](&quick);
 }
 
 static void reduce_rows(const pf_pass *pass, const pf_reduce_job *job, int64_t windows,

@@ -130,11 +130,10 @@ static float factor_of(const pf_pass *pass, const int64_t at[PF_AXES]) {
 }
 
 // How far the first tap of each element's window is from that of the row's.
-static void list_offsets(const box *b) {
-    float *to = b->line;
-    for (int64_t x = 0; x < length_of(b->outputs[PF_X]); x++)
-        for (int64_t c = b->channels.begin; c < b->channels.end; c++)
-            *to++ = (float)(x * b->pass->axes[PF_X].stride);
+static void list_offsets(const pf_pass *pass, const pf_pool_boxes *boxes, float *to) {
+    for (int64_t x = 0; x < boxes->outputs[PF_X]; x++)
+        for (int64_t c = 0; c < boxes->channels; c++)
+            *to++ = (float)(x * pass->axes[PF_X].stride);
 }
 
 static void store_indices(const box *b, const pf_row *row, const float *places) {
@@ -184,8 +183,6 @@ static void pool_box(box *b) {
     pf_address totals = reduce(b);
     if (b->pass->layer->desc->kind == PADFUSE_AVGPOOL)
         list_counts(b);
-    if (b->call->indices != NULL)
-        list_offsets(b);
     pf_row row = {.axis = PF_X, .count = length_of(b->outputs[PF_X]), .channels = b->channels};
     pf_position_of(0, b->outputs, PF_AXES, row.first);
     do {
@@ -209,6 +206,8 @@ void pf_pool_staged(const pf_pass *pass, const pf_call *call) {
                          .buffers = {memory + size, memory + 2 * size, memory + 3 * size},
                          .place_shift = call->indices != NULL ? 3 * size : 0},
              .line = (float *)memory};
+    if (call->indices != NULL)
+        list_offsets(pass, boxes, b.line);
     pf_range levels[PF_AXES + 1];
     const pf_range share = pf_share(pf_count_pool_boxes(pass, levels), call->part, call->parts);
     int64_t unit[PF_AXES + 1];

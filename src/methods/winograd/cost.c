@@ -7,7 +7,7 @@
 // instructions.
 #define TRANSFORM_STALLS 1.4
 
-#define RUN_CYCLES 3000 // to set up the strips of the first block
+#define RUN_CYCLES 1500 // to set up the strips of the first block
 
 enum { MAX_OPTIONS = 40 };
 

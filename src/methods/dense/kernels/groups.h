@@ -10,43 +10,62 @@
 #else
 #define EACH_GROUP_TILE(X) X(6, 2, 1) X(4, 2, 2) X(3, 4, 1) X(3, 4, 4)
 
-// The lanes of a group meet only once, after all its taps.
-PF_INLINE vec total_of_groups(vec *sums, int inputs, int outputs) {
-    if (outputs == 1) {
-        const vec pairs = vec_add_pairs(sums[0], sums[1]);
-        return inputs == 2 ? pairs : vec_add_pairs(pairs, vec_add_pairs(sums[2], sums[3]));
+// Adds up each group's adjacent lanes, and puts the totals in order.
+PF_INLINE vec add_adjacent(const vec *sums, int inputs) {
+    vec totals = vec_add_pairs(sums[0], sums[1]);
+    if (inputs == 4)
+        totals = vec_add_pairs(totals, vec_add_pairs(sums[2], sums[3]));
+    const int in_vector = VEC_LANES / inputs;
+    const int in_four = 4 / inputs;
+    int32_t lanes[VEC_LANES];
+    PF_UNROLLED (lane, VEC_LANES) {
+        const int group = lane % in_vector;
+        lanes[lane] = group / in_four * 4 + lane / in_vector * in_four + group % in_four;
     }
+    return VEC_LANES == 4 ? totals : vec_reorder(totals, vec_make_order(lanes));
+}
+
+// Turns each vector round within its groups, so that its lanes are over their outputs.
+PF_INLINE vec add_turned(const vec *sums, int inputs) {
+    vec totals = sums[0];
     PF_UNROLLED (turn, inputs - 1) {
         int32_t lanes[VEC_LANES];
         PF_UNROLLED (lane, VEC_LANES)
             lanes[lane] = lane / inputs * inputs + (lane + inputs - 1 - turn) % inputs;
-        sums[0] = vec_add(sums[0], vec_reorder(sums[turn + 1], vec_make_order(lanes)));
+        totals = vec_add(totals, vec_reorder(sums[turn + 1], vec_make_order(lanes)));
     }
-    return sums[0];
+    return totals;
 }
 
+// The lanes of a group meet only once, after all its taps.
 PF_INLINE void panel_of_groups(const pf_dense_job *job, panel_work *work, int pixels, int inputs,
                                int outputs) {
     vec sums[PF_TILE][4];
     PF_UNROLLED (i, pixels * inputs)
         sums[i / inputs][i % inputs] = vec_zero();
+    // A mask in place of a branch, since a run is so short.
+    const int own_offsets = work->tile->mixed ? -1 : 0;
     const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         const float *weights = work->packed + (1 + run->first_weight) * VEC_LANES;
-        const size_t offset = enter_run(work, pixels, run);
+        pf_address taps[PF_TILE];
+        PF_UNROLLED (p, pixels)
+            taps[p] = work->inputs[p] + work->shift + run->offset[p & own_offsets];
         vec x[PF_TILE];
         PF_UNROLLED (v, inputs) {
             const vec w = vec_load(weights + (size_t)v * VEC_LANES);
             PF_UNROLLED (p, pixels) {
                 if (v == 0 || outputs == 1)
-                    x[p] = vec_load(floats_at(work->inputs[p] + offset + v * VEC_BYTES));
+                    x[p] = vec_load(floats_at(taps[p] + v * VEC_BYTES));
                 sums[p][v] = vec_accumulate(sums[p][v], x[p], w);
             }
         }
     }
     vec totals[PF_TILE];
     PF_UNROLLED (p, pixels)
-        totals[p] = vec_add(total_of_groups(sums[p], inputs, outputs), vec_load(work->packed));
+        totals[p] =
+            vec_add(outputs == 1 ? add_adjacent(sums[p], inputs) : add_turned(sums[p], inputs),
+                    vec_load(work->packed));
     if (work->tile->pixels == (size_t)pixels) {
         store_tile(job->epilogue, totals, pixels, 1, work->window);
         return;
@@ -57,9 +76,14 @@ PF_INLINE void panel_of_groups(const pf_dense_job *job, panel_work *work, int pi
     finish_from_memory(job->epilogue, values, VEC_LANES, work->window);
 }
 
-PF_INLINE void groups(const pf_dense_job *job, const pf_dense_tile *tile, int pixels, int inputs,
+PF_INLINE void groups(const pf_dense_job *given, const pf_dense_tile *tile, int pixels, int inputs,
                       int outputs) {
+    // A copy, which the stores cannot seem to change.
+    const pf_dense_job own_job = *given;
+    const pf_dense_job *job = &own_job;
     panel_work work = start_work(job, tile, pixels);
+    PF_UNROLLED (p, pixels)
+        work.inputs[p] = tile->mixed ? 0 : work.inputs[p];
     for (size_t turn = 0; turn < tile->repeat; turn++) {
         const pf_steps moved = {turn * job->step.input, turn * job->step.output,
                                 turn * job->step.residual};

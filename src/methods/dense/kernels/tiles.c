@@ -1,6 +1,15 @@
 // Direct dense convolution: a few pixels by a panel of output channels, over a list of runs.
 #include "methods/dense/kernels/groups.h"
 
+// Returns what to add to the inputs.
+PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
+    if (__builtin_expect(!work->tile->mixed, 1))
+        return work->shift + run->offset[0];
+    PF_UNROLLED (p, pixels)
+        work->inputs[p] = run->offset[p];
+    return work->shift;
+}
+
 PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {
     const size_t width = (size_t)vectors * VEC_LANES;
     sum_vec sums[MAX_SUMS];

@@ -23,15 +23,6 @@ PF_INLINE store_window window_of(const pf_dense_tile *tile, const pf_panel *pane
                           tile->pixels, panel->first_output,    panel->width};
 }
 
-// Returns what to add to the inputs.
-PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
-    if (__builtin_expect(!work->tile->mixed, 1))
-        return work->shift + run->offset[0];
-    PF_UNROLLED (p, pixels)
-        work->inputs[p] = run->offset[p];
-    return work->shift;
-}
-
 PF_INLINE panel_work start_work(const pf_dense_job *job, const pf_dense_tile *tile, int pixels) {
     panel_work work = {.tile = tile, .ahead = {job->fetch, job->fetch_step}};
     PF_UNROLLED (p, pixels)

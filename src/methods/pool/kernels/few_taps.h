@@ -37,11 +37,15 @@ PF_INLINE vec pool_vector(const size_t *taps, int count, pf_address input, pf_re
     return total_of(x, count, PF_MAX);
 }
 
+PF_INLINE void list_offsets(const pf_few_taps_job *job, size_t *taps, int count) {
+    PF_UNROLLED (i, count)
+        taps[i] = i == 0 ? 0 : opaque(job->taps[i] - job->taps[0]);
+}
+
 PF_INLINE bool pool_few_taps(const pf_few_taps_job *given, pf_reduction reduction, int count) {
     const pf_few_taps_job job = *given;
     size_t taps[PF_FEW_TAPS];
-    PF_UNROLLED (i, count)
-        taps[i] = i == 0 ? 0 : opaque(job.taps[i] - job.taps[0]);
+    list_offsets(&job, taps, count);
     const vec scale = vec_splat(job.scale);
     vec nan_check = vec_zero();
     // The last vector may overlap the one before.
@@ -65,43 +69,29 @@ PF_INLINE bool pool_few_taps(const pf_few_taps_job *given, pf_reduction reductio
 
 // The windows at every start are reduced, and half of them dropped. The second vector starts one
 // early, so as to end on a tap.
-PF_INLINE bool pool_halving(const pf_few_taps_job *given, size_t tap_count,
-                            pf_reduction reduction) {
+PF_INLINE bool pool_halving(const pf_few_taps_job *given, pf_reduction reduction, int count) {
     const pf_few_taps_job job = *given;
-    const size_t second = VEC_BYTES - sizeof(float);
+    size_t taps[PF_FEW_TAPS];
+    list_offsets(&job, taps, count);
+    const vec scale = vec_splat(job.scale);
     vec nan_check = vec_zero();
-    for (size_t row = 0; row < job.rows; row++)
+    for (size_t row = 0; row < job.rows; row++) {
+        PF_ROLLED
         for (size_t next = 0; next < job.columns; next += VEC_LANES) {
             const size_t column = smaller(next, job.columns - VEC_LANES) * sizeof(float);
-            const size_t shift = row * job.input_row_step + 2 * column;
-            vec sums[2];
-            vec tops[2];
-            PF_UNROLLED (v, 2)
-                sums[v] = tops[v] = vec_load(floats_at(job.taps[0] + shift + v * second));
-            PF_ROLLED
-            for (size_t i = 1; i < tap_count; i++)
-                PF_UNROLLED (v, 2) {
-                    const vec x =
-                        vec_in_register(vec_load(floats_at(job.taps[i] + shift + v * second)));
-                    sums[v] = vec_add(sums[v], x);
-                    tops[v] = vec_at_least(tops[v], x);
-                }
-            if (reduction == PF_MAX && !VEC_AT_LEAST_KEEPS_EITHER_NAN)
-                nan_check = vec_add(nan_check, vec_add(sums[0], sums[1]));
+            const pf_address input = opaque(job.taps[0] + row * job.input_row_step + 2 * column);
+            const vec first =
+                vec_in_register(pool_vector(taps, count, input, reduction, scale, &nan_check));
+            // The first is complete before the second is loaded, or the two would spill.
+            nan_check = vec_in_register(nan_check);
+            keep_order();
+            const vec second = pool_vector(taps, count, opaque(input + VEC_BYTES - sizeof(float)),
+                                           reduction, scale, &nan_check);
             vec_store(floats_at(job.output + row * job.output_row_step + column),
-                      reduction == PF_MAX
-                          ? vec_evens_then_odds(tops[0], tops[1])
-                          : vec_mul(vec_evens_then_odds(sums[0], sums[1]), vec_splat(job.scale)));
+                      vec_evens_then_odds(first, second));
         }
+    }
     return !vec_any(vec_is_nan(nan_check));
-}
-
-static bool max_halving(const pf_few_taps_job *job, size_t tap_count) {
-    return pool_halving(job, tap_count, PF_MAX);
-}
-
-static bool sum_halving(const pf_few_taps_job *job, size_t tap_count) {
-    return pool_halving(job, tap_count, PF_SUM);
 }
 
 #define EACH_TAP_COUNT(X, ...)                                                                     \
@@ -113,6 +103,9 @@ static bool sum_halving(const pf_few_taps_job *job, size_t tap_count) {
 #define DEFINE_FEW_TAPS(name, reduction, count)                                                    \
     static bool name##_of_##count(const pf_few_taps_job *job) {                                    \
         return pool_few_taps(job, reduction, count);                                               \
+    }                                                                                              \
+    static bool halving_##name##_of_##count(const pf_few_taps_job *job) {                          \
+        return pool_halving(job, reduction, count);                                                \
     }
 #define NAME_FEW_TAPS(name, count) name##_of_##count,
 EACH_TAP_COUNT(DEFINE_FEW_TAPS, max, PF_MAX)

@@ -169,7 +169,7 @@ DEFINE_REDUCE(sum_squares, PF_SUM_SQUARES, 1)
 const pf_pool_kernels PF_NAME(pool) = {
     {{EACH_TAP_COUNT(NAME_FEW_TAPS, max)}, {EACH_TAP_COUNT(NAME_FEW_TAPS, sum)}},
     {{max_1, max_2, max_3, max_4}, {sum_1, sum_2, sum_3, sum_4}, {sum_abs_1}, {sum_squares_1}},
-    {max_halving, sum_halving},
+    {{EACH_TAP_COUNT(NAME_FEW_TAPS, halving_max)}, {EACH_TAP_COUNT(NAME_FEW_TAPS, halving_sum)}},
     conclude,
     argmax,
     index_of_place,
