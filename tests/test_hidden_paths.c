@@ -491,7 +491,7 @@ static bool stages_indices(const pf_pass *pass) {
 static void indices_of_minus_infinity_stay_inside(void **state) {
     (void)state;
     test_layer layer =
-        layer_of_type("maxpool in=1,9,300,1 kernel=5,21 stride=1 pad=same act=relu", PADFUSE_F32);
+        layer_of_type("maxpool in=2,9,300,1 kernel=5,21 stride=1 pad=same act=relu", PADFUSE_F32);
     layer.wants_indices = true;
     for (size_t i = 0; i < layer.input.count / 2; i++)
         layer.input.at[i] = -INFINITY;

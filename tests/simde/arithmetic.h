@@ -65,6 +65,12 @@ static inline simde__m512i shim_cvtepu8_epi32(simde__m128i x) {
     return (simde__m512i) __builtin_convertvector((shim_u8x16)x, shim_u32x16);
 }
 
+static inline simde__m512i shim_cvtepi32_epi64(simde__m256i x) {
+    typedef int32_t narrow __attribute__((vector_size(32)));
+    typedef int64_t wide __attribute__((vector_size(64)));
+    return (simde__m512i) __builtin_convertvector((narrow)x, wide);
+}
+
 static inline simde__m128i shim_cvtepi32_epi8(simde__m512i x) {
     return (simde__m128i) __builtin_convertvector((shim_u32x16)x, shim_u8x16);
 }

@@ -24,6 +24,7 @@
 
 #define _kor_mask16(a, b) ((simde__mmask16)((a) | (b)))
 #define _mm512_abs_ps shim_abs_ps
+#define _mm512_cvtepi32_epi64 shim_cvtepi32_epi64
 #define _mm512_cvtepi32_epi8 shim_cvtepi32_epi8
 #define _mm512_cvtepu8_epi32 shim_cvtepu8_epi32
 #define _mm512_dpbusd_epi32 shim_dpbusd

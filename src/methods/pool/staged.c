@@ -130,10 +130,12 @@ static float factor_of(const pf_pass *pass, const int64_t at[PF_AXES]) {
 }
 
 // How far the first tap of each element's window is from that of the row's.
-static void list_offsets(const pf_pass *pass, const pf_pool_boxes *boxes, float *to) {
+static void list_offsets(const box *b) {
+    const pf_pool_boxes *boxes = &((const pf_pool_blocking *)b->pass->blocking)->boxes;
+    float *to = b->line;
     for (int64_t x = 0; x < boxes->outputs[PF_X]; x++)
         for (int64_t c = 0; c < boxes->channels; c++)
-            *to++ = (float)(x * pass->axes[PF_X].stride);
+            *to++ = (float)(x * b->pass->axes[PF_X].stride);
 }
 
 static void store_indices(const box *b, const pf_row *row, const float *places) {
@@ -177,6 +179,8 @@ static void find_indices_again(const box *b) {
         pf_pool_by_windows(b->pass, b->call, &strip);
         pf_pool_activate(b->pass, b->call, &strip);
     } while (pf_next_position(strip.at, b->outputs, PF_X));
+    // That has used the same workspace.
+    list_offsets(b);
 }
 
 static void pool_box(box *b) {
@@ -207,7 +211,7 @@ void pf_pool_staged(const pf_pass *pass, const pf_call *call) {
                          .place_shift = call->indices != NULL ? 3 * size : 0},
              .line = (float *)memory};
     if (call->indices != NULL)
-        list_offsets(pass, boxes, b.line);
+        list_offsets(&b);
     pf_range levels[PF_AXES + 1];
     const pf_range share = pf_share(pf_count_pool_boxes(pass, levels), call->part, call->parts);
     int64_t unit[PF_AXES + 1];
