@@ -18,6 +18,8 @@ static const pf_method *const methods[] = {
 #define CLEARLY_FASTER 0.93
 // A further form costs memory and time at create.
 #define WORTH_A_FORM 0.8
+// A smaller form than this is not worth another search.
+#define SMALL_FORM 262144
 
 static const pf_choice no_choice = {.estimate.cycles = INFINITY};
 
@@ -74,10 +76,10 @@ pf_sublayer pf_in_form(pf_sublayer layer, const pf_choice *form) {
     return layer;
 }
 
-static double fewest_cycles(const pf_sublayer *layer, const pf_choice *forms, int count,
+static double fewest_cycles(const pf_sublayer *layer, const pf_choice forms[PF_FORMS],
                             const pf_forecast *forecast) {
     double fewest = INFINITY;
-    for (int i = 0; i < count; i++) {
+    for (int i = 0; i < PF_FORMS && forms[i].method != NULL; i++) {
         const pf_sublayer packed = pf_in_form(pf_reordered(layer, forecast->order), &forms[i]);
         fewest = fmin(fewest, packed.method->cycles(&packed, forecast));
     }
@@ -95,6 +97,8 @@ static pf_choice further_form(const pf_sublayer *layer, const pf_forecast *forec
         if (form.estimate.packed_size > most.bytes || form.estimate.cycles >= most.cycles)
             return found;
         found = form;
+        if (found.estimate.packed_size <= SMALL_FORM)
+            return found;
         most.cycles = fmin(most.cycles, form.estimate.cycles / WORTH_A_FORM);
     }
 }
@@ -110,16 +114,18 @@ static void add_forms(const pf_sublayer *layer, pf_choice forms[PF_FORMS], int64
         has_axis_without_taps |= layer->kernel[a] == 1;
     bytes -= forms[0].estimate.packed_size;
     int count = 1;
-    for (size_t i = 0;
-         i < PF_COUNT_OF(sizes) + has_axis_without_taps && count < PF_FORMS && bytes > 0; i++) {
+    for (size_t i = 0; i < PF_COUNT_OF(sizes) + has_axis_without_taps && count < PF_FORMS &&
+                       bytes > PF_FORM_HEADER;
+         i++) {
         const bool is_line = i == PF_COUNT_OF(sizes);
         const pf_forecast forecast =
             pf_forecast_of_pixels(layer, is_line ? large : sizes[i], is_line);
-        const pf_choice form = further_form(
-            layer, &forecast, bytes, WORTH_A_FORM * fewest_cycles(layer, forms, count, &forecast));
+        const pf_choice form = further_form(layer, &forecast, bytes - PF_FORM_HEADER,
+                                            WORTH_A_FORM * fewest_cycles(layer, forms, &forecast));
         if (form.method != NULL) {
-            forms[count++] = form;
-            bytes -= form.estimate.packed_size;
+            forms[count] = form;
+            forms[count].estimate.packed_size += PF_FORM_HEADER;
+            bytes -= forms[count++].estimate.packed_size;
         }
     }
 }

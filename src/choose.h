@@ -4,6 +4,9 @@
 
 #include "methods/method.h"
 
+// The packed size of each form but the first includes its sublayer.
+enum { PF_FORM_HEADER = (sizeof(pf_sublayer) + PF_CACHE_LINE - 1) / PF_CACHE_LINE * PF_CACHE_LINE };
+
 // The sublayer with this form's method, kernels and variant.
 pf_sublayer pf_in_form(pf_sublayer layer, const pf_choice *form);
 

@@ -39,6 +39,23 @@ static bool has_fast_form(const pf_choice forms[PF_FORMS]) {
     return is_fast;
 }
 
+// The first form goes in `made`, and each further one in front of its weights. Returns their end.
+static char *pack_forms(const pf_sublayer *layer, const pf_choice forms[PF_FORMS],
+                        const pf_weights *weights, pf_sublayer *made, char *packed) {
+    for (int i = 0; i < PF_FORMS && forms[i].method != NULL; i++) {
+        if (i > 0) {
+            made->next_form = (pf_sublayer *)packed;
+            made = (pf_sublayer *)packed;
+        }
+        *made = pf_in_form(*layer, &forms[i]);
+        made->packed = packed + (i > 0 ? PF_FORM_HEADER : 0);
+        packed += forms[i].estimate.packed_size;
+        if (made->method->pack != NULL)
+            made->method->pack(made, weights);
+    }
+    return packed;
+}
+
 static padfuse_status pack_sublayers(padfuse_operator *op, pf_layer_choice choices,
                                      const pf_weights *weights, int64_t copies, const void *fill,
                                      char *packed) {
@@ -52,14 +69,7 @@ static padfuse_status pack_sublayers(padfuse_operator *op, pf_layer_choice choic
         else if (has_fast_form(forms))
             layer.must_be_exact = pf_weights_are_plain(&own, layer.kernel, layer.group_inputs);
         pf_suit_forms_to_weights(&layer, copies, forms);
-        for (int64_t form = 0; form < op->form_count; form++) {
-            pf_sublayer *made = &op->sublayers[i * op->form_count + form];
-            *made = pf_in_form(layer, &forms[form]);
-            made->packed = packed;
-            packed += forms[form].estimate.packed_size;
-            if (made->method != NULL && made->method->pack != NULL)
-                made->method->pack(made, &own);
-        }
+        packed = pack_forms(&layer, forms, &own, &op->sublayers[i], packed);
     }
     return pf_ok();
 }
@@ -75,17 +85,14 @@ padfuse_status pf_operator_create(const padfuse_desc *desc, const padfuse_weight
         return pf_invalid("op: must not be NULL");
 
     int64_t copies = 1;
-    int64_t forms = 1;
     for (size_t i = 0; i < PF_SUBLAYER_SHAPES; i++)
-        for (int form = 0; form < PF_FORMS && choice->by_shape[i][form].method != NULL; form++) {
+        for (int form = 0; form < PF_FORMS; form++)
             copies = pf_max(copies, choice->by_shape[i][form].estimate.channel_copies);
-            forms = pf_max(forms, form + 1);
-        }
     const int64_t sublayers = pf_sublayer_count(desc);
     const int64_t fill_count = pf_is_pool(desc) ? 0 : desc->in_channels;
     const int64_t entries = pf_is_pool(desc) ? 0 : desc->out_channels * copies + PF_MAX_LANES;
     int64_t size = sizeof(padfuse_operator);
-    const size_t sublayers_at = pf_reserve(&size, sublayers * forms * (int64_t)sizeof(pf_sublayer));
+    const size_t sublayers_at = pf_reserve(&size, sublayers * (int64_t)sizeof(pf_sublayer));
     const size_t fill_at = pf_reserve(&size, fill_count * pf_element_size(desc->type));
     const size_t tables_at = pf_reserve(&size, pf_quant_tables_size(desc, entries));
     const size_t packed_at = pf_reserve(&size, choice->packed_size);
@@ -100,7 +107,6 @@ padfuse_status pf_operator_create(const padfuse_desc *desc, const padfuse_weight
                                .epilogue = make_epilogue(desc),
                                .sublayers = (pf_sublayer *)(block + sublayers_at),
                                .sublayer_count = sublayers,
-                               .form_count = forms,
                                .allocation = allocation};
     if (pf_is_quantised(desc))
         pf_quantise_epilogue(desc, &reader, block + tables_at, entries, &made->epilogue);

@@ -8,8 +8,8 @@ struct padfuse_operator {
     padfuse_desc desc;
     pf_tuning tuning;
     pf_epilogue epilogue;
-    pf_sublayer *sublayers; // [sublayer][form]; a form that is missing has no method
-    int64_t sublayer_count, form_count;
+    pf_sublayer *sublayers; // each in its first form
+    int64_t sublayer_count;
     void *allocation;
 };
 

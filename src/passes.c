@@ -27,7 +27,7 @@ static void narrow_to_phase(const padfuse_plan *plan, int given, pf_pass *pass) 
 
 pf_pass pf_pass_outline(const padfuse_plan *plan, int64_t index) {
     const padfuse_operator *op = plan->op;
-    pf_pass pass = {.layer = &op->sublayers[index * op->form_count],
+    pf_pass pass = {.layer = &op->sublayers[index],
                     .channels = plan->info.geometry.output.channels,
                     .input = plan->input,
                     .output = plan->output,
@@ -52,21 +52,21 @@ static void reorder(pf_pass *pass, const uint8_t order[PF_AXES]) {
     }
 }
 
-void pf_choose_pass_form(pf_pass *pass, int64_t form_count, pf_sublayer *own) {
-    const pf_sublayer *forms = pass->layer;
+void pf_choose_pass_form(pf_pass *pass, pf_sublayer *own) {
+    const pf_sublayer *first = pass->layer;
     uint8_t order[PF_AXES] = {PF_BATCH, PF_Z, PF_Y, PF_X};
-    if (forms->taps != 0 && forms->joined_phases == 1) {
+    if (first->taps != 0 && first->joined_phases == 1) {
         pf_order_axes(pass->axes, order);
         reorder(pass, order);
     }
-    *own = pf_reordered(forms, order);
+    *own = pf_reordered(first, order);
     pass->layer = own;
-    if (form_count == 1 || forms[1].method == NULL)
+    if (first->next_form == NULL)
         return;
     const pf_forecast forecast = pf_forecast_of_axes(own, pass->axes);
     double fewest = own->method->cycles(own, &forecast);
-    for (int64_t i = 1; i < form_count && forms[i].method != NULL; i++) {
-        const pf_sublayer other = pf_reordered(&forms[i], order);
+    for (const pf_sublayer *form = first->next_form; form != NULL; form = form->next_form) {
+        const pf_sublayer other = pf_reordered(form, order);
         const double cycles = other.method->cycles(&other, &forecast);
         if (cycles < fewest) {
             fewest = cycles;

@@ -9,6 +9,6 @@ pf_pass pf_pass_outline(const padfuse_plan *plan, int64_t index);
 
 // Moves the pass's axes of size 1 outwards, and gives it the form that is fastest for its size.
 // That is kept in `own`, with its axes in the same order.
-void pf_choose_pass_form(pf_pass *pass, int64_t form_count, pf_sublayer *own);
+void pf_choose_pass_form(pf_pass *pass, pf_sublayer *own);
 
 #endif

@@ -38,11 +38,10 @@ static bool is_fast(const pf_pass *pass) {
 }
 
 // Of whichever form the pass will take.
-static int64_t blocking_size(const padfuse_operator *op, int64_t index) {
-    const pf_sublayer *forms = &op->sublayers[index * op->form_count];
+static int64_t blocking_size(const pf_sublayer *first) {
     int64_t size = 0;
-    for (int64_t i = 0; i < op->form_count && forms[i].method != NULL; i++)
-        size = pf_max(size, (int64_t)forms[i].method->blocking_size);
+    for (const pf_sublayer *form = first; form != NULL; form = form->next_form)
+        size = pf_max(size, (int64_t)form->method->blocking_size);
     return pf_round_up(size, _Alignof(max_align_t));
 }
 
@@ -54,9 +53,9 @@ static void make_passes(padfuse_plan *plan, pf_sublayer *layers, pf_span *spans,
     for (int64_t i = 0; i < plan->pass_count; i++) {
         pf_pass *pass = &plan->passes[i];
         *pass = pf_pass_outline(plan, i);
-        pf_choose_pass_form(pass, plan->op->form_count, &layers[i]);
+        pf_choose_pass_form(pass, &layers[i]);
         pass->blocking = memset(blockings, 0, pass->layer->method->blocking_size);
-        blockings += blocking_size(plan->op, i);
+        blockings += blocking_size(&plan->op->sublayers[i]);
         bool empty = false; // a phase may be cropped away
         for (int a = 0; a < PF_AXES; a++) {
             empty |= a != PF_BATCH && pass->axes[a].output == 0;
@@ -90,7 +89,7 @@ static padfuse_status lay_out(const padfuse_plan *plan, plan_layout *layout) {
     int64_t blockings = 0;
     for (int64_t i = 0; i < plan->pass_count; i++) {
         const pf_pass pass = pf_pass_outline(plan, i);
-        blockings += blocking_size(plan->op, i);
+        blockings += blocking_size(&plan->op->sublayers[i]);
         for (int a = 0; a < PF_AXES; a++)
             spans += pf_axis_list_spans(&pass.axes[a], NULL);
     }

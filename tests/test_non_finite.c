@@ -167,7 +167,7 @@ static void the_fft_confines_it_to_its_image_and_group(void **state) {
     (void)state;
     enum { LENGTH = 1500, TAPS = 200, GROUPS = 2 };
     test_layer layer = layer_with_data("conv in=3,1500,2 out=2 groups=2 kernel=200 pad=causal");
-    layer.input.at[(2 * LENGTH - TAPS) * GROUPS] = NAN;
+    layer.input.at[(size_t)(2 * LENGTH - TAPS) * GROUPS] = NAN;
     FOR_EACH_ISA(isa) {
         test_rig rig;
         rig_open(&rig, &layer, (rig_options){.isa = isa});

@@ -23,7 +23,7 @@
 #define VEC_BYTES (VEC_LANES * sizeof(float))
 
 void PF_NAME(finish)(const pf_epilogue *epilogue, const pf_sums *sums);
-void PF_NAME(gather)(const pf_gather_job *job);
+void PF_NAME(gather)(const pf_gather_job *given);
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                         size_t rows, size_t columns);
 

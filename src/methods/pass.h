@@ -8,7 +8,7 @@
 #include "layer/view.h"
 
 // One window with its packed weights: a whole layer, or one phase of a transposed one.
-typedef struct {
+typedef struct pf_sublayer {
     const padfuse_desc *desc;
     const pf_type_traits *type;
     const pf_tuning *tuning;
@@ -25,7 +25,8 @@ typedef struct {
     pf_variant variant;
     // Its memory:
     char *packed;
-    const void *fill; // what a filled tap reads, for each input channel
+    const void *fill;                    // what a filled tap reads, for each input channel
+    const struct pf_sublayer *next_form; // or NULL
 } pf_sublayer;
 
 // A sublayer over one input shape.

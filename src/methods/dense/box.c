@@ -66,6 +66,14 @@ static pf_address input_ahead(const panel_work *work, const pf_dense_tile *tile)
            (size_t)(added - 1) * column;
 }
 
+// For each PF_DEPTH_STEP words, so that a tile's panels between them fetch as much as it reads.
+static size_t input_fetch_step(const pf_pass *pass, const pf_dense_job *job) {
+    const size_t bytes =
+        pf_dense_blocking_of(pass)->input_fetch * (size_t)pf_dense_kernel_of(pass->layer)->pixels;
+    const size_t words = job->depth * job->panel_count;
+    return bytes == 0 || words == 0 ? 0 : bytes * PF_DEPTH_STEP / words + 1;
+}
+
 static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const panel_work *work = context;
     const pf_pass *pass = work->pass;
@@ -83,6 +91,8 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     for (const pf_dense_tile *tile = tiles + 1; tile != tiles + count; tile++)
         turns += tile->repeat;
     const size_t input_fetch = pf_dense_blocking_of(pass)->input_fetch;
+    const size_t weight_fetch_step =
+        (size_t)kernel->width * PF_WORD_SIZE * PF_DEPTH_STEP / turns + 1;
     const int64_t block = pf_dense_blocking_of(pass)->panels;
     for (int64_t i = work->panels.begin; i < work->panels.end; i += block) {
         const int64_t end = pf_min(i + block, work->panels.end);
@@ -93,12 +103,7 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
         // The tiles share the fetching of the next block, or the first would wait for all of it.
         const bool last = end == work->panels.end;
         job.fetch = (pf_address)pf_dense_panel_weights(layer, last ? i : end);
-        job.fetch_step =
-            last ? 0 : (size_t)kernel->width * PF_WORD_SIZE * PF_DEPTH_STEP / turns + 1;
-        if (input_fetch != 0 && job.panel_count != 0)
-            job.fetch_step = input_fetch * (size_t)kernel->pixels * PF_DEPTH_STEP /
-                                 (job.depth * job.panel_count) +
-                             1;
+        job.fetch_step = last ? input_fetch_step(pass, &job) : weight_fetch_step;
         pf_dense_job narrower = job;
         narrower.panels += job.panel_count;
         narrower.panel_count = 1;

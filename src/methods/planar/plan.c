@@ -76,7 +76,8 @@ static double staging_cycles(const pf_sublayer *layer, int64_t channels, int64_t
     const double lanes = layer->kernels->lanes;
     const double bytes = layer->type->is_quantised ? 1.5 : 1;
     if (channels >= PF_LEAST_TRANSPOSED)
-        return 110 + (ceil((double)channels / lanes) * 4.5 + (channels < lanes ? channels : 1)) *
+        return 110 + (ceil((double)channels / lanes) * 4.5 +
+                      ((double)channels < lanes ? (double)channels : 1)) *
                          lanes * ceil((double)length / lanes);
     const bool takes_vectors = layer->desc->in_channels * layer->stride[PF_X] <= 2;
     return (double)channels * (70 + (double)length * bytes * (takes_vectors ? 2 / lanes : 1.2));

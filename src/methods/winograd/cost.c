@@ -14,7 +14,7 @@ enum { MAX_OPTIONS = 40 };
 // The error grows with the gain and with the square root of the depth. It follows the size of the
 // sums, so an activation that caps the outputs leaves less room for it.
 static bool accurate_enough(const pf_sublayer *layer, const pf_winograd_variant *variant,
-                            const pf_tile_shape *shape, double gain) {
+                            double pieces, double gain) {
     if (layer->type->is_quantised)
         return pf_winograd_is_exact(layer, variant->scheme);
     const padfuse_desc *desc = layer->desc;
@@ -22,14 +22,13 @@ static bool accurate_enough(const pf_sublayer *layer, const pf_winograd_variant 
                         desc->activation == PADFUSE_ACT_SIGMOID ||
                         desc->activation == PADFUSE_ACT_TANH ||
                         (desc->activation == PADFUSE_ACT_CLAMP && desc->clamp_max < INFINITY);
-    const double depth = (double)pf_max(shape->pieces * layer->group_inputs, 400);
+    const double depth = fmax(pieces * (double)layer->group_inputs, 400);
     return gain * sqrt(depth) <= (capped ? 250 : 1000);
 }
 
 typedef struct {
     pf_scheme scheme;
     double tiles;
-    double gain; // 0 until it is needed
     // Along this axis, for a tile:
     double products, points, pieces;
 } option;
@@ -45,10 +44,10 @@ static int list_options(const pf_sublayer *layer, const pf_forecast *size, int a
     int count = 0;
     int fewest_pieces = PF_MAX_PIECES + 1;
     const int points = layer->type->is_quantised ? PF_MAX_INTEGER_POINTS : PF_MAX_POINTS;
-    for (int taps = 1; taps < points; taps++) {
+    for (int taps = 1; taps < points && taps <= layer->kernel[a]; taps++) {
         pf_tile_axis axis;
         // More taps to a piece are of use only if they make fewer pieces.
-        if (!pf_tile_axis_make(layer, a, (pf_scheme){1, taps}, &axis) ||
+        if (!pf_tile_axis_make(layer, a, (pf_scheme){taps == 1 ? 1 : 2, taps}, &axis) ||
             axis.pieces >= fewest_pieces)
             continue;
         fewest_pieces = axis.pieces;
@@ -56,10 +55,11 @@ static int list_options(const pf_sublayer *layer, const pf_forecast *size, int a
         // Large tiles come first, since they tend to set a bound that rules out the rest.
         for (int outputs = most; outputs >= (taps == 1 ? 1 : 2); outputs--) {
             const pf_scheme scheme = {outputs, taps};
-            pf_tile_axis_make(layer, a, scheme, &axis);
-            options[count++] = (option){scheme,      tiles_along(size, a, &axis),
-                                        0,           (axis.points - 1) * axis.pieces + axis.full,
-                                        axis.points, axis.pieces};
+            axis.outputs = outputs;
+            axis.points = outputs + taps - 1;
+            options[count++] =
+                (option){scheme, tiles_along(size, a, &axis),
+                         (axis.points - 1) * axis.pieces + axis.full, axis.points, axis.pieces};
         }
     }
     return count;
@@ -117,12 +117,12 @@ static double output_cycles(const pf_sublayer *layer, const pf_tile_shape *shape
     return cycles + (layer->type->is_quantised ? 3 : 0.5) * count * vectors;
 }
 
-static double winograd_cycles(const pf_sublayer *layer, const pf_tile_shape *shape, double tiles) {
+static double winograd_cycles(const pf_sublayer *layer, const pf_tile_shape *shape, double tiles,
+                              int64_t bytes) {
     const pf_product_kernel *kernel = shape->kernel;
-    const int64_t block = pf_winograd_block(layer, shape);
+    const int64_t block = pf_winograd_block(layer, shape, bytes);
     if (block == 0)
         return INFINITY;
-    const int64_t bytes = pf_winograd_size(layer, shape);
     const double blocks = ceil(tiles / (double)block);
     const double stacks = blocks * ceil(tiles / blocks / kernel->pixels);
     const double panels = (double)pf_panel_count(layer, shape->kernel->width);
@@ -148,12 +148,13 @@ double pf_winograd_cycles(const pf_sublayer *layer, const pf_forecast *size) {
     double tiles = 1;
     for (int a = 0; a < PF_AXES; a++)
         tiles *= tiles_along(size, a, &shape.axes[a]);
-    return winograd_cycles(layer, &shape, tiles);
+    return winograd_cycles(layer, &shape, tiles, pf_winograd_size(layer, &shape));
 }
 
-// The least that any scheme takes for one of each, which is quick to total.
+// The least that any scheme takes for one product and one weight, which is quick to total.
 typedef struct {
-    double product, weight, input, output;
+    double product, weight;
+    double inputs, outputs; // vectors in a pixel
 } least_cycles;
 
 static least_cycles least_cycles_of(const pf_sublayer *layer) {
@@ -168,49 +169,56 @@ static least_cycles least_cycles_of(const pf_sublayer *layer) {
     const double inputs = (double)layer->desc->in_channels / layer->kernels->operand_lanes;
     const double outputs = (double)pf_ceil_div(layer->desc->out_channels, layer->kernels->lanes);
     return (least_cycles){product * words, width * words * pf_cold_cycles(layer, PF_WORD_SIZE),
-                          TRANSFORM_STALLS * inputs, TRANSFORM_STALLS * outputs};
+                          inputs, outputs};
 }
 
-static double lower_bound(const least_cycles *least, option *const along[PF_AXES]) {
+static double lower_bound(const least_cycles *least, const option *const along[PF_AXES]) {
     const option *z = along[PF_Z];
     const option *y = along[PF_Y];
     const option *x = along[PF_X];
     const double products = z->products * y->products * x->products;
+    const double vectors = least->inputs * x->pieces > 1 ? least->inputs * x->pieces : 1;
+    const double down =
+        y->points > 1 ? least->inputs * (0.6 + 0.12 * y->points) * (x->scheme.outputs / x->points)
+                      : 0;
     const double transforms =
-        least->input * z->pieces * y->pieces * x->pieces * (1.6 + 0.12 * x->points) +
-        least->output * 1.7;
+        TRANSFORM_STALLS *
+        (z->pieces * y->pieces * (vectors * (1.6 + 0.12 * x->points) + 3 / x->points + down) +
+         least->outputs * 2);
     const double tiles = along[PF_BATCH]->tiles * z->tiles * y->tiles * x->tiles;
     return tiles * (products * least->product + z->points * y->points * x->points * transforms) +
            products * least->weight + RUN_CYCLES;
 }
 
 // Improves on `best` with these schemes and any of the kernels, if they can.
-static void try_schemes(const pf_sublayer *layer, option *const along[PF_AXES], int64_t bytes,
+static void try_schemes(const pf_sublayer *layer, const option *const along[PF_AXES], int64_t bytes,
                         pf_estimate *best) {
     pf_winograd_variant variant;
     pf_tile_shape shape;
     double gain = 1;
+    double pieces = 1;
     double tiles = 1;
     for (int a = 0; a < PF_AXES; a++) {
-        if (along[a]->gain == 0)
-            along[a]->gain = pf_error_gain(along[a]->scheme);
         variant.scheme[layer->packed_axis[a]] = along[a]->scheme;
-        pf_tile_axis_make(layer, a, along[a]->scheme, &shape.axes[a]);
-        gain *= along[a]->gain;
+        gain *= pf_error_gain(along[a]->scheme);
         tiles *= along[a]->tiles;
+        pieces *= along[a]->pieces;
     }
+    if (pieces > PF_MAX_TILE_PIECES || !accurate_enough(layer, &variant, pieces, gain))
+        return;
+    for (int a = 0; a < PF_AXES; a++)
+        pf_tile_axis_make(layer, a, along[a]->scheme, &shape.axes[a]);
     pf_tile_shape_total(&shape);
-    if (shape.transformed_count == 0 || shape.points > PF_MAX_TILE_POINTS ||
-        shape.pieces > PF_MAX_TILE_PIECES || !accurate_enough(layer, &variant, &shape, gain))
+    if (shape.transformed_count == 0 || shape.points > PF_MAX_TILE_POINTS)
         return;
     for (shape.kernel = layer->kernels->winograd->products; shape.kernel->pixels != 0;
          shape.kernel++) {
         variant.kernel = shape.kernel;
-        const pf_estimate estimate = {.variant = pf_variant_of(&variant, sizeof variant),
-                                      .cycles = winograd_cycles(layer, &shape, tiles),
-                                      .packed_size = pf_winograd_size(layer, &shape)};
-        if (estimate.packed_size <= bytes && estimate.cycles < best->cycles)
-            *best = estimate;
+        const int64_t size = pf_winograd_size(layer, &shape);
+        const double cycles =
+            size <= bytes ? winograd_cycles(layer, &shape, tiles, size) : INFINITY;
+        if (cycles < best->cycles)
+            *best = (pf_estimate){pf_variant_of(&variant, sizeof variant), cycles, size, 1};
     }
 }
 
@@ -227,7 +235,7 @@ pf_estimate pf_winograd_estimate(const pf_sublayer *layer, const pf_forecast *si
     const least_cycles least = least_cycles_of(layer);
     int64_t picked[PF_AXES] = {0};
     do {
-        option *along[PF_AXES];
+        const option *along[PF_AXES];
         for (int a = 0; a < PF_AXES; a++)
             along[a] = &options[a][picked[a]];
         const double bound = lower_bound(&least, along);

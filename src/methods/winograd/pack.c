@@ -204,7 +204,7 @@ static void pack_piece(packer *p, const pf_panel *panel, int64_t piece) {
     const pf_tile_axis *outermost = &p->shape->axes[p->shape->transformed[0]];
     const int64_t room =
         pf_min(BATCH_VALUES / (p->shape->points / outermost->points * outermost->taps), MOST_BATCH);
-    int64_t offsets[MOST_BATCH];
+    int64_t offsets[MOST_BATCH] = {0};
     p->count = 0;
     for (int64_t c = 0; c < p->layer->group_inputs; c += kernels->word_elements)
         for (int64_t vector = 0; vector < width; vector += kernels->lanes) {

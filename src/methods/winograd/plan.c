@@ -25,11 +25,10 @@ static int64_t product_row_size(const pf_sublayer *layer, const pf_tile_shape *s
     return pf_winograd_chunk(layer, shape) * shape->kernel->width * (int64_t)sizeof(uint32_t);
 }
 
-int64_t pf_winograd_block(const pf_sublayer *layer, const pf_tile_shape *shape) {
+int64_t pf_winograd_block(const pf_sublayer *layer, const pf_tile_shape *shape, int64_t weights) {
     const int64_t height = shape->kernel->pixels;
     const int64_t tile =
         shape->points * (input_row_size(layer, shape) + product_row_size(layer, shape));
-    const int64_t weights = pf_winograd_size(layer, shape);
     const int64_t cache = pf_cache_share(layer, CACHE_SHARE);
     const int64_t most = WORKSPACE_BYTES / tile;
     if (most < 4)
@@ -121,7 +120,8 @@ void pf_winograd_plan(pf_pass *pass) {
     }
     blocking->chunk_count =
         pf_ceil_div(pf_panel_count(layer, shape->kernel->width), blocking->form.chunk);
-    blocking->block = pf_clamp(blocking->tile_count, 1, pf_winograd_block(layer, shape));
+    blocking->block = pf_clamp(blocking->tile_count, 1,
+                               pf_winograd_block(layer, shape, pf_winograd_size(layer, shape)));
     pass->workspace_size = lay_out(pass, blocking);
     pass->units =
         pf_max(pf_ceil_div(blocking->tile_count, shape->kernel->pixels),

@@ -1,5 +1,6 @@
 // The algebra of one axis: its pieces, the weight transform and the error that comes with it.
 #include <math.h>
+#include <stdatomic.h>
 
 #include "methods/winograd/winograd.h"
 
@@ -129,7 +130,7 @@ static row_size weight_row(pf_scheme scheme, bool integer, int point) {
     return row;
 }
 
-double pf_error_gain(pf_scheme scheme) {
+static double error_gain(pf_scheme scheme) {
     const point_set points = points_of(scheme, false);
     double energy[PF_MAX_OUTPUTS] = {0};
     double worst = 0;
@@ -143,6 +144,19 @@ double pf_error_gain(pf_scheme scheme) {
         }
     }
     return sqrt(worst / scheme.taps);
+}
+
+// Every search asks again, and a small layer's create would spend a quarter of its time here. So
+// the answers are kept, in 256ths.
+double pf_error_gain(pf_scheme scheme) {
+    static atomic_uint cached[PF_MAX_OUTPUTS + 1][PF_MAX_POINTS];
+    atomic_uint *slot = &cached[scheme.outputs][scheme.taps];
+    unsigned kept = atomic_load_explicit(slot, memory_order_relaxed);
+    if (kept == 0) {
+        kept = (unsigned)ceil(256 * error_gain(scheme));
+        atomic_store_explicit(slot, kept, memory_order_relaxed);
+    }
+    return kept / 256.0;
 }
 
 pf_integer_bounds pf_integer_bounds_of(const pf_scheme scheme[PF_AXES]) {

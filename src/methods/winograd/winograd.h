@@ -110,7 +110,8 @@ void pf_winograd_form_of(const pf_sublayer *layer, pf_winograd_form *form);
 int64_t pf_winograd_chunk(const pf_sublayer *layer, const pf_tile_shape *shape);
 
 // How many tiles go through the three stages together; 0 if not even a few fit the workspace.
-int64_t pf_winograd_block(const pf_sublayer *layer, const pf_tile_shape *shape);
+// `weights` is pf_winograd_size.
+int64_t pf_winograd_block(const pf_sublayer *layer, const pf_tile_shape *shape, int64_t weights);
 
 pf_estimate pf_winograd_estimate(const pf_sublayer *layer, const pf_forecast *size,
                                  pf_budget budget);

@@ -259,7 +259,7 @@ PF_DOT_TILES(DEFINE_DOT)
      plain_##pixels##x##vectors},
 #define LIST_DOT(pixels, width, cycles)                                                            \
     {pixels, width, true, 0, 0, cycles, {PF_EACH_TILE_SIZE(NAME_DOT, pixels, width)}, NULL},
-#define NAME_GROUPS(pixels, name, count) (count) <= (pixels) ? name : NULL,
+#define NAME_GROUPS(pixels, name, count) (count) <= (pixels) ? (name) : NULL,
 #define LIST_GROUPS(pixels, inputs, outputs)                                                       \
     {pixels,                                                                                       \
      VEC_LANES,                                                                                    \

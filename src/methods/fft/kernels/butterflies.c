@@ -92,7 +92,7 @@ static void inverse(float *items, size_t size, const float *twiddles) {
     for (size_t first = 0; first < size; first += block)
         for (size_t length = 4; length <= block; length *= 4)
             step(items + first * ITEM, block, length, size, twiddles, true);
-    for (size_t length = 4 * block; length <= size; length *= 4)
+    for (size_t length = (size_t)4 * CACHED_ITEMS; length <= size; length *= 4)
         step(items, size, length, size, twiddles, true);
 }
 
