@@ -460,8 +460,8 @@ static void thin_groups_take_avx2_under_avx512(void **state) {
         require_path((hidden_path){.is_taken = takes_shorter_vectors},
                      "conv in=1,12,12,8 out=32 groups=4 kernel=1", type, wide);
         require_path((hidden_path){.is_taken = takes_shorter_winograd},
-                     is_float ? "conv in=1,12,12,3 out=8 kernel=3"
-                              : "conv in=1,12,12,16 out=16 groups=4 kernel=3",
+                     is_float ? "conv in=1,18,18,8 out=8 kernel=3"
+                              : "conv in=1,8,8,32 out=32 groups=4 kernel=3",
                      type, wide);
     }
 }

@@ -165,8 +165,8 @@ static void fast_algorithms_confine_it_to_the_tiles_that_read_it(void **state) {
 // The two blocks of a lane are one complex sequence, so they must be of one image and one group.
 static void the_fft_confines_it_to_its_image_and_group(void **state) {
     (void)state;
-    enum { LENGTH = 1500, TAPS = 200, GROUPS = 2 };
-    test_layer layer = layer_with_data("conv in=3,1500,2 out=2 groups=2 kernel=200 pad=causal");
+    enum { LENGTH = 3000, TAPS = 600, GROUPS = 2 };
+    test_layer layer = layer_with_data("conv in=3,3000,2 out=2 groups=2 kernel=600 pad=causal");
     layer.input.at[(size_t)(2 * LENGTH - TAPS) * GROUPS] = NAN;
     FOR_EACH_ISA(isa) {
         test_rig rig;
