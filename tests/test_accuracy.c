@@ -73,6 +73,7 @@ static size_t weight_count(const padfuse_desc *desc) {
 
 static test_layer cropped_layer(const char *notation, data_kind kind) {
     test_layer layer = layer_parse(notation);
+    layer.desc.hint_is_exact = 1; // or the crop would take a form with smaller tiles
     crop(&layer);
     rng random = {1};
     const size_t inputs = shape_elements(layer.desc.rank, &layer.input_shape);
