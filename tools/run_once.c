@@ -1,11 +1,11 @@
 // Runs one float32 layer once and prints its kernel's name, for scripts/count-instructions.
-// Every element is zero, which on AArch64 costs as many instructions as any other value.
+// Every input is zero, which on AArch64 costs as many instructions as any other value.
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "isa_option.h"
 #include "notation.h"
-#include "zero_weights.h"
+#include "stand_in_weights.h"
 
 static _Noreturn void fail(const char *message) {
     fprintf(stderr, "run-once: %s\n", message);
@@ -40,7 +40,7 @@ int main(int argc, char **argv) {
         fail("type: must be f32");
 
     padfuse_operator *op = NULL;
-    require(create_with_zero_weights(&layer.desc, &op));
+    require(create_with_stand_in_weights(&layer.desc, &op));
     padfuse_plan *plan = NULL;
     require(padfuse_plan_create(op, &layer.input, NULL, &plan));
     const padfuse_plan_info *info = padfuse_plan_get_info(plan);

@@ -5,7 +5,7 @@
 
 #include "region_map.h"
 #include "spelling/spelling.h"
-#include "zero_weights.h"
+#include "stand_in_weights.h"
 
 static void print_summary(const padfuse_desc *desc, const padfuse_plan_info *info) {
     const padfuse_geometry *geometry = &info->geometry;
@@ -28,7 +28,7 @@ outcome explain_layer(const notation_layer *layer) {
     padfuse_geometry geometry;
     padfuse_status status = padfuse_resolve(&layer->desc, &layer->input, &geometry);
     if (status.code == PADFUSE_OK)
-        status = create_with_zero_weights(&layer->desc, &op);
+        status = create_with_stand_in_weights(&layer->desc, &op);
     if (status.code == PADFUSE_OK)
         status = padfuse_plan_create(op, &layer->input, NULL, &plan);
     const outcome result = outcome_of(status);
