@@ -256,6 +256,11 @@ def test_an_untidy_layer_reads_like_a_clean_one():
     assert padfuse("explain", untidy) == padfuse("explain", CONV)
 
 
+def test_explain_names_the_kernel_of_learned_weights():
+    assert "winograd" in padfuse("explain", "conv in=1,56,56,64 out=64 kernel=3 pad=1")
+    assert "fft" in padfuse("explain", "conv in=1,16000,1 out=1 kernel=4096")
+
+
 def test_refuses_a_layer_that_is_not_offered():
     layer = CONV + " type=s8 in_quant=1:0 out_quant=1:0 act=gelu"
     assert_fails(["explain", layer], "act")
