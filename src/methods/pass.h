@@ -84,6 +84,11 @@ static inline int64_t pf_words_for(const pf_sublayer *layer, int64_t elements) {
     return pf_ceil_div(elements, layer->kernels->word_elements);
 }
 
+// An odd count of cache lines, so that items this far apart use every set of the cache.
+static inline int64_t pf_odd_lines(int64_t bytes) {
+    return (pf_ceil_div(bytes, PF_CACHE_LINE) | 1) * PF_CACHE_LINE;
+}
+
 // Some 32nds of the second cache.
 static inline int64_t pf_cache_share(const pf_sublayer *layer, int64_t share) {
     return layer->tuning->l2_size / 32 * share;

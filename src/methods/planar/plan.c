@@ -22,10 +22,10 @@ static pf_plane_axis make_axis(const pf_sublayer *layer, int a, int64_t outputs,
     return (pf_plane_axis){outputs, kernel, 0, outputs};
 }
 
-// An odd count of cache lines, so that the planes use every set of the cache.
-static int64_t odd_lines(int64_t floats) {
-    const int64_t line = PF_CACHE_LINE / sizeof(float);
-    return floats <= line ? floats : (pf_ceil_div(floats, line) | 1) * line;
+// In floats. Planes shorter than a cache line are not padded.
+static int64_t plane_pitch(int64_t floats) {
+    const int64_t bytes = pf_size_mul(floats, PF_WORD_SIZE);
+    return bytes <= PF_CACHE_LINE ? floats : pf_odd_lines(bytes) / PF_WORD_SIZE;
 }
 
 static int64_t line_length(const pf_planar_blocking *blocking) {
@@ -48,8 +48,8 @@ static int64_t size_box(const pf_sublayer *layer, const int64_t outputs[PF_AXES]
     axes[PF_Z] = make_axis(layer, PF_Z, 1, INFINITY);
     axes[PF_Y] = make_axis(layer, PF_Y, height, 1);
     axes[PF_X] = make_axis(layer, PF_X, width, height > 1 ? fmin(1 + products / 8, 3) : 1);
-    blocking->plane_size = odd_lines(pf_size_mul(axes[PF_Y].length, axes[PF_X].length));
-    blocking->sums_size = odd_lines(line_length(blocking) + overrun(layer));
+    blocking->plane_size = plane_pitch(pf_size_mul(axes[PF_Y].length, axes[PF_X].length));
+    blocking->sums_size = plane_pitch(line_length(blocking) + overrun(layer));
     // The last planes hold the interleaved pixels.
     const int64_t planes = pf_size_mul(pf_planes_of_channel(blocking), layer->group_inputs) +
                            pf_max(layer->group_inputs, layer->group_outputs);

@@ -4,11 +4,6 @@
 enum { PREFETCH_BYTES = 2 << 20, WORKSPACE_BYTES = 1920 * 1024, CACHE_SHARE = 24 };
 enum { STRIP_SHARE = 4, MOST_STRIP_BYTES = 64 * 1024, LEAST_STRIP_CHANNELS = 32 };
 
-// An odd count of cache lines, so that items this far apart use every set of the cache.
-static int64_t odd_lines(int64_t bytes) {
-    return (pf_ceil_div(bytes, PF_CACHE_LINE) | 1) * PF_CACHE_LINE;
-}
-
 // A piece's last vector may run into the next piece, which is written later. So may its last word.
 static int64_t input_row_size(const pf_sublayer *layer, const pf_tile_shape *shape) {
     const int64_t channels = layer->desc->in_channels;
@@ -55,8 +50,8 @@ static pf_strip_size size_strip(const pf_pass *pass, int64_t lines, int64_t firs
     strip.tiles = pf_clamp((budget / strip.channels - first) / next + 1, 1, blocking->block);
     strip.pixel = (size_t)(strip.channels * size);
     // With room for a last vector that runs over.
-    strip.line = (size_t)odd_lines((first + (strip.tiles - 1) * next) * (int64_t)strip.pixel +
-                                   PF_CACHE_LINE);
+    strip.line = (size_t)pf_odd_lines((first + (strip.tiles - 1) * next) * (int64_t)strip.pixel +
+                                      PF_CACHE_LINE);
     return strip;
 }
 
@@ -68,7 +63,7 @@ static int64_t lay_out(const pf_pass *pass, pf_winograd_blocking *blocking) {
     pf_point_array *const arrays[] = {&blocking->inputs, &blocking->products};
     int64_t size = 0;
     for (int i = 0; i < 2; i++) {
-        const int64_t point = odd_lines(blocking->block * rows[i]);
+        const int64_t point = pf_odd_lines(blocking->block * rows[i]);
         *arrays[i] = (pf_point_array){pf_reserve(&size, shape->points * point), (size_t)rows[i],
                                       (size_t)point};
     }
