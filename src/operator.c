@@ -5,6 +5,8 @@
 
 #include "base/status.h"
 #include "choose.h"
+#include "form.h"
+#include "further_forms.h"
 #include "quant.h"
 #include "sublayers.h"
 
