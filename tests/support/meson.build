@@ -8,6 +8,7 @@ support_library = static_library(
   'families.c',
   'fixture.c',
   'guarded.c',
+  'hidden_path.c',
   'isas.c',
   'layer.c',
   'random_layer.c',

@@ -1,0 +1,93 @@
+// The paths of the dense method that a kernel's name does not reveal.
+#include <stdio.h>
+
+#include "methods/dense/dense.h"
+#include "support/check.h"
+#include "support/hidden_path.h"
+#include "support/isas.h"
+#include "support/layer.h"
+
+extern const pf_method pf_dense_method;
+
+static bool prefetches_dense_input(const pf_pass *pass) {
+    return pass->layer->method == &pf_dense_method && pf_dense_blocking_of(pass)->input_fetch != 0;
+}
+
+static void dense_tiles_prefetch_an_input_that_outgrows_the_caches(void **state) {
+    (void)state;
+    static const char *const layers[] = {
+        "conv in=2,5,9,64 out=24 kernel=1",
+        "conv in=1,3,5,64 out=64 groups=8 kernel=2 stride=2 pad=1 border=reflect",
+    };
+    hidden_path path = {.is_taken = prefetches_dense_input, .needs_no_gaps = true};
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        path.l3_share = 1024;
+        require_path(path, layers[i], PADFUSE_F32, ALL_SETS);
+        path.l3_share = 0;
+        require_path(path, layers[i], PADFUSE_F32, 0);
+    }
+}
+
+static bool ends_in_a_narrower_panel(const pf_pass *pass) {
+    if (pass->layer->method != &pf_dense_method)
+        return false;
+    const pf_dense_variant variant = pf_dense_variant_of(pass->layer);
+    return variant.last->width < variant.kernel->width;
+}
+
+// Which counts of channels have one depends on the set's tiles.
+static void a_last_dense_panel_may_be_narrower(void **state) {
+    (void)state;
+    static const int counts[] = {17, 25, 35, 49, 67, 97};
+    const hidden_path path = {.is_taken = ends_in_a_narrower_panel};
+    FOR_EACH_TYPE(type) {
+        unsigned sets = 0;
+        for (size_t i = 0; i < COUNT_OF(counts); i++) {
+            char notation[100];
+            snprintf(notation, sizeof notation, "conv in=1,5,7,40 out=%d kernel=1 pad=0:1,1:0",
+                     counts[i]);
+            sets |= sets_taking(path, notation, type);
+        }
+        require_sets(sets, ALL_SETS);
+    }
+}
+
+enum { ROW_LENGTH = 7 };
+
+static bool joins_rows(const pf_pass *pass) {
+    return pass->layer->method == &pf_dense_method && pass->axes[PF_X].input > ROW_LENGTH;
+}
+
+static void the_rows_of_pointwise_layers_are_joined(void **state) {
+    (void)state;
+    static const struct {
+        const char *notation;
+        unsigned sets;
+    } layers[] = {
+        {"conv in=2,5,7,9 out=19 kernel=1", ALL_SETS},
+        {"conv in=2,3,1,7,10 out=70 groups=2 kernel=1", ALL_SETS},
+        {"conv in=2,3,5,7,9 out=19 kernel=1 pad=1:1,0:0,0:0", ALL_SETS},
+        {"conv in=2,5,7,9 out=19 kernel=1 pad=1:-1,0:0", 0},
+        {"conv in=2,5,7,9 out=19 kernel=1 pad=0:0,-1:1", 0},
+        {"conv in=2,5,7,9 out=19 kernel=1 stride=2,1 pad=0:4,0:0", 0},
+    };
+    hidden_path path = {.is_taken = joins_rows, .needs_no_gaps = true};
+    FOR_EACH_TYPE(type) {
+        path.batch_stride = 0;
+        for (size_t i = 0; i < COUNT_OF(layers); i++)
+            require_path(path, layers[i].notation, type, layers[i].sets);
+        // The rows of an image are joined even if the images are not.
+        path.batch_stride = 4096;
+        require_path(path, layers[0].notation, type, ALL_SETS);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(dense_tiles_prefetch_an_input_that_outgrows_the_caches),
+        TEST(a_last_dense_panel_may_be_narrower),
+        TEST(the_rows_of_pointwise_layers_are_joined),
+        TEST(expected_instruction_sets_ran),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
