@@ -37,6 +37,7 @@ pack_tarball() {
     rm -rf "$root" &&
         add_program "$directory/tools/padfuse" "$root" "$emulator" &&
         add_program "$directory/bench/padfuse-bench" "$root" "$emulator" &&
+        add_program "$directory/bench/padfuse-sweep" "$root" "$emulator" &&
         install -D -m 644 -t "$root/include" include/padfuse.h &&
         install -D -m 644 -t "$root/layers" bench/layers*.txt &&
         install -D -m 644 -t "$root/lib" "$directory/src/libpadfuse.a" &&
@@ -59,7 +60,7 @@ check_loads_only_its_own_libraries() {
     return 1
 }
 
-# check_tarball BUILD_DIRECTORY NAME EMULATOR: unpacks it afresh, and runs both programs.
+# check_tarball BUILD_DIRECTORY NAME EMULATOR: unpacks it afresh, and runs each program.
 check_tarball() {
     local directory=$1 name=$2 emulator=$3 root
     rm -rf "$directory/unpacked" && mkdir "$directory/unpacked" &&
@@ -68,7 +69,9 @@ check_tarball() {
     local small_layer='conv in=1,8,8,8 out=8 kernel=3 pad=1 border=reflect'
     check_loads_only_its_own_libraries "$root" padfuse "$emulator" &&
         check_loads_only_its_own_libraries "$root" padfuse-bench "$emulator" &&
+        check_loads_only_its_own_libraries "$root" padfuse-sweep "$emulator" &&
         PADFUSE_EMULATOR=$emulator "$root/bin/padfuse" info &&
         PADFUSE_EMULATOR=$emulator "$root/bin/padfuse-bench" --summary --seconds=0 \
-            --layer="$small_layer" >/dev/null
+            --layer="$small_layer" >/dev/null &&
+        PADFUSE_EMULATOR=$emulator "$root/bin/padfuse-sweep" --count=1 --worst=0 >/dev/null
 }
