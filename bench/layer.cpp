@@ -69,6 +69,10 @@ size_t Layer::tensor_bytes(const padfuse_shape &shape) const {
     return checked_size(element_count(desc.rank, shape) * static_cast<double>(element_size()));
 }
 
+size_t Layer::index_bytes() const {
+    return checked_size(element_count(desc.rank, geometry.output) * sizeof(int64_t));
+}
+
 size_t Layer::weight_bytes() const {
     if (!has_weights())
         return 0;

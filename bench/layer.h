@@ -23,6 +23,7 @@ struct Layer {
     size_t tensor_bytes(const padfuse_shape &shape) const;
     size_t input_bytes() const { return tensor_bytes(input); }
     size_t output_bytes() const { return tensor_bytes(geometry.output); }
+    size_t index_bytes() const;
     size_t weight_bytes() const;
     size_t footprint_bytes() const { return input_bytes() + weight_bytes() + output_bytes(); }
 

@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <new>
 
+#include "costs.h"
 #include "google_benchmarks.h"
 #include "options.h"
 #include "summary.h"
@@ -19,6 +20,8 @@ int fail(int status, std::string message) {
 int run(const bench::Options &options) {
     if (options.help)
         std::printf("%s", bench::usage);
+    else if (options.cost)
+        bench::run_costs(*options.cost, options);
     else if (!options.summary)
         bench::run_google_benchmarks(options);
     else if (!bench::run_summary(options))

@@ -58,6 +58,7 @@ default_layers = configure_file(
 
 padfuse_bench = executable(
   'padfuse-bench',
+  'costs.cpp',
   'google_benchmarks.cpp',
   'main.cpp',
   'options.cpp',

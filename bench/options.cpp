@@ -21,8 +21,11 @@ layer alone). With neither --layers nor --layer, it takes its built-in layers of
   --direct           forbid fast algorithms such as Winograd's
   --no-hint          create the operators without a hint of the input size
   --summary          time the variants in alternation, check them, and print one line a layer
-  --seconds=S        the time that --summary spends on each layer (default 0.5)
-  --benchmark_...    without --summary, Google Benchmark's own options, such as
+  --cost=create      instead time create, with and without hint_is_exact, and give the packed sizes
+  --cost=hint        instead time runs with no hint and with far ones, against the exact one
+  --cost=indices     instead time max pools with and without indices
+  --seconds=S        the time that --summary or --cost spends on each layer (default 0.5)
+  --benchmark_...    without --summary or --cost, Google Benchmark's own options, such as
                      --benchmark_filter=fused, --benchmark_min_time=0.1, --benchmark_format=json
 )";
 
@@ -32,6 +35,16 @@ struct LayerChoice {
     std::vector<Layer> named; // by --layers and --layer
     std::string filter;
 };
+
+Cost parse_cost(const std::string &value) {
+    if (value == "create")
+        return Cost::create;
+    if (value == "hint")
+        return Cost::hint;
+    if (value == "indices")
+        return Cost::indices;
+    throw BadInput("--cost: expected create, hint or indices");
+}
 
 bool apply_switch(const std::string &name, Options &options) {
     if (name == "--help" || name == "-h")
@@ -65,11 +78,28 @@ bool apply_value(const std::string &name, const std::string &value, Options &opt
         options.threads = parse_whole(name, value, 1, 1024);
     else if (name == "--type")
         options.settings.type = parse_type(value);
+    else if (name == "--cost")
+        options.cost = parse_cost(value);
     else if (name == "--seconds")
         options.seconds_per_layer = parse_seconds(value);
     else
         return false;
     return true;
+}
+
+void refuse_conflicts(const Options &options) {
+    if (options.summary && !options.google_benchmark_flags.empty())
+        throw BadInput(options.google_benchmark_flags.front() + ": does not apply to --summary");
+    if (!options.cost)
+        return;
+    if (options.summary)
+        throw BadInput("--summary: does not apply to --cost");
+    if (!options.google_benchmark_flags.empty())
+        throw BadInput(options.google_benchmark_flags.front() + ": does not apply to --cost");
+    if (options.cost == Cost::hint && !options.settings.size_hint)
+        throw BadInput("--no-hint: does not apply to --cost=hint, which sets the hints itself");
+    if (options.cost == Cost::create && options.threads > 1)
+        throw BadInput("--threads: does not apply to --cost=create, which uses one thread");
 }
 
 std::vector<Layer> chosen_layers(const LayerChoice &choice, const LayerSettings &settings) {
@@ -100,8 +130,7 @@ Options parse_options(const std::vector<std::string> &arguments) {
                            : !apply_switch(argument, options))
             throw BadInput(argument + ": expected an option from --help, with any value after =");
     }
-    if (options.summary && !options.google_benchmark_flags.empty())
-        throw BadInput(options.google_benchmark_flags.front() + ": does not apply to --summary");
+    refuse_conflicts(options);
     if (!options.help)
         options.layers = chosen_layers(choice, options.settings);
     return options;

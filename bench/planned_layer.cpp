@@ -23,9 +23,10 @@ PlannedLayer::PlannedLayer(Operator op, const padfuse_shape &input)
     : op_(std::move(op)), plan_(create_plan(op_.get(), input)) {}
 
 void PlannedLayer::run(const Buffer &input, Buffer &output, Buffer &workspace,
-                       const ThreadPool &pool) const {
-    const padfuse_buffers buffers =
+                       const ThreadPool &pool, int64_t *indices) const {
+    padfuse_buffers buffers =
         padfuse_buffers_init(input.data(), output.data(), workspace.data(), workspace.size());
+    buffers.indices = indices;
     require(pool.size() == 1
                 ? padfuse_run(plan(), &buffers)
                 : padfuse_run_parallel(plan(), &buffers, pool.size(), workers_for, pool.handle()));

@@ -31,7 +31,8 @@ class PlannedLayer {
     const padfuse_plan_info &info() const { return *padfuse_plan_get_info(plan_.get()); }
 
     // The workspace holds the plan's size for each of the pool's threads.
-    void run(const Buffer &input, Buffer &output, Buffer &workspace, const ThreadPool &pool) const;
+    void run(const Buffer &input, Buffer &output, Buffer &workspace, const ThreadPool &pool,
+             int64_t *indices = nullptr) const;
 
   private:
     Operator op_;

@@ -8,6 +8,7 @@
 #include "alternation.h"
 #include "errors.h"
 #include "probes.h"
+#include "tables.h"
 #include "variants.h"
 
 namespace bench {
@@ -67,28 +68,6 @@ Row measure(const Layer &layer, const ThreadPool &pool, double seconds) {
     return row;
 }
 
-std::string fixed(double value, int decimals) {
-    std::array<char, 64> text{};
-    (void)std::snprintf(text.data(), text.size(), "%.*f", decimals, value);
-    return text.data();
-}
-
-std::string microseconds(double seconds) {
-    return fixed(seconds * 1e6, seconds < 1e-3 ? 1 : 0);
-}
-
-std::string kibibytes(size_t bytes) {
-    return std::to_string((bytes + 1023) / 1024);
-}
-
-std::string ratio(double value) {
-    return fixed(value, 3);
-}
-
-std::string percent(double share) {
-    return fixed(100 * share, 0) + "%";
-}
-
 using Cells = std::array<std::string, 11>;
 
 void print_cells(int name_width, const Cells &cells) {
@@ -100,9 +79,7 @@ void print_cells(int name_width, const Cells &cells) {
 }
 
 void print_heading(int name_width, const Options &options) {
-    std::printf("padfuse %s, %s, %zu thread%s. Medians of samples taken in alternation.\n\n",
-                padfuse_version(), padfuse_isa_name(padfuse_isa_chosen(options.settings.isa)),
-                options.threads, options.threads == 1 ? "" : "s");
+    print_conditions(options);
     print_cells(name_width, {"", "fused", "unfused", "prepadded", "fused/", "fused/", "saved",
                              "workspace", "FMA", "", ""});
     print_cells(name_width, {"layer", "us", "us", "us", "unfused", "prepadded", "KiB", "KiB",
@@ -206,9 +183,7 @@ void print_notes(const std::vector<Row> &rows) {
 
 bool run_summary(const Options &options) {
     const ThreadPool pool(options.threads);
-    int name_width = 5;
-    for (const Layer &layer : options.layers)
-        name_width = std::max(name_width, static_cast<int>(layer.name.size()));
+    const int name_width = name_width_of(options.layers);
 
     print_heading(name_width, options);
     std::vector<Row> rows;

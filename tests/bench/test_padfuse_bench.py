@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -94,6 +95,8 @@ def test_an_unreadable_list_is_refused(tmp_path):
         ("--threads=1.5", "--threads"),
         ("--threads", "--threads"),
         ("--seconds=nan", "--seconds"),
+        ("--cost=time", "--cost"),
+        ("--cost", "--cost"),
         ("--isa=mmx", "--isa"),
         ("--type=f16", "--type"),
         ("--filter=(", "--filter"),
@@ -163,3 +166,93 @@ def test_the_summary_ends_with_means():
 @pytest.mark.parametrize("code_type", ["s8", "u8"])
 def test_a_layer_that_8_bits_refuse_is_skipped_with_the_reason(code_type):
     assert "skipped: " in summary_line(f"{SMALL} act=gelu", f"--type={code_type}")
+
+
+POOL = "maxpool in=1,9,9,5 kernel=3 stride=2 pad=1"
+WIDE = "conv in=1,28,28,64 out=64 kernel=3 pad=1"
+
+
+def costs(cost, layers, *arguments):
+    """Returns the cells of each layer's line by its name, and the closing lines."""
+    named = [f"--layer=test/{name} {layer}" for name, layer in layers.items()]
+    output = output_of(f"--cost={cost}", "--seconds=0", *named, *arguments)
+    table, _, means = output.partition("\nOver ")
+    lines = [line.split() for line in table.splitlines() if line.startswith("test/")]
+    return {cells[0].removeprefix("test/"): cells[1:] for cells in lines}, means
+
+
+@pytest.mark.parametrize("code_type", ["f32", "s8"])
+@pytest.mark.parametrize(
+    ("cost", "names", "columns"),
+    [("create", ["conv", "deconv"], 5), ("hint", ["conv", "deconv"], 4), ("indices", ["max"], 3)],
+)
+def test_a_cost_covers_the_layers_that_have_it(cost, names, columns, code_type):
+    layers = {
+        "conv": SMALL,
+        "deconv": "deconv in=1,5,5,4 out=6 kernel=3 stride=2",
+        "max": POOL,
+        "average": "avgpool in=1,9,9,5 kernel=3 stride=1",
+    }
+    rows, means = costs(cost, layers, f"--type={code_type}")
+    assert list(rows) == names
+    assert means.startswith(f"{len(names)} layer")
+    worst = re.findall(r"geometric mean \S+, median \S+, worst (\S+) \(test/(\w+)\)", means)
+    assert len(worst) == columns
+    for column, (value, name) in enumerate(worst):
+        assert rows[name][column] == value
+        assert float(value) == max(float(cells[column]) for cells in rows.values())
+
+
+def test_the_means_follow_from_the_packed_sizes():
+    layers = {f"n{n}": f"conv in=1,4,4,256 out={n} kernel=1" for n in (128, 256, 2048)}
+    rows, means = costs("create", layers)
+    small, middle, large = (int(cells[4]) for cells in rows.values())
+    mean, median = re.search(r"exact KiB +geometric mean (\d+), median (\d+)", means).groups()
+    assert int(mean) == pytest.approx((small * middle * large) ** (1 / 3), rel=0.01)
+    assert int(median) == middle
+
+
+def test_an_exact_hint_packs_less():
+    rows, _ = costs("create", {"it": "conv in=1,1,1,64 out=64 kernel=3 pad=1"}, "--isa=scalar")
+    packed, exact = map(int, rows["it"][3:])
+    assert 64 * 64 * 9 * 4 / 1024 <= exact < packed
+
+
+def test_the_weights_allow_winograd_under_every_hint():
+    kernels = costs("hint", {"it": WIDE}, "--isa=scalar")[0]["it"][4:]
+    assert [kernel.partition("-")[0] for kernel in kernels] == ["winograd"] * 4
+
+
+@pytest.mark.parametrize(
+    ("cost", "layer"),
+    [
+        ("hint", "conv in=2,9,11,5 out=7 kernel=3,5 dilation=2 pad=2 border=reflect"),
+        ("hint", "conv in=1,7,3 out=4 kernel=7"),
+        ("hint", "deconv in=1,4,5,6,3 out=4 kernel=3 pad=2"),
+        ("indices", POOL),
+    ],
+)
+def test_a_cost_runs_on_threads(cost, layer):
+    assert costs(cost, {"it": layer}, "--threads=3")[1].startswith("1 layer:")
+
+
+@pytest.mark.parametrize("cost", ["create", "hint"])
+def test_a_cost_skips_a_layer_that_8_bits_refuse(cost):
+    rows, means = costs(cost, {"it": f"{SMALL} act=gelu"}, "--type=s8")
+    assert rows["it"][0] == "skipped:"
+    assert means == ""
+
+
+@pytest.mark.parametrize(
+    ("cost", "argument", "word"),
+    [
+        ("create", "--summary", "--summary"),
+        ("create", "--benchmark_format=json", "--benchmark_format"),
+        ("create", "--threads=2", "--threads"),
+        ("hint", "--no-hint", "--no-hint"),
+        ("hint", f"--layer={POOL}", "convolution"),
+        ("indices", f"--layer={SMALL}", "max pool"),
+    ],
+)
+def test_what_does_not_suit_a_cost_is_refused(cost, argument, word):
+    assert_refused(bench(f"--cost={cost}", argument), "--cost", word)
