@@ -45,6 +45,21 @@ static int64_t blocking_size(const pf_sublayer *first) {
     return pf_round_up(size, _Alignof(max_align_t));
 }
 
+// Each phase of a transposed layer reads the whole input. If their weights are so few that they
+// cost nothing to read again, the phases take turns at pieces of it that stay in the cache.
+static int64_t count_turns(const padfuse_plan *plan) {
+    const padfuse_desc *desc = &plan->op->desc;
+    if (plan->pass_count == 1)
+        return 1;
+    int64_t weights = pf_size_mul(desc->in_channels / desc->groups, desc->out_channels);
+    for (int axis = 0; axis < desc->rank; axis++)
+        weights = pf_size_mul(weights, desc->kernel[axis]);
+    const pf_tuning *tuning = &plan->op->tuning;
+    if (weights > tuning->l1_size / 16)
+        return 1;
+    return pf_clamp((int64_t)plan->input.extent / (tuning->l2_size / 2), 1, 64);
+}
+
 // Completes the passes and the plan's totals. Their sublayers, spans and blockings go in arrays.
 static void make_passes(padfuse_plan *plan, pf_sublayer *layers, pf_span *spans, char *blockings,
                         int64_t *workspace) {
@@ -74,6 +89,7 @@ static void make_passes(padfuse_plan *plan, pf_sublayer *layers, pf_span *spans,
             (is_fast(pass) == is_fast(named) && pass->multiply_adds > named->multiply_adds))
             named = pass;
     }
+    plan->turns = count_turns(plan);
     plan->info.kernel = named != NULL ? named->name : "";
     plan->info.useful_parts = (size_t)pf_min(units, PADFUSE_MAX_SIZE);
     plan->info.isa = (named != NULL ? named : plan->passes)->layer->kernels->isa;

@@ -13,6 +13,7 @@ struct padfuse_plan {
     int64_t index_bytes; // may be saturated
     pf_pass *passes;
     int64_t pass_count;
+    int64_t turns; // a part goes through all the passes this often, for some of its share each time
     // Copied from the operator, which may be destroyed first.
     void (*release)(void *context, void *memory);
     void *allocator_context;

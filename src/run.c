@@ -92,12 +92,15 @@ static void run_part(const padfuse_plan *plan, const padfuse_buffers *buffers, s
         .parts = (int64_t)(parts < plan->info.useful_parts ? parts : plan->info.useful_parts),
     };
     call.epilogue.residual = buffers->residual != NULL;
-    for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++) {
-        call.output = (pf_address)buffers->output + pass->origin.output;
-        call.residual = (pf_address)buffers->residual + pass->origin.residual;
-        if (pass->units != 0)
-            pass->layer->method->run(pass, &call);
-    }
+    call.part *= plan->turns;
+    call.parts *= plan->turns;
+    for (const int64_t end = call.part + plan->turns; call.part < end; call.part++)
+        for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++) {
+            call.output = (pf_address)buffers->output + pass->origin.output;
+            call.residual = (pf_address)buffers->residual + pass->origin.residual;
+            if (pass->units != 0)
+                pass->layer->method->run(pass, &call);
+        }
 }
 
 padfuse_status padfuse_run_part(const padfuse_plan *plan, const padfuse_buffers *buffers,

@@ -60,7 +60,9 @@ static int64_t box_pixels(const pf_pass *pass) {
 static size_t input_to_fetch(const pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     const size_t hop = pf_steps_along(pass, PF_X, 1).input;
-    const bool pays = !layer->type->is_quantised && hop >= 4 * (size_t)PF_CACHE_LINE &&
+    const bool can_fetch =
+        !layer->type->is_quantised && !pf_spans_groups(pf_dense_kernel_of(layer));
+    const bool pays = can_fetch && hop >= 4 * (size_t)PF_CACHE_LINE &&
                       pass->input.stride[PF_X] == pass->input.pixel &&
                       layer->stride[PF_X] <= layer->kernel[PF_X] && pf_outgrows_caches(pass, 4);
     return pays ? hop * (size_t)pf_min(layer->stride[PF_Y], layer->kernel[PF_Y]) : 0;
