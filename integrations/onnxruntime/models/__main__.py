@@ -3,18 +3,21 @@
 import subprocess
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from . import report
 from .catalogue import Model
+from .contenders import Setup
 from .errors import BadInputError, RunError
 from .exported import model_and_inputs_files
-from .inputs import Tensors, made_up_inputs
-from .measurement import measure
+from .inputs import made_up_inputs
+from .measurement import measure, reference_outputs
 from .options import Options, parse_options
-from .session import Setup
+from .result import Result
+from .tensors import Tensors
 
 BUILD_SCRIPT = Path(__file__).resolve().parents[3] / "scripts/onnxruntime"
 
@@ -32,31 +35,53 @@ def file_and_inputs(model: Model, options: Options) -> tuple[Path, Tensors]:
             return model.own_file, made_up_inputs(model.own_file, options.sizes)
         except BadInputError as error:
             raise BadInputError(f"{model.name}: {error}") from None
-    model_file, inputs_file = model_and_inputs_files(model.name, options.work_directory)
+    model_file, inputs_file = model_and_inputs_files(model, options.work_directory)
     with np.load(inputs_file) as inputs:
         return model_file, dict(inputs)
+
+
+def measure_model(model: Model, setup: Setup, options: Options) -> tuple[list[Result], list[str]]:
+    """Returns the results on each thread count, and what failed."""
+    results, failures = [], []
+    plan, expected = options.plan, None
+    for threads in options.threads:
+        case = f"{model.name} on {threads} thread{'s' * (threads > 1)}"
+        print(f"Measuring {case}", file=sys.stderr)
+        try:
+            expected = expected or reference_outputs(setup)
+            result = measure(model, replace(setup, threads=threads), plan, expected)
+        except (BadInputError, RunError) as error:
+            failures.append(f"{case}: {error}")
+            break
+        timing = result.timing
+        print(f"  {timing.speed_up:.2f}x over {timing.faster_rival.label}", file=sys.stderr)
+        results.append(result)
+        failures += [f"{case}: {fault}" for fault in result.faults(options.tolerance)]
+        plan = replace(plan, profiles=False)  # other thread counts would tell the same
+    return results, failures
 
 
 def run(options: Options) -> list[str]:
     """Returns what failed. One model's failure does not stop the others."""
     prepared = {model: file_and_inputs(model, options) for model in options.models}
+    if options.exports_only:
+        for model_file, inputs in prepared.values():
+            print(model_file, *(f"{name}={list(each.shape)}" for name, each in inputs.items()))
+        return []
     plugin = options.plugin or build_plugin()
-    results, failures = [], []
+    results: list[Result] = []
+    failures: list[str] = []
     for model, (model_file, inputs) in prepared.items():
-        for threads in options.threads:
-            case = f"{model.name} on {threads} thread{'s' * (threads > 1)}"
-            print(f"Measuring {case}", file=sys.stderr)
-            try:
-                result = measure(model, Setup(model_file, inputs, threads, plugin), options.seconds)
-            except (BadInputError, RunError) as error:
-                failures.append(f"{case}: {error}")
-                break
-            results.append(result)
-            failures += [f"{case}: {fault}" for fault in result.faults(options.tolerance)]
+        setup = Setup(model_file, inputs, threads=1, plugin=plugin)
+        new_results, new_failures = measure_model(model, setup, options)
+        results += new_results
+        failures += new_failures
+        # Written after each model, so that an interrupted run keeps what it has measured.
+        report.write(options.json, report.as_json(results, plugin, failures))
+        report.write(options.markdown, report.markdown(results, failures))
     if results:
-        print(report.markdown(results), flush=True)
-    report.write_json(options.json, results, plugin, failures)
-    print(f"Wrote {options.json}", file=sys.stderr)
+        print(report.markdown(results, failures=()), end="", flush=True)
+    print(f"Wrote {options.markdown} and {options.json}", file=sys.stderr)
     return failures
 
 

@@ -1,25 +1,58 @@
 """The models that can be measured."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+FAMILIES = ("mobile", "dense", "rest")
+OWN_FAMILY = "own"
 
 
 @dataclass(frozen=True)
 class Model:
-    name: str
-    weights: str
+    architecture: str
+    family: str
+    weights: str = "random"
     is_classifier: bool = False
     own_file: Path | None = None  # None for a built-in model
+    can_scale: bool = True
+    can_widen: bool = True
+    scale: float = 1  # of each side of the input
+    width: float = 1  # of the channel counts
+
+    @property
+    def name(self) -> str:
+        factors = {"scale": self.scale, "width": self.width}
+        suffixes = (f"-{key}{factor:g}" for key, factor in factors.items() if factor != 1)
+        return self.architecture + "".join(suffixes)
+
+    def resized(self, scale: float, width: float) -> "Model | None":
+        """None if the architecture does not allow it."""
+        if (scale != 1 and not self.can_scale) or (width != 1 and not self.can_widen):
+            return None
+        weights = self.weights if width == 1 else "random"
+        return replace(self, scale=scale, width=width, weights=weights)
 
 
 BUILT_IN = (
-    Model("resnet18.a1_in1k", "pretrained", is_classifier=True),
-    Model("resnet50.a1_in1k", "pretrained", is_classifier=True),
-    Model("mobilenetv2", "random", is_classifier=True),
-    Model("fast-style-transfer", "random"),
-    Model("melgan", "random"),
+    Model("mobilenetv2_100", "mobile", is_classifier=True),
+    Model("mobilenetv3_large_100", "mobile", is_classifier=True),
+    Model("mobilenetv4_conv_small", "mobile", is_classifier=True),
+    Model("efficientnet_b0", "mobile", is_classifier=True),
+    Model("regnety_008", "mobile", is_classifier=True),
+    Model("resnet18.a1_in1k", "dense", "pretrained", is_classifier=True),
+    Model("resnet50.a1_in1k", "dense", "pretrained", is_classifier=True),
+    Model("densenet121", "dense", is_classifier=True),
+    Model("yolov8n", "dense"),
+    Model("unet", "dense"),
+    Model("sd-vae-decoder", "dense"),
+    Model("realesrgan-compact", "dense"),
+    Model("fast-style-transfer", "rest", can_widen=False),
+    Model("melgan", "rest", can_widen=False),
+    Model("piper-ljspeech-medium", "rest", "pretrained", can_widen=False),
+    Model("convnext_tiny", "rest", is_classifier=True),
+    Model("whisper-tiny-encoder", "rest", "pretrained", can_scale=False, can_widen=False),
 )
 
 
 def model_in_file(path: Path) -> Model:
-    return Model(str(path), "the file's", own_file=path)
+    return Model(str(path), OWN_FAMILY, "the file's", own_file=path)

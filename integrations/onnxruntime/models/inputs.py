@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 
 from .errors import BadInputError
-
-Tensors = dict[str, NDArray[Any]]
+from .tensors import Tensors
 
 
 def _declared_inputs(path: Path) -> list[Any]:

@@ -1,7 +1,10 @@
 """Measures one model on one number of threads."""
 
+from collections import defaultdict
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
+from statistics import median
 from typing import Any
 
 from timing import machine
@@ -9,79 +12,126 @@ from timing.alternation import Budget, Lane, Order, alternate
 
 from .agreement import relative_difference, top_five
 from .catalogue import Model
-from .session import Setup
+from .contenders import EXTRAS, Contender, Setup
+from .errors import RunError
+from .result import Result
+from .session import Cost
 from .shares import Shares, shares_of
-from .speed import Round, Timing, summarise
-from .worker import start_worker
+from .speed import summarise
+from .worker import SessionWorker, start_worker
 
 BLOCK_SECONDS = 0.04
-# Where its memory happens to lie makes a process faster or slower for as long as it lives.
-LAUNCHES = 3
-FEWEST_ROUNDS = 2  # of each launch
+FEWEST_ROUNDS = 3  # of all launches together
+# A model whose first runs take longer than this, together, spends its budget in one launch.
+SLOW_ROUND_SECONDS = 0.6
+
+Workers = dict[Contender, SessionWorker]
 
 
 @dataclass(frozen=True)
-class Result:
-    model: str
-    weights: str
-    input_shapes: dict[str, tuple[int, ...]]
-    threads: int
-    difference: float
-    baseline_difference: float
-    same_top_five: bool | None
-    shares: Shares
-    timing: Timing
-
-    def faults(self, tolerance: float) -> list[str]:
-        faults = []
-        if self.difference > tolerance:
-            faults.append(
-                f"the outputs differ by {self.difference:.1e}, over the tolerance of "
-                f"{tolerance:g} (ONNX Runtime's defaults: {self.baseline_difference:.1e})"
-            )
-        if self.same_top_five is False:
-            faults.append("the top five classes differ")
-        if self.shares.claimed_nodes == 0:
-            faults.append("the plugin claimed nothing")
-        return faults
+class Plan:
+    extras: tuple[Contender, ...]
+    seconds: float
+    # Where its memory happens to lie makes a process faster or slower for as long as it lives.
+    launches: int
+    profiles: bool
 
 
-def measure(model: Model, setup: Setup, seconds: float) -> Result:
-    """`setup` is the plugin's; the baseline's and the reference's are derived from it."""
-    baseline_setup = replace(setup, plugin=None)
-    with start_worker(replace(baseline_setup, threads=1, is_optimised=False)) as reference:
-        expected = reference.call("outputs")
+def reference_outputs(setup: Setup) -> list[Any]:
+    plain = replace(setup, contender=Contender.ONNXRUNTIME, threads=1, is_optimised=False)
+    with start_worker(plain) as reference:
+        return list(reference.call("outputs"))
 
-    cpus = machine.choose_cpus(setup.threads)
-    rounds: list[Round] = []
-    outputs: list[list[Any]] = []
-    for launch in range(LAUNCHES):
-        with start_worker(baseline_setup) as baseline, start_worker(setup) as plugin:
-            baseline_outputs = baseline.call("outputs")
-            outputs.append(plugin.call("outputs"))
-            if launch == 0:  # before pinning, which a new session's threads would inherit
-                shares = shares_of(baseline.call("profile"), plugin.call("profile"))
-            baseline.pin(cpus)
-            plugin.pin(cpus)
-            baseline_lane = Lane(partial(baseline.call, "time_block", BLOCK_SECONDS))
-            plugin_lane = Lane(partial(plugin.call, "time_block", BLOCK_SECONDS))
-            budget = Budget(seconds / LAUNCHES, FEWEST_ROUNDS)
-            alternate([baseline_lane, plugin_lane], budget, Order.FIXED)
-            rounds += map(Round, baseline_lane.samples, plugin_lane.samples)
-            outputs.append(plugin.call("outputs"))  # now from reused buffers
 
+def _median_cost(costs: list[Cost]) -> Cost:
+    return Cost(
+        median(cost.creation_seconds for cost in costs),
+        median(cost.first_run_seconds for cost in costs),
+        round(median(cost.peak_bytes for cost in costs)),
+    )
+
+
+def _profile(workers: Workers) -> Shares:
+    pair = workers[Contender.ONNXRUNTIME], workers[Contender.PLUGIN]
+    for worker in pair:
+        worker.unpin()  # a new session's threads would inherit one core
+    return shares_of(*(worker.call("profile") for worker in pair))
+
+
+class _Launches:
+    """Gathers the samples of successive sets of processes."""
+
+    def __init__(self, setup: Setup, plan: Plan) -> None:
+        self._setup, self._plan = setup, plan
+        self._contenders = [each for each in Contender if each not in EXTRAS or each in plan.extras]
+        self.rounds: dict[Contender, list[float]] = defaultdict(list)
+        self.outputs: dict[Contender, list[list[Any]]] = defaultdict(list)
+        self.costs: dict[Contender, list[Cost]] = defaultdict(list)
+        self.absences: list[str] = []
+        self.shares: Shares | None = None
+
+    def run(self) -> None:
+        with ExitStack() as stack:
+            workers = self._start(stack)
+            first_round = sum(each.call("cost").first_run_seconds for each in workers.values())
+            launches = 1 if first_round > SLOW_ROUND_SECONDS else self._plan.launches
+            budget = Budget(self._plan.seconds / launches, -(-FEWEST_ROUNDS // launches))
+            self._time(workers, budget)
+            if self._plan.profiles:  # only now, since its session would count in the peak memory
+                self.shares = _profile(workers)
+        for _ in range(launches - 1):
+            with ExitStack() as stack:
+                self._time(self._start(stack), budget)
+
+    def _start(self, stack: ExitStack) -> Workers:
+        """An extra contender that cannot start at all does not cost the others their figures."""
+        workers = {}
+        for contender in self._contenders:
+            worker = stack.enter_context(start_worker(replace(self._setup, contender=contender)))
+            try:
+                self.outputs[contender] += [worker.call("outputs")]
+                workers[contender] = worker
+            except RunError as error:
+                if contender not in EXTRAS or contender in self.rounds:
+                    raise
+                self.absences.append(str(error))
+        self._contenders = list(workers)
+        return workers
+
+    def _time(self, workers: Workers, budget: Budget) -> None:
+        cpus = machine.choose_cpus(self._setup.threads)
+        for worker in workers.values():
+            worker.pin(cpus)
+        lanes = [Lane(partial(each.call, "time_block", BLOCK_SECONDS)) for each in workers.values()]
+        alternate(lanes, budget, Order.FIXED if len(lanes) == 2 else Order.REVERSING)
+        for (contender, worker), lane in zip(workers.items(), lanes):
+            self.rounds[contender] += lane.samples
+            self.outputs[contender].append(worker.call("outputs"))  # now from reused buffers
+            self.costs[contender].append(worker.call("cost"))
+
+
+def measure(model: Model, setup: Setup, plan: Plan, expected: list[Any]) -> Result:
+    """Every contender's setup is derived from `setup`."""
+    launches = _Launches(setup, plan)
+    launches.run()
+    outputs = launches.outputs
     return Result(
         model=model.name,
+        family=model.family,
         weights=model.weights,
         input_shapes={name: tensor.shape for name, tensor in setup.inputs.items()},
         threads=setup.threads,
-        difference=max(relative_difference(each, expected) for each in outputs),
-        baseline_difference=relative_difference(baseline_outputs, expected),
+        differences={
+            contender: max(relative_difference(each, expected) for each in outputs[contender])
+            for contender in launches.rounds
+        },
         same_top_five=(
-            all(top_five(each) == top_five(expected) for each in outputs)
+            all(top_five(each) == top_five(expected) for each in outputs[Contender.PLUGIN])
             if model.is_classifier
             else None
         ),
-        shares=shares,
-        timing=summarise(rounds),
+        shares=launches.shares,
+        timing=summarise(launches.rounds),
+        costs={contender: _median_cost(costs) for contender, costs in launches.costs.items()},
+        absences=launches.absences,
     )

@@ -1,5 +1,6 @@
 """The measuring part of scripts/onnx-models, on small models made here."""
 
+import importlib.util
 import json
 import math
 import os
@@ -16,14 +17,19 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "bench"))
 
 from models.__main__ import main
 from models.agreement import relative_difference, top_five
+from models.contenders import Contender, Setup
 from models.errors import BadInputError, RunError
 from models.inputs import made_up_inputs
-from models.session import Setup
+from models.options import parse_options
+from models.result import Result
+from models.session import Cost
 from models.shares import PROVIDER, Node, Profile, shares_of
-from models.speed import Round, summarise
+from models.speed import summarise
+from models.tables import sections
 from models.worker import start_worker
 
 CPU = "CPUExecutionProvider"
+ORT, PLUGIN, OPENVINO, SMALL_PAGES = Contender
 SIZES = {"batch": 1, "x:3": 24}
 
 
@@ -66,8 +72,84 @@ def test_top_five_is_in_order():
 
 
 def test_speed_up_pairs_the_times_of_a_round():
-    timing = summarise([Round(2, 1), Round(4, 2), Round(2, 4), Round(8, 4), Round(6, 3)])
-    assert (timing.baseline_seconds, timing.plugin_seconds, timing.speed_up) == (4, 3, 2)
+    timing = summarise({ORT: [2, 4, 2, 8, 6], PLUGIN: [1, 2, 4, 4, 3]})
+    assert (timing.seconds, timing.speed_up) == ({ORT: 4, PLUGIN: 3}, 2)
+    assert timing.huge_page_gain is None
+
+
+@pytest.mark.parametrize(("faster", "slower"), [(ORT, OPENVINO), (OPENVINO, ORT)])
+def test_speed_up_is_over_one_rival_the_faster(faster, slower):
+    rounds = {faster: [6, 6, 9], slower: [4, 8, 8], PLUGIN: [2, 2, 2], SMALL_PAGES: [3, 3, 3]}
+    timing = summarise(rounds)
+    assert (timing.faster_rival, timing.speed_up) == (faster, 3)
+    assert (timing.speed_up_without_huge_pages, timing.huge_page_gain) == (2, 1.5)
+
+
+def made_up_result(model, family, speed_up, openvino_difference=0):
+    rounds = {ORT: [100], OPENVINO: [speed_up], PLUGIN: [1], SMALL_PAGES: [2]}
+    return Result(
+        model=model,
+        family=family,
+        weights="random",
+        input_shapes={"x": (1, 3)},
+        threads=1,
+        differences={ORT: 0, PLUGIN: 0, OPENVINO: openvino_difference},
+        same_top_five=None,
+        shares=None,
+        timing=summarise(rounds),
+        costs={
+            each: Cost(n / 1e3, n / 1e2, n << 20)
+            for n, each in enumerate((ORT, OPENVINO, PLUGIN), 1)
+        },
+        absences=[],
+    )
+
+
+def test_tables_sum_up_each_family_and_keep_the_contenders_apart():
+    cases = [("a", "mobile", 2), ("b", "mobile", 1), ("c", "dense", 5), ("d", "mobile", 32)]
+    families, speed, costs, _ = sections([made_up_result(*case) for case in cases])
+    assert "| mobile | 1 | 3 | **4.00x** | 2.00x | 1.00x, b | 2.00x | 2.00x |" in families
+    assert "| dense | 1 | 1 | **5.00x** |" in families
+    assert "| c | 1 | 100000.00 | 5000.00 | 1000.00 | **5.00x** (5.00-5.00) | 2.50x |" in speed
+    assert "ONNX Runtime / OpenVINO / plugin" in costs
+    assert "| a | 1 | 1 / 2 / 3 | 10 / 20 / 30 | 1 / 2 / 3 |" in costs
+
+
+def test_a_wrong_result_of_openvino_is_a_fault():
+    result = made_up_result("a", "dense", 1, openvino_difference=1e-2)
+    (fault,) = result.faults(1e-4)
+    assert fault.startswith("OpenVINO: the outputs differ by 1.0e-02")
+    assert result.faults(1e-1) == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "names"),
+    [
+        (["--filter=unet,YOLO"], ["yolov8n", "unet"]),
+        (["--filter=rest", "--width=0.5"], ["convnext_tiny-width0.5"]),
+        (["--filter=whisper,melgan", "--scale=2"], ["melgan-scale2"]),
+    ],
+)
+def test_options_choose_models_and_variants(tmp_path, arguments, names):
+    options = parse_options([f"--work-directory={tmp_path}", *arguments])
+    assert [model.name for model in options.models] == names
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--filter=unet,nothing"], "'nothing' matches none"),
+        (["--filter=piper", "--width=2"], "suits none"),
+        (["--scale=0"], "not above 0"),
+        ([__file__, "--scale=2"], "for the built-in models"),
+        (["--extras=plugin"], "not 'none' or some of"),
+        (["--json=same.md"], "both name"),
+    ],
+)
+def test_bad_options_are_refused(tmp_path, capsys, arguments, message):
+    with pytest.raises(SystemExit, match="2"):
+        parse_options([f"--work-directory={tmp_path}", *arguments])
+    assert message in capsys.readouterr().err
 
 
 def test_an_activation_is_claimable_only_where_it_was_claimed():
@@ -106,8 +188,8 @@ def test_a_worker_is_stopped_between_calls(model_file):
 
 
 def test_a_plugin_that_cannot_load_is_an_error(model_file):
-    setup = Setup(model_file, {}, threads=1, plugin=model_file)
-    with start_worker(setup) as worker, pytest.raises(RunError, match=r"with the plugin.*small"):
+    setup = Setup(model_file, {}, threads=1, contender=PLUGIN, plugin=model_file)
+    with start_worker(setup) as worker, pytest.raises(RunError, match=r"^plugin: .*small"):
         worker.call("outputs")
 
 
@@ -115,22 +197,34 @@ def test_a_crash_names_the_rival_and_the_cause(model_file):
     with start_worker(Setup(model_file, made_up_inputs(model_file, SIZES), threads=1)) as worker:
         worker.call("outputs")
         os.kill(worker.pid, signal.SIGKILL)
-        with pytest.raises(RunError, match=r"^without the plugin: the process died \(Killed\)$"):
+        with pytest.raises(RunError, match=r"^ONNX Runtime: the process died \(Killed\)$"):
             worker.call("outputs")
 
 
-def run_command(model_file, plugin):
+def test_peak_memory_is_that_of_the_session_alone(tmp_path):
+    body = """repeats = Constant<value_ints = [1, 1, 64, 64]>() large = Tile(x, repeats)
+        axes = Constant<value_ints = [2, 3]>() y = ReduceMax(large, axes)"""
+    model_file = save_model(tmp_path, body)
+    inputs = made_up_inputs(model_file, SIZES)
+    large_bytes = inputs["x"].nbytes * 64 * 64
+    with start_worker(Setup(model_file, inputs, threads=1)) as worker:
+        assert large_bytes < worker.call("cost").peak_bytes < 1.5 * large_bytes
+
+
+def run_command(model_file, plugin, *arguments, stem="results"):
     directory = model_file.parent
     options = [f"--work-directory={directory}", f"--plugin={plugin}", "--threads=1", "--seconds=0"]
     sizes = [f"--dim={name}={size}" for name, size in SIZES.items()]
-    status = main([str(model_file), *options, *sizes])
-    return status, json.loads((directory / "results.json").read_text())
+    status = main([str(model_file), *options, *sizes, *(arguments or ["--extras=none"])])
+    return status, json.loads((directory / f"{stem}.json").read_text())
 
 
 def test_the_command_reports_what_the_plugin_ran(model_file, plugin_path, capsys):
     status, record = run_command(model_file, plugin_path)
     assert (status, record["failures"]) == (0, [])
-    assert "| 2/3 (67%) | 1 |" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "| 2/3 (67%) | 1 |" in printed
+    assert (model_file.parent / "results.md").read_text() == printed
     assert list(record["results"][0]["shares"]["time_left_with_cpu"]) == ["Softsign"]
 
 
@@ -141,3 +235,31 @@ def test_the_command_fails_on_disagreement_and_without_claims(tmp_path, plugin_p
     disagreement, no_claims = record["failures"]
     assert "the outputs differ" in disagreement
     assert "the plugin claimed nothing" in no_claims
+
+
+def test_a_quick_run_has_two_contenders_and_spares_the_full_results(model_file, plugin_path):
+    status, record = run_command(model_file, plugin_path, "--quick", stem="quick")
+    (result,) = record["results"]
+    assert (status, result["shares"]) == (0, None)
+    assert list(result["timing"]["rounds"]) == ["onnxruntime", "plugin"]
+    assert not list(model_file.parent.glob("results.*"))
+
+
+def test_an_extra_that_cannot_start_fails_alone(model_file, plugin_path, monkeypatch):
+    (model_file.parent / "openvino.py").write_text("raise ImportError('out of order')")
+    monkeypatch.syspath_prepend(model_file.parent)
+    status, record = run_command(model_file, plugin_path, "--extras=openvino")
+    (failure,) = record["failures"]
+    assert (status, failure.endswith("OpenVINO: out of order")) == (1, True)
+    assert record["results"][0]["timing"]["faster_rival"] == "onnxruntime"
+
+
+@pytest.mark.skipif(
+    not importlib.util.find_spec("openvino"), reason="only scripts/onnx-models installs OpenVINO"
+)
+def test_openvino_agrees_and_never_loads_its_telemetry(model_file, plugin_path, monkeypatch):
+    (model_file.parent / "openvino_telemetry.py").write_text("raise RuntimeError('loaded')")
+    monkeypatch.syspath_prepend(model_file.parent)
+    status, record = run_command(model_file, plugin_path, "--extras=openvino")
+    assert (status, record["failures"]) == (0, [])
+    assert record["results"][0]["differences"]["openvino"] < 1e-4
