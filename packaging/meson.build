@@ -1,4 +1,4 @@
-install_headers('../include/padfuse.h')
+install_headers('../include/padfuse.h', '../include/padfuse_network.h')
 
 import('pkgconfig').generate(
   padfuse_libraries,

@@ -1,4 +1,5 @@
-// Conversion between channels-last views and dense channels-first tensors.
+#include "channels_first.h"
+
 #include "base/status.h"
 #include "dispatch.h"
 #include "layer/descriptor.h"
@@ -23,32 +24,40 @@ static void join_rows(pf_view *view) {
     }
 }
 
-static void convert_rows(padfuse_type type, const pf_view *view, const char *source, char *target,
+void pf_convert_pixels(const pf_conversion *job) {
+    const size_t element = (size_t)pf_element_size(job->type);
+    const pf_transpose_fn transpose = element == 1 ? transpose_bytes : job->kernels->transpose;
+    const size_t block = 64; // pixels whose cache lines stay near while all their channels move
+    for (size_t done = 0; done < job->pixels; done += block) {
+        const size_t pixels = job->pixels - done < block ? job->pixels - done : block;
+        char *first = (char *)(job->first + done * element);
+        char *last = (char *)(job->last + done * job->pitch);
+        if (job->to_last)
+            transpose(first, job->plane, last, job->pitch, job->channels, pixels);
+        else
+            transpose(last, job->pitch, first, job->plane, pixels, job->channels);
+    }
+}
+
+static void convert_rows(padfuse_type type, const pf_view *view, pf_address first, pf_address last,
                          bool to_last) {
     const size_t element = (size_t)pf_element_size(type);
-    const pf_transpose_fn transpose =
-        element == 1 ? transpose_bytes : pf_kernels_for(PADFUSE_ISA_AUTO, type)->transpose;
-    const size_t channels = view->pixel / element;
     const size_t width = (size_t)view->size[PF_X];
-    const size_t plane = (size_t)(view->size[PF_Z] * view->size[PF_Y]) * width * element;
-    const size_t pitch = view->stride[PF_X];
-    const size_t block = 64; // pixels whose cache lines stay near while all their channels move
-
+    pf_conversion job = {.type = type,
+                         .kernels = pf_kernels_for(PADFUSE_ISA_AUTO, type),
+                         .to_last = to_last,
+                         .plane = (size_t)(view->size[PF_Z] * view->size[PF_Y]) * width * element,
+                         .pitch = view->stride[PF_X],
+                         .channels = view->pixel / element,
+                         .pixels = width};
     const pf_range rows[PF_X] = {
         {0, view->size[PF_BATCH]}, {0, view->size[PF_Z]}, {0, view->size[PF_Y]}};
     int64_t row[PF_AXES] = {0};
     do {
         const size_t in_plane = (size_t)(row[PF_Z] * view->size[PF_Y] + row[PF_Y]) * width;
-        for (size_t x = 0; x < width; x += block) {
-            const size_t pixels = width - x < block ? width - x : block;
-            const size_t last = pf_view_offset(view, row) + x * pitch;
-            const size_t first =
-                (size_t)row[PF_BATCH] * channels * plane + (in_plane + x) * element;
-            if (to_last)
-                transpose(source + first, plane, target + last, pitch, channels, pixels);
-            else
-                transpose(source + last, pitch, target + first, plane, pixels, channels);
-        }
+        job.first = first + (size_t)row[PF_BATCH] * job.channels * job.plane + in_plane * element;
+        job.last = last + pf_view_offset(view, row);
+        pf_convert_pixels(&job);
     } while (pf_next_position(row, rows, PF_X));
 }
 
@@ -71,7 +80,8 @@ static padfuse_status convert(padfuse_type type, int rank, const padfuse_shape *
     if (pf_views_overlap(source, to_last ? &first : &last, destination, to_last ? &last : &first))
         return pf_invalid("destination: must not overlap the source");
     join_rows(&last);
-    convert_rows(type, &last, source, destination, to_last);
+    convert_rows(type, &last, (pf_address)(to_last ? source : destination),
+                 (pf_address)(to_last ? destination : source), to_last);
     return pf_ok();
 }
 

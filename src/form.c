@@ -69,5 +69,6 @@ pf_sublayer pf_in_form(pf_sublayer layer, const pf_choice *form) {
     layer.method = form->method;
     layer.kernels = form->kernels;
     layer.variant = form->estimate.variant;
+    layer.packed_size = form->estimate.packed_size;
     return layer;
 }

@@ -16,6 +16,7 @@ kernel_sources = {
     'dense': dense_kernels,
     'depthwise': depthwise_kernels,
     'fft': files('methods/fft/kernels/butterflies.c'),
+    'network': files('network/kernels/operations.c'),
     'planar': planar_kernels,
     'pool': files('methods/pool/kernels/reduce.c'),
     'winograd': winograd_kernels,
@@ -30,7 +31,7 @@ kernel_sources = {
   },
 }
 integer_methods = ['dense', 'depthwise', 'pool', 'winograd']
-float_methods = integer_methods + ['fft']
+float_methods = integer_methods + ['fft', 'network']
 
 # Lightly optimised builds leave some of the kernels' loops rolled, which is slow but right.
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
@@ -149,6 +150,14 @@ foreach name : ['generic', 'generic_8bit', 'avx2', 'avx2_8bit', 'avx512', 'avx51
   table_lines += name in tables ? ['extern const pf_kernels @0@;'.format(symbol)] : []
   table_lines += '#define PF_@0@ @1@'.format(name.to_upper(), name in tables ? '(&@0@)'.format(symbol) : 'NULL')
 endforeach
+network_tables = []
+foreach name, table : tables
+  if 'network' in table[3]
+    table_lines += 'extern const struct pf_network_kernels pf_@0@_network;'.format(name)
+    network_tables += '&pf_@0@_network'.format(name)
+  endif
+endforeach
+table_lines += '#define PF_NETWORK_TABLES ' + ', '.join(network_tables)
 configure_file(
   input: 'built_tables.h.in',
   output: 'built_tables.h',
@@ -158,6 +167,7 @@ configure_file(
 core_args = library_args + ['-DPF_VERSION="@0@"'.format(meson.project_version())]
 padfuse_libraries = both_libraries(
   'padfuse',
+  'band.c',
   'channels_first.c',
   'choose.c',
   features_source,
@@ -218,6 +228,32 @@ padfuse_libraries = both_libraries(
   'methods/winograd/plan.c',
   'methods/winograd/run.c',
   'methods/winograd/scheme.c',
+  'network/arena.c',
+  'network/chain.c',
+  'network/chain_cost.c',
+  'network/chains.c',
+  'network/check.c',
+  'network/create.c',
+  'network/dispatch.c',
+  'network/fold.c',
+  'network/heap.c',
+  'network/lower.c',
+  'network/operators.c',
+  'network/ops/depth_to_space.c',
+  'network/ops/elementwise.c',
+  'network/ops/layer.c',
+  'network/ops/norm.c',
+  'network/ops/pad.c',
+  'network/ops/ports.c',
+  'network/ops/resize.c',
+  'network/ops/views.c',
+  'network/order.c',
+  'network/plan.c',
+  'network/report.c',
+  'network/roots.c',
+  'network/run.c',
+  'network/shapes.c',
+  'network/sharing.c',
   'operator.c',
   'passes.c',
   'plan.c',

@@ -16,7 +16,7 @@ void *pf_allocate(const padfuse_desc *desc, int64_t size) {
                                   : malloc(padded);
 }
 
-static pf_epilogue make_epilogue(const padfuse_desc *desc) {
+pf_epilogue pf_make_epilogue(const padfuse_desc *desc) {
     pf_epilogue epilogue = {.activation = desc->activation,
                             .min = -INFINITY,
                             .max = INFINITY,
@@ -106,7 +106,7 @@ padfuse_status pf_operator_create(const padfuse_desc *desc, const padfuse_weight
     padfuse_operator *made = (padfuse_operator *)block;
     *made = (padfuse_operator){.desc = *desc,
                                .tuning = choice->tuning,
-                               .epilogue = make_epilogue(desc),
+                               .epilogue = pf_make_epilogue(desc),
                                .sublayers = (pf_sublayer *)(block + sublayers_at),
                                .sublayer_count = sublayers,
                                .allocation = allocation};

@@ -13,6 +13,9 @@ struct padfuse_operator {
     void *allocation;
 };
 
+// From the descriptor's activation alone, and so without what 8 bits add.
+pf_epilogue pf_make_epilogue(const padfuse_desc *desc);
+
 // Through the descriptor's allocator, with room for pf_align. NULL on failure.
 void *pf_allocate(const padfuse_desc *desc, int64_t size);
 

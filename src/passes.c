@@ -17,6 +17,12 @@ static void narrow_to_phase(const padfuse_plan *plan, int given, pf_pass *pass) 
         pass->phase_step = (pf_steps){0, pass->output.stride[a], pass->residual.stride[a]};
         pass->channels *= joined;
     }
+    if (given == 0) {
+        pass->rows.first = phase.first_output;
+        pass->rows.step = desc->stride[given];
+        // A band would cut the pixels of joined phases.
+        pass->rows.grain = joined > 1 ? PADFUSE_MAX_SIZE : 1;
+    }
     pass->axes[a] = phase.axis;
     pass->origin.output += (size_t)phase.first_output * pass->output.stride[a];
     pass->origin.residual += (size_t)phase.first_output * pass->residual.stride[a];
@@ -27,11 +33,13 @@ static void narrow_to_phase(const padfuse_plan *plan, int given, pf_pass *pass) 
 
 pf_pass pf_pass_outline(const padfuse_plan *plan, int64_t index) {
     const padfuse_operator *op = plan->op;
-    pf_pass pass = {.layer = &op->sublayers[index],
-                    .channels = plan->info.geometry.output.channels,
-                    .input = plan->input,
-                    .output = plan->output,
-                    .residual = plan->residual};
+    pf_pass pass = {
+        .layer = &op->sublayers[index],
+        .channels = plan->info.geometry.output.channels,
+        .input = plan->input,
+        .output = plan->output,
+        .residual = plan->residual,
+        .rows = {.axis = pf_axis_of(plan->rank, 0), .step = 1, .pixels = 1, .grain = 1}};
     memcpy(pass.axes, plan->axes, sizeof pass.axes);
     const bool is_phase = op->desc.kind == PADFUSE_DECONV && pass.layer->taps != 0;
     for (int given = 0; given < op->desc.rank && is_phase; given++)
@@ -45,6 +53,8 @@ static void reorder(pf_pass *pass, const uint8_t order[PF_AXES]) {
     pf_view *const to[] = {&pass->input, &pass->output, &pass->residual};
     for (int a = 0; a < PF_AXES; a++) {
         pass->axes[a] = was.axes[order[a]];
+        if (order[a] == was.rows.axis)
+            pass->rows.axis = a;
         for (size_t i = 0; i < PF_COUNT_OF(to); i++) {
             to[i]->size[a] = from[i]->size[order[a]];
             to[i]->stride[a] = from[i]->stride[order[a]];

@@ -7,16 +7,16 @@
 #include "passes.h"
 
 // Fills in everything but the passes.
-static padfuse_status outline(const padfuse_operator *op, const padfuse_shape *input,
-                              const padfuse_plan_options *options, padfuse_plan *plan) {
-    if (op == NULL)
-        return pf_invalid("op: must not be NULL");
+static padfuse_status outline(const padfuse_operator *op, const pf_plan_request *request,
+                              padfuse_plan *plan) {
     const padfuse_desc *desc = &op->desc;
-    *plan = (padfuse_plan){.op = op,
+    const padfuse_shape *input = &request->input;
+    const padfuse_plan_options *options = &request->options;
+    *plan = (padfuse_plan){.info.geometry = request->geometry,
+                           .op = op,
                            .rank = desc->rank,
                            .release = desc->release,
                            .allocator_context = desc->allocator_context};
-    PF_TRY(pf_resolve(desc, input, &plan->info.geometry));
     const padfuse_shape *output = &plan->info.geometry.output;
     const int64_t element = pf_element_size(desc->type);
     PF_TRY(
@@ -25,6 +25,9 @@ static padfuse_status outline(const padfuse_operator *op, const padfuse_shape *i
                         &plan->output));
     PF_TRY(pf_view_make(PF_RESIDUAL, element, desc->rank, output, options->residual_strides,
                         &plan->residual));
+    // The methods tell from these whether a tensor comes from memory.
+    plan->input.extent *= !request->input_is_cached;
+    plan->output.extent *= !request->output_is_cached;
     pf_make_axes(desc, input, &plan->info.geometry, plan->axes);
     plan->index_bytes = output->channels * (int64_t)sizeof(int64_t);
     for (int a = 0; a < PF_AXES; a++)
@@ -48,14 +51,8 @@ static int64_t blocking_size(const pf_sublayer *first) {
 // Each phase of a transposed layer reads the whole input. If their weights are so few that they
 // cost nothing to read again, the phases take turns at pieces of it that stay in the cache.
 static int64_t count_turns(const padfuse_plan *plan) {
-    const padfuse_desc *desc = &plan->op->desc;
-    if (plan->pass_count == 1)
-        return 1;
-    int64_t weights = pf_size_mul(desc->in_channels / desc->groups, desc->out_channels);
-    for (int axis = 0; axis < desc->rank; axis++)
-        weights = pf_size_mul(weights, desc->kernel[axis]);
     const pf_tuning *tuning = &plan->op->tuning;
-    if (weights > tuning->l1_size / 16)
+    if (plan->pass_count == 1 || pf_weight_count(&plan->op->desc) > tuning->l1_size / 16)
         return 1;
     return pf_clamp((int64_t)plan->input.extent / (tuning->l2_size / 2), 1, 64);
 }
@@ -119,12 +116,27 @@ static padfuse_status lay_out(const padfuse_plan *plan, plan_layout *layout) {
     return pf_ok();
 }
 
+static padfuse_status make_request(const padfuse_operator *op, const padfuse_shape *input,
+                                   const padfuse_plan_options *options, pf_plan_request *request) {
+    *request = (pf_plan_request){.options = padfuse_plan_options_init()};
+    if (options != NULL)
+        PF_TRY(pf_read_sized(&request->options, sizeof request->options, options,
+                             offsetof(padfuse_plan_options, memory),
+                             "struct_size: the options must come from padfuse_plan_options_init"));
+    if (op == NULL)
+        return pf_invalid("op: must not be NULL");
+    PF_TRY(pf_resolve(&op->desc, input, &request->geometry));
+    request->input = *input;
+    return pf_ok();
+}
+
 padfuse_status padfuse_plan_size(const padfuse_operator *op, const padfuse_shape *input,
                                  size_t *size) {
-    const padfuse_plan_options options = padfuse_plan_options_init();
+    pf_plan_request request;
     padfuse_plan plan;
     plan_layout layout;
-    PF_TRY(outline(op, input, &options, &plan));
+    PF_TRY(make_request(op, input, NULL, &request));
+    PF_TRY(outline(op, &request, &plan));
     PF_TRY(lay_out(&plan, &layout));
     if (size == NULL)
         return pf_invalid("size: must not be NULL");
@@ -132,15 +144,12 @@ padfuse_status padfuse_plan_size(const padfuse_operator *op, const padfuse_shape
     return pf_ok();
 }
 
-padfuse_status padfuse_plan_create(const padfuse_operator *op, const padfuse_shape *input,
-                                   const padfuse_plan_options *options, padfuse_plan **plan) {
-    padfuse_plan_options copy = padfuse_plan_options_init();
-    if (options != NULL)
-        PF_TRY(pf_read_sized(&copy, sizeof copy, options, offsetof(padfuse_plan_options, memory),
-                             "struct_size: the options must come from padfuse_plan_options_init"));
+padfuse_status pf_plan_create(const padfuse_operator *op, const pf_plan_request *request,
+                              padfuse_plan **plan) {
+    padfuse_plan_options copy = request->options;
     padfuse_plan draft;
     plan_layout layout;
-    PF_TRY(outline(op, input, &copy, &draft));
+    PF_TRY(outline(op, request, &draft));
     PF_TRY(lay_out(&draft, &layout));
     if (plan == NULL)
         return pf_invalid("plan: must not be NULL");
@@ -168,6 +177,13 @@ padfuse_status padfuse_plan_create(const padfuse_operator *op, const padfuse_sha
     made->info.workspace_size = (size_t)workspace;
     *plan = made;
     return pf_ok();
+}
+
+padfuse_status padfuse_plan_create(const padfuse_operator *op, const padfuse_shape *input,
+                                   const padfuse_plan_options *options, padfuse_plan **plan) {
+    pf_plan_request request;
+    PF_TRY(make_request(op, input, options, &request));
+    return pf_plan_create(op, &request, plan);
 }
 
 void padfuse_plan_destroy(padfuse_plan *plan) {

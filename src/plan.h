@@ -20,4 +20,17 @@ struct padfuse_plan {
     void *allocation; // NULL in the caller's memory
 };
 
+typedef struct {
+    padfuse_shape input;
+    padfuse_geometry geometry; // its pads need not be those of the operator's descriptor
+    padfuse_plan_options options;
+    bool input_is_cached, output_is_cached; // only a band of it is ever stored
+} pf_plan_request;
+
+padfuse_status pf_plan_create(const padfuse_operator *op, const pf_plan_request *request,
+                              padfuse_plan **plan);
+
+// One part of a run, with no checks. The call's addresses are those of the whole tensors.
+void pf_run_passes(const padfuse_plan *plan, const pf_call *given);
+
 #endif

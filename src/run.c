@@ -79,12 +79,28 @@ static padfuse_status read_buffers(const padfuse_plan *plan, const padfuse_buffe
     return check_overlaps(plan, buffers, workers);
 }
 
+void pf_run_passes(const padfuse_plan *plan, const pf_call *given) {
+    pf_call call = *given;
+    call.parts *= plan->turns;
+    for (int64_t turn = 0; turn < plan->turns; turn++) {
+        call.part = given->part * plan->turns + turn;
+        for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++) {
+            call.output = given->output + pass->origin.output;
+            call.residual = given->residual + pass->origin.residual;
+            if (pass->units != 0)
+                pass->layer->method->run(pass, &call);
+        }
+    }
+}
+
 static void run_part(const padfuse_plan *plan, const padfuse_buffers *buffers, size_t worker,
                      size_t part, size_t parts) {
     if (plan->info.geometry.output.batch == 0 || part >= plan->info.useful_parts)
         return;
     pf_call call = {
         .input = (pf_address)buffers->input,
+        .output = (pf_address)buffers->output,
+        .residual = (pf_address)buffers->residual,
         .indices = buffers->indices,
         .workspace = pf_align((char *)buffers->workspace + worker * plan->info.workspace_size),
         .epilogue = plan->op->epilogue,
@@ -92,15 +108,7 @@ static void run_part(const padfuse_plan *plan, const padfuse_buffers *buffers, s
         .parts = (int64_t)(parts < plan->info.useful_parts ? parts : plan->info.useful_parts),
     };
     call.epilogue.residual = buffers->residual != NULL;
-    call.part *= plan->turns;
-    call.parts *= plan->turns;
-    for (const int64_t end = call.part + plan->turns; call.part < end; call.part++)
-        for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++) {
-            call.output = (pf_address)buffers->output + pass->origin.output;
-            call.residual = (pf_address)buffers->residual + pass->origin.residual;
-            if (pass->units != 0)
-                pass->layer->method->run(pass, &call);
-        }
+    pf_run_passes(plan, &call);
 }
 
 padfuse_status padfuse_run_part(const padfuse_plan *plan, const padfuse_buffers *buffers,

@@ -118,7 +118,7 @@ static void depthwise_borders_are_staged_round_an_interior_in_place(void **state
 static bool ends_in_part_of_a_tile(const pf_pass *pass) {
     const pf_depthwise_blocking *blocking = boxes_in_place(pass);
     const int64_t outputs = pass->axes[PF_X].output;
-    return blocking != NULL && blocking->axes[PF_X].boxes == 1 &&
+    return blocking != NULL && blocking->axes[PF_X].size >= pass->axes[PF_X].output &&
            outputs > blocking->kernel->pixels && outputs % blocking->kernel->pixels != 0;
 }
 

@@ -38,8 +38,8 @@ static void force_variant(test_rig *rig, pf_winograd_variant variant) {
 typedef struct {
     test_layer layer;
     expectation expected;
-    pf_tuning tuning;                                    // for the rig
-    bool (*takes_path)(const pf_winograd_blocking *how); // unless NULL, it must hold
+    pf_tuning tuning;                        // for the rig
+    bool (*takes_path)(const pf_pass *pass); // unless NULL, it must hold
 } trial;
 
 __attribute__((format(printf, 3, 4))) static trial trial_new(padfuse_type type, bool has_residual,
@@ -83,7 +83,7 @@ static void check_variant(const trial *given, padfuse_isa isa, pf_winograd_varia
     rig.layer = &given->layer;
     force_variant(&rig, variant);
     require_name(&rig, &variant);
-    REQUIRE(given->takes_path == NULL || given->takes_path(rig.plan->passes[0].blocking),
+    REQUIRE(given->takes_path == NULL || given->takes_path(rig.plan->passes),
             "%s takes another path", padfuse_isa_name(isa));
     verify(&rig, &given->expected);
     rig_close(&rig);
@@ -111,7 +111,7 @@ static void check_schemes(trial given, pf_scheme y, pf_scheme x, int tiles) {
 }
 
 // With a residual where the type has one. The sizes of the caches are the same on every CPU.
-static trial path_trial(padfuse_type type, bool (*takes_path)(const pf_winograd_blocking *how),
+static trial path_trial(padfuse_type type, bool (*takes_path)(const pf_pass *pass),
                         const char *notation, const char *border) {
     trial made = trial_new(type, type == PADFUSE_F32, "%s border=%s", notation, border);
     made.tuning = pf_portable_tuning();
@@ -142,7 +142,8 @@ static void every_transform_is_right(void **state) {
     }
 }
 
-static bool has_adjacent_pieces(const pf_winograd_blocking *how) {
+static bool has_adjacent_pieces(const pf_pass *pass) {
+    const pf_winograd_blocking *how = pass->blocking;
     return pf_adjacent_pieces(&how->form.shape.axes[PF_X], 0) > 1;
 }
 
@@ -165,7 +166,8 @@ static void adjacent_pieces_are_right(void **state) {
 
 enum { MANY_CHANNELS = 75 };
 
-static bool has_channel_blocks(const pf_winograd_blocking *how) {
+static bool has_channel_blocks(const pf_pass *pass) {
+    const pf_winograd_blocking *how = pass->blocking;
     return 2 * how->input_strip.channels < MANY_CHANNELS &&
            how->output_strip.pixel < how->products.tile;
 }
@@ -186,7 +188,8 @@ static void blocks_of_channels_are_right(void **state) {
     }
 }
 
-static bool has_dilated_strips(const pf_winograd_blocking *how) {
+static bool has_dilated_strips(const pf_pass *pass) {
+    const pf_winograd_blocking *how = pass->blocking;
     return how->form.shape.axes[PF_X].spacing > 1 && how->input_strip.tiles > 1 &&
            how->output_strip.tiles > 1;
 }
@@ -206,8 +209,11 @@ static void dilated_strips_are_right(void **state) {
 }
 
 // Then one strip meets neither end of the row.
-static bool has_three_strips(const pf_winograd_blocking *how) {
-    return how->tiles[PF_X].end > 3 * how->input_strip.tiles;
+static bool has_three_strips(const pf_pass *pass) {
+    const pf_winograd_blocking *how = pass->blocking;
+    pf_range tiles[PF_AXES];
+    pf_count_winograd_tiles(pass, &how->form.shape, tiles);
+    return tiles[PF_X].end > 3 * how->input_strip.tiles;
 }
 
 // With no outer axis to transform, the strips inside the row are read in place.

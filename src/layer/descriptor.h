@@ -2,6 +2,8 @@
 #ifndef PF_LAYER_DESCRIPTOR_H
 #define PF_LAYER_DESCRIPTOR_H
 
+#include <math.h>
+
 #include "layer/types.h"
 
 static const float pf_default_slope = 0.01F;
@@ -19,6 +21,7 @@ padfuse_status pf_desc_read(const padfuse_desc *given, padfuse_desc *desc);
 padfuse_status pf_check_tensor_kind(padfuse_type type, int rank);
 padfuse_status pf_check_window(const padfuse_desc *desc, int axis);
 padfuse_status pf_check_padding(const padfuse_desc *desc);
+padfuse_status pf_check_activation(const padfuse_desc *desc);
 
 static inline bool pf_is_pool(const padfuse_desc *desc) {
     return desc->kind != PADFUSE_CONV && desc->kind != PADFUSE_DECONV;
@@ -26,6 +29,17 @@ static inline bool pf_is_pool(const padfuse_desc *desc) {
 
 static inline bool pf_is_adaptive(const padfuse_desc *desc) {
     return desc->adaptive_size[0] != PADFUSE_UNSET;
+}
+
+static inline int64_t pf_dilated_kernel(const padfuse_desc *desc, int axis) {
+    return (desc->kernel[axis] - 1) * desc->dilation[axis] + 1;
+}
+
+// Whether its activation has an upper bound.
+static inline bool pf_caps_outputs(const padfuse_desc *desc) {
+    return desc->activation == PADFUSE_ACT_RELU6 || desc->activation == PADFUSE_ACT_SIGMOID ||
+           desc->activation == PADFUSE_ACT_TANH ||
+           (desc->activation == PADFUSE_ACT_CLAMP && desc->clamp_max < INFINITY);
 }
 
 static inline bool pf_is_quantised(const padfuse_desc *desc) {

@@ -4,14 +4,10 @@
 #include "layer/descriptor.h"
 #include "layer/view.h"
 
-static int64_t extent_of(const padfuse_desc *desc, int axis) {
-    return (desc->kernel[axis] - 1) * desc->dilation[axis] + 1;
-}
-
 static void resolve_same(const padfuse_desc *desc, int axis, int64_t size, int64_t *before,
                          int64_t *after) {
     const int64_t stride = desc->stride[axis];
-    const int64_t excess = extent_of(desc, axis) - stride;
+    const int64_t excess = pf_dilated_kernel(desc, axis) - stride;
     const bool transposed = desc->kind == PADFUSE_DECONV;
     const int64_t total = transposed ? excess : excess + pf_round_up(size, stride) - size;
     const int64_t shared = pf_max(total, 0);
@@ -27,19 +23,19 @@ void pf_resolve_pads(const padfuse_desc *desc, int axis, int64_t size, int64_t *
     switch (desc->pad_rule[axis]) {
     case PADFUSE_PAD_SAME:
     case PADFUSE_PAD_SAME_LOWER: resolve_same(desc, axis, size, before, after); break;
-    case PADFUSE_PAD_CAUSAL: *before = extent_of(desc, axis) - 1; break;
-    case PADFUSE_PAD_FULL: *before = *after = extent_of(desc, axis) - 1; break;
-    case PADFUSE_PAD_HALF: *before = *after = extent_of(desc, axis) / 2; break;
+    case PADFUSE_PAD_CAUSAL: *before = pf_dilated_kernel(desc, axis) - 1; break;
+    case PADFUSE_PAD_FULL: *before = *after = pf_dilated_kernel(desc, axis) - 1; break;
+    case PADFUSE_PAD_HALF: *before = *after = pf_dilated_kernel(desc, axis) / 2; break;
     default: break;
     }
 }
 
-static int64_t output_size(const padfuse_desc *desc, int axis, int64_t size, int64_t before,
-                           int64_t after) {
+int64_t pf_output_size(const padfuse_desc *desc, int axis, int64_t size, int64_t before,
+                       int64_t after) {
     if (pf_is_adaptive(desc))
         return desc->adaptive_size[axis];
     const int64_t stride = desc->stride[axis];
-    const int64_t extent = extent_of(desc, axis);
+    const int64_t extent = pf_dilated_kernel(desc, axis);
     if (desc->kind == PADFUSE_DECONV)
         return (size - 1) * stride + extent - before - after + desc->extra[axis];
     const int64_t room = size + before + after - extent;
@@ -62,7 +58,7 @@ padfuse_status pf_resolve(const padfuse_desc *desc, const padfuse_shape *input,
         int64_t *before = &resolved.pad_before[axis];
         int64_t *after = &resolved.pad_after[axis];
         pf_resolve_pads(desc, axis, input->size[axis], before, after);
-        const int64_t size = output_size(desc, axis, input->size[axis], *before, *after);
+        const int64_t size = pf_output_size(desc, axis, input->size[axis], *before, *after);
         if (size < 1)
             return pf_invalid("kernel: with this pad, the input's size leaves no output");
         if (size > PADFUSE_MAX_SIZE)
@@ -103,7 +99,7 @@ padfuse_status padfuse_crop_to_size(padfuse_desc *desc, const padfuse_shape *inp
     int64_t totals[PADFUSE_MAX_RANK] = {0};
     for (int axis = 0; axis < checked.rank; axis++) {
         PF_TRY_COUNT(size[axis], "size");
-        totals[axis] = output_size(&checked, axis, input->size[axis], 0, 0) - size[axis];
+        totals[axis] = pf_output_size(&checked, axis, input->size[axis], 0, 0) - size[axis];
         if (totals[axis] > PADFUSE_MAX_SIZE)
             return pf_too_large("size: the crop would pass 2147483647");
     }

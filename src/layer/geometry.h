@@ -4,11 +4,14 @@
 
 #include "layer/axis.h"
 
-// Both take a checked descriptor.
+// These take a checked descriptor.
 padfuse_status pf_resolve(const padfuse_desc *desc, const padfuse_shape *input,
                           padfuse_geometry *geometry);
 void pf_resolve_pads(const padfuse_desc *desc, int axis, int64_t size, int64_t *before,
                      int64_t *after);
+// It may be below 1, or too large.
+int64_t pf_output_size(const padfuse_desc *desc, int axis, int64_t size, int64_t before,
+                       int64_t after);
 
 // An axis on which each output reads the input at its own index.
 pf_axis pf_plain_axis(int64_t size);

@@ -153,7 +153,7 @@ static padfuse_status check_pool_fields(const padfuse_desc *desc) {
     return pf_ok();
 }
 
-static padfuse_status check_activation(const padfuse_desc *desc) {
+padfuse_status pf_check_activation(const padfuse_desc *desc) {
     if ((unsigned)desc->activation > PADFUSE_ACT_GELU)
         return pf_invalid("activation (act): unknown function");
     if (desc->activation != PADFUSE_ACT_CLAMP && desc->clamp_min != -INFINITY)
@@ -225,7 +225,7 @@ padfuse_status pf_desc_read(const padfuse_desc *given, padfuse_desc *desc) {
     for (int axis = 0; axis < desc->rank; axis++)
         PF_TRY(check_axis_for_kind(desc, axis));
     PF_TRY(check_pool_fields(desc));
-    PF_TRY(check_activation(desc));
+    PF_TRY(pf_check_activation(desc));
     PF_TRY(check_quantisation(desc));
     return check_options(desc);
 }

@@ -6,6 +6,18 @@
 #include "base/status.h"
 #include "layer/descriptor.h"
 
+void pf_kernel_of(const padfuse_desc *desc, int64_t kernel[PF_AXES]) {
+    for (int a = 0; a < PF_AXES; a++)
+        kernel[a] = a < pf_axis_of(desc->rank, 0) ? 1 : desc->kernel[a - pf_axis_of(desc->rank, 0)];
+}
+
+int64_t pf_weight_count(const padfuse_desc *desc) {
+    int64_t count = pf_size_mul(desc->in_channels / desc->groups, desc->out_channels);
+    for (int axis = 0; axis < desc->rank; axis++)
+        count = pf_size_mul(count, desc->kernel[axis]);
+    return count;
+}
+
 // Each preset from its outermost axis in: group, output, taps, input.
 static const char *const presets[] = {
     [PADFUSE_WEIGHTS_OHWI] = "goti", [PADFUSE_WEIGHTS_OIHW] = "goit",

@@ -13,6 +13,11 @@ typedef struct {
     int64_t origin, group_stride, out_stride, in_stride, tap_stride[PF_AXES]; // in elements
 } pf_weights;
 
+// A convolution's kernel along the library's axes, and the number of its weights, which may be
+// saturated.
+void pf_kernel_of(const padfuse_desc *desc, int64_t kernel[PF_AXES]);
+int64_t pf_weight_count(const padfuse_desc *desc);
+
 padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *given,
                                pf_weights *weights);
 

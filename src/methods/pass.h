@@ -23,11 +23,24 @@ typedef struct pf_sublayer {
     const struct pf_method *method;
     const pf_kernels *kernels;
     pf_variant variant;
+    int64_t packed_size;
     // Its memory:
     char *packed;
     const void *fill;                    // what a filled tap reads, for each input channel
     const struct pf_sublayer *next_form; // or NULL
 } pf_sublayer;
+
+// Where a pass has the rows of its layer, which are the outputs along the first spatial axis. A
+// band of them runs as a copy of the pass that is cropped along that axis, with the same blocking.
+// So a method counts its boxes when it runs, from the axes that it is given.
+typedef struct {
+    int axis;
+    int64_t first, step; // a phase has only some of them
+    int64_t pixels;      // outputs along `axis` for each: more than 1 if the method has joined rows
+    // Set by the method. A band that starts and ends on a multiple of `grain` has the bits of the
+    // whole pass, provided that it can read `overreach` positions past its last window.
+    int64_t grain, overreach;
+} pf_pass_rows;
 
 // A sublayer over one input shape.
 typedef struct {
@@ -40,6 +53,7 @@ typedef struct {
     // only those before `kept.end`, and this is the step from one phase to the next.
     pf_range kept;
     pf_steps phase_step;
+    pf_pass_rows rows;
     // Set by the method:
     void *blocking;
     int64_t workspace_size;

@@ -44,6 +44,7 @@ FAMILIES: dict[str, list[Family]] = {
     "reduce_8bit.c": [Family(r"max_\d+", False), Family("sum_bytes", False)],
     "planes.c": [Family(r"planes_\d+x\d+", True)],
     "butterflies.c": [Family("forward|inverse|multiply|multiply_add", False)],
+    "operations.c": [Family(r"elementwise_\w+|moments|resample", False)],
     "gather.c": [],  # has arithmetic only in 8 bits
     "product.c": [Family(r"product_\d+x\d+", True)],
     # Its `stage` has arithmetic only in 8 bits.

@@ -23,8 +23,12 @@ static void pack(const pf_sublayer *layer, const pf_weights *weights) {
         pf_store_bias(weights, c, 0, (uint32_t *)layer->packed + c);
 }
 
+static int64_t count_rows(const pf_pass *pass) {
+    return pass->axes[PF_BATCH].output * pass->axes[PF_Z].output * pass->axes[PF_Y].output;
+}
+
 static void plan(pf_pass *pass) {
-    pass->units = pass->axes[PF_BATCH].output * pass->axes[PF_Z].output * pass->axes[PF_Y].output;
+    pass->units = count_rows(pass);
     pf_name_pass(pass, "bias");
 }
 
@@ -62,7 +66,7 @@ static void run(const pf_pass *pass, const pf_call *call) {
         const int given = a - pf_axis_of(desc->rank, 0);
         finders[a] = given < 0 ? (pf_phase_finder){1, 1, 1, 1} : pf_phase_finder_of(desc, given);
     }
-    const pf_range share = pf_share(pass->units, call->part, call->parts);
+    const pf_range share = pf_share(count_rows(pass), call->part, call->parts);
     for (int64_t row = share.begin; row < share.end; row++) {
         int64_t at[PF_AXES] = {0};
         pf_position_of(row, rows, PF_X, at);

@@ -35,6 +35,10 @@ static void join_rows(pf_pass *pass) {
         if (pass->axes[a].output == 0 || !follows_row(views[0], a) || !follows_row(views[1], a) ||
             !follows_row(views[2], a))
             return;
+        if (a == pass->rows.axis) {
+            pass->rows.axis = PF_X;
+            pass->rows.pixels = pass->axes[PF_X].output;
+        }
         for (size_t i = 0; i < PF_COUNT_OF(views); i++) {
             views[i]->size[PF_X] *= views[i]->size[a];
             views[i]->size[a] = 1;
@@ -91,6 +95,9 @@ void pf_dense_plan(pf_pass *pass) {
         pixels *= blocking->box[a];
         pass->units = pf_size_mul(pass->units, pf_ceil_div(size, blocking->box[a]));
     }
+    // The lanes that a pixel's taps fall in depend on the others in its tile, and so on its box.
+    if (kernel->dot && layer->taps > 1)
+        pass->rows.grain = pf_max(pass->rows.grain, blocking->box[pass->rows.axis]);
     const int64_t panels = pf_dense_panel_count(layer);
     blocking->panels = pf_even_piece(
         panels, pf_cache_share(layer, WEIGHT_SHARE) / pf_max(pf_dense_panel_size(layer), 1), 1);

@@ -120,11 +120,9 @@ static void choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) {
 void pf_depthwise_choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) {
     choose_tile(pass, blocking);
     const int along = blocking->fold > 1 ? PF_Y : PF_X;
-    for (int a = 0; a < PF_AXES; a++) {
+    for (int a = 0; a < PF_AXES; a++)
         blocking->axes[a] = a == along ? axis_for_lines(&pass->axes[a], blocking->kernel)
                                        : make_box_axis(&pass->axes[a], a == PF_Y);
-        blocking->axes[a].boxes = pass->axes[a].output;
-    }
 }
 
 double pf_depthwise_cycles(const pf_sublayer *layer, const pf_forecast *forecast) {

@@ -19,7 +19,6 @@ typedef struct {
 typedef struct {
     int64_t size;    // outputs in a box
     int64_t spacing; // between them: dilated windows share inputs only with those this far away
-    int64_t boxes;
     int64_t advance, taps;
     int64_t output_step, tap_step; // in positions
 } pf_box_axis;
@@ -67,6 +66,20 @@ static inline int64_t pf_depthwise_weights_size(const pf_sublayer *layer, int64_
 
 static inline int64_t pf_box_inputs(const pf_box_axis *axis, int64_t outputs) {
     return (outputs - 1) * axis->advance + axis->taps;
+}
+
+// Those of the boxes along each axis, and then of a box's units. Returns their product.
+static inline int64_t pf_count_depthwise_units(const pf_pass *pass, pf_range counts[PF_AXES + 1]) {
+    const pf_depthwise_blocking *blocking = pass->blocking;
+    int64_t units = blocking->box_units;
+    counts[PF_AXES] = (pf_range){0, units};
+    for (int a = 0; a < PF_AXES; a++) {
+        const pf_box_axis *axis = &blocking->axes[a];
+        counts[a] =
+            (pf_range){0, pf_spaced_tile_count(pass->axes[a].output, axis->size, axis->spacing)};
+        units = pf_size_mul(units, counts[a].end);
+    }
+    return units;
 }
 
 // The end of the slab that begins here. A last one that would be less than a vector joins it.

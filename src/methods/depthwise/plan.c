@@ -66,7 +66,6 @@ static void set_size(const pf_pass *pass, pf_depthwise_blocking *blocking, int a
     pf_box_axis *axis = &blocking->axes[a];
     const int64_t outputs = pf_max(pf_ceil_div(pass->axes[a].output, axis->spacing), 1);
     axis->size = pf_even_piece(outputs, pf_round_up(limit, unit), unit);
-    axis->boxes = pf_spaced_tile_count(pass->axes[a].output, axis->size, axis->spacing);
 }
 
 static int64_t stage_budget(const pf_pass *pass) {
@@ -142,9 +141,15 @@ static void block_plain(const pf_pass *pass, pf_depthwise_blocking *blocking) {
     set_size(pass, blocking, PF_Y, rows_that_fit(pass, blocking, row), kernel->lines);
 }
 
+static int64_t tile_along(const pf_depthwise_blocking *blocking, int a) {
+    if (blocking->fold > 1)
+        return a == PF_X ? blocking->fold : a == PF_Y ? blocking->kernel->pixels : 1;
+    return a == PF_X ? blocking->kernel->pixels : a == PF_Y ? blocking->kernel->lines : 1;
+}
+
 // Parts that shared a pixel's channels would prefetch each other's cache lines, so they share rows.
 static void cut_into_units(const pf_pass *pass, pf_depthwise_blocking *blocking) {
-    const int64_t tile = blocking->fold > 1 ? blocking->kernel->pixels : blocking->kernel->lines;
+    const int64_t tile = tile_along(blocking, PF_Y);
     const int64_t tiles = pf_ceil_div(blocking->axes[PF_Y].size, tile);
     const int64_t slabs =
         pf_ceil_div(pass->channels - pass->layer->kernels->lanes + 1, blocking->slab);
@@ -185,9 +190,10 @@ void pf_depthwise_plan(pf_pass *pass) {
     cut_into_units(pass, blocking);
 
     pass->workspace_size = lay_out(pass, blocking);
-    pass->units = blocking->box_units;
-    for (int a = 0; a < PF_AXES; a++)
-        pass->units = pf_size_mul(pass->units, blocking->axes[a].boxes);
+    pf_range counts[PF_AXES + 1];
+    pass->units = pf_count_depthwise_units(pass, counts);
+    pass->rows.grain =
+        tile_along(blocking, pass->rows.axis) * blocking->axes[pass->rows.axis].spacing;
     pass->multiply_adds = pf_direct_multiply_adds(pass, true);
     pf_name_pass(pass, blocking->is_staged ? "depthwise-staged" : "depthwise");
     if (blocking->fold > 1)

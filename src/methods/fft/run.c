@@ -41,13 +41,21 @@ static int64_t list_pairs(const pf_pass *pass, pf_range pairs[PF_AXES]) {
     return count;
 }
 
+static int64_t count_units(const pf_pass *pass) {
+    pf_range pairs[PF_AXES];
+    return pf_ceil_div(list_pairs(pass, pairs), pass->layer->kernels->lanes) *
+           pass->layer->desc->groups;
+}
+
 void pf_fft_plan(pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     pf_fft_shape *shape = pass->blocking;
     *shape = pf_fft_shape_of(layer);
     pf_range pairs[PF_AXES];
     const int64_t count = list_pairs(pass, pairs);
-    pass->units = pf_ceil_div(count, layer->kernels->lanes) * layer->desc->groups;
+    pass->units = count_units(pass);
+    if (pass->rows.axis == shape->axis)
+        pass->rows.grain = 2 * shape->block * layer->kernels->lanes;
     pass->workspace_size = pf_size_mul(layer->group_outputs + 2, (int64_t)array_size(pass));
     // A complex product is four real ones. As with Winograd's algorithm, transforms do not count.
     pass->multiply_adds =
@@ -139,7 +147,7 @@ static void run_batch(const batch *b) {
 
 void pf_fft_run(const pf_pass *pass, const pf_call *call) {
     const int64_t groups = pass->layer->desc->groups;
-    const pf_range share = pf_share(pass->units, call->part, call->parts);
+    const pf_range share = pf_share(count_units(pass), call->part, call->parts);
     batch b = {.pass = pass, .call = call, .shape = pass->blocking};
     for (int64_t unit = share.begin; unit < share.end; unit++) {
         b.group = unit % groups;

@@ -132,9 +132,8 @@ void pf_planar_plan(pf_pass *pass) {
     for (int a = 0; a < PF_AXES; a++)
         outputs[a] = pass->axes[a].output;
     *blocking = block(layer, outputs);
-    pass->units = pf_ceil_div(layer->desc->groups, blocking->groups);
-    for (int a = 0; a < PF_AXES; a++)
-        pass->units = pf_size_mul(pass->units, pf_ceil_div(outputs[a], blocking->axes[a].outputs));
+    pf_range counts[PF_AXES + 1];
+    pass->units = pf_count_planar_boxes(pass, counts);
 
     const int64_t inputs = blocking->groups * layer->group_inputs;
     const int64_t sums = blocking->groups * layer->group_outputs;

@@ -27,6 +27,18 @@ typedef struct {
 // Fewer channels than this are staged one by one, which is faster than a transpose.
 enum { PF_LEAST_TRANSPOSED = 4 };
 
+// Along each axis, and then of slabs of groups. Returns their product.
+static inline int64_t pf_count_planar_boxes(const pf_pass *pass, pf_range counts[PF_AXES + 1]) {
+    const pf_planar_blocking *blocking = pass->blocking;
+    int64_t boxes = pf_ceil_div(pass->layer->desc->groups, blocking->groups);
+    counts[PF_AXES] = (pf_range){0, boxes};
+    for (int a = 0; a < PF_AXES; a++) {
+        counts[a] = (pf_range){0, pf_ceil_div(pass->axes[a].output, blocking->axes[a].outputs)};
+        boxes = pf_size_mul(boxes, counts[a].end);
+    }
+    return boxes;
+}
+
 static inline int64_t pf_planar_depth(const pf_sublayer *layer) {
     return pf_size_mul(layer->taps, layer->group_inputs);
 }

@@ -143,10 +143,8 @@ void pf_planar_run(const pf_pass *pass, const pf_call *call) {
     list_taps(pass, (size_t *)call->workspace);
     // The outputs that are dropped read what no box has staged, which must be harmless.
     memset(call->workspace + blocking->planes, 0, blocking->sums - blocking->planes);
-    pf_range levels[LEVELS] = {[SLAB] = {0, pf_ceil_div(groups, blocking->groups)}};
-    for (int a = 0; a < PF_AXES; a++)
-        levels[a].end = pf_ceil_div(pass->axes[a].output, blocking->axes[a].outputs);
-    const pf_range share = pf_share(pass->units, call->part, call->parts);
+    pf_range levels[LEVELS];
+    const pf_range share = pf_share(pf_count_planar_boxes(pass, levels), call->part, call->parts);
     int64_t unit[LEVELS];
     pf_position_of(share.begin, levels, LEVELS, unit);
     for (int64_t i = share.begin; i < share.end; i++, pf_next_position(unit, levels, LEVELS)) {

@@ -70,6 +70,20 @@ static int64_t workspace_size(const pf_pool_blocking *blocking, int64_t lines) {
     return size;
 }
 
+static int64_t row_grain(const pf_pass *pass) {
+    const pf_pool_blocking *blocking = pass->blocking;
+    const pf_axis *axis = &pass->axes[pass->rows.axis];
+    // Adaptive windows follow from the whole size, and one band must not look like a global pool.
+    if (pf_is_adaptive(pass->layer->desc) || axis->kernel >= axis->input)
+        return PADFUSE_MAX_SIZE;
+    // Windows that share their taps add them up in another order.
+    if (blocking->way == PF_SEPARABLE)
+        return pass->rows.axis == PF_X   ? pf_pool_group(axis)
+               : pass->rows.axis == PF_Y ? blocking->rows
+                                         : 1;
+    return 1;
+}
+
 static void plan(pf_pass *pass) {
     static const char *const names[] = {"pool", "pool-separable", "pool-global", "pool-window",
                                         "pool-staged"};
@@ -95,6 +109,7 @@ static void plan(pf_pass *pass) {
     pf_range levels[LEVELS];
     pass->units =
         blocking->way == PF_STAGED ? pf_count_pool_boxes(pass, levels) : list_levels(pass, levels);
+    pass->rows.grain = row_grain(pass);
     pf_name_pass(pass, names[blocking->way]);
 }
 

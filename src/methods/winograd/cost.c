@@ -17,13 +17,8 @@ static bool accurate_enough(const pf_sublayer *layer, const pf_winograd_variant 
                             double pieces, double gain) {
     if (layer->type->is_quantised)
         return pf_winograd_is_exact(layer, variant->scheme);
-    const padfuse_desc *desc = layer->desc;
-    const bool capped = desc->activation == PADFUSE_ACT_RELU6 ||
-                        desc->activation == PADFUSE_ACT_SIGMOID ||
-                        desc->activation == PADFUSE_ACT_TANH ||
-                        (desc->activation == PADFUSE_ACT_CLAMP && desc->clamp_max < INFINITY);
     const double depth = fmax(pieces * (double)layer->group_inputs, 400);
-    return gain * sqrt(depth) <= (capped ? 250 : 1000);
+    return gain * sqrt(depth) <= (pf_caps_outputs(layer->desc) ? 250 : 1000);
 }
 
 typedef struct {

@@ -98,30 +98,40 @@ static void name_pass(pf_pass *pass) {
     *next = '\0';
 }
 
+// Every input of a tile leaves its rounding error in every output. Those include the inputs under
+// the taps that a short piece lacks, and any that the last window leaves over.
+static void align_bands(pf_pass *pass, const pf_tile_axis *along) {
+    const pf_axis *axis = &pass->axes[pass->rows.axis];
+    if (along->points == 1)
+        return;
+    int64_t last_piece = 0;
+    for (int piece = 0; piece < along->pieces; piece++)
+        last_piece = pf_max(last_piece, along->first_tap[piece]);
+    const int64_t extent =
+        last_piece * axis->dilation + (along->taps - 1) * along->spacing * axis->stride + 1;
+    pass->rows.grain = along->outputs * along->spacing;
+    pass->rows.overreach = pf_max(extent - pf_axis_extent(axis), 0) + axis->stride - 1;
+}
+
 void pf_winograd_plan(pf_pass *pass) {
     pf_winograd_blocking *blocking = pass->blocking;
     const pf_sublayer *layer = pass->layer;
     pf_winograd_form_of(layer, &blocking->form);
     const pf_tile_shape *shape = &blocking->form.shape;
-    blocking->tile_count = 1;
-    blocking->prefetch = pass->input.extent + pass->output.extent > PREFETCH_BYTES;
-    for (int a = 0; a < PF_AXES; a++) {
-        const pf_tile_axis *axis = &shape->axes[a];
-        blocking->tiles[a].end =
-            pf_spaced_tile_count(pass->axes[a].output, axis->outputs, axis->spacing);
-        blocking->tile_count *= blocking->tiles[a].end;
-        // Tiles whose rows interleave do not read or write a box.
-        blocking->prefetch &= a == PF_X || axis->spacing == 1;
-    }
+    pf_range tiles[PF_AXES];
+    const int64_t tile_count = pf_count_winograd_tiles(pass, shape, tiles);
+    // Tiles whose rows interleave do not read or write a box.
+    blocking->prefetch = pass->input.extent + pass->output.extent > PREFETCH_BYTES &&
+                         shape->axes[PF_Z].spacing == 1 && shape->axes[PF_Y].spacing == 1;
+    align_bands(pass, &shape->axes[pass->rows.axis]);
     blocking->chunk_count =
         pf_ceil_div(pf_panel_count(layer, shape->kernel->width), blocking->form.chunk);
-    blocking->block = pf_clamp(blocking->tile_count, 1,
-                               pf_winograd_block(layer, shape, pf_winograd_size(layer, shape)));
+    blocking->block =
+        pf_clamp(tile_count, 1, pf_winograd_block(layer, shape, pf_winograd_size(layer, shape)));
     pass->workspace_size = lay_out(pass, blocking);
-    pass->units =
-        pf_max(pf_ceil_div(blocking->tile_count, shape->kernel->pixels),
-               pf_ceil_div(blocking->tile_count, blocking->block) * blocking->chunk_count);
-    pass->multiply_adds = (double)blocking->tile_count * (double)shape->products *
+    pass->units = pf_max(pf_ceil_div(tile_count, shape->kernel->pixels),
+                         pf_ceil_div(tile_count, blocking->block) * blocking->chunk_count);
+    pass->multiply_adds = (double)tile_count * (double)shape->products *
                           (double)layer->group_inputs * (double)pass->channels;
     name_pass(pass);
 }

@@ -36,8 +36,8 @@ static void fetch_tiles(const pf_winograd_worker *w, fetch_list *list, pf_range 
         return;
     for (int64_t next = tiles.begin; next < tiles.end;) {
         int64_t tile[PF_AXES];
-        pf_position_of(next, w->blocking->tiles, PF_AXES, tile);
-        const int64_t across = pf_min(w->blocking->tiles[PF_X].end - tile[PF_X], tiles.end - next);
+        pf_position_of(next, w->tiles, PF_AXES, tile);
+        const int64_t across = pf_min(w->tiles[PF_X].end - tile[PF_X], tiles.end - next);
         pf_range box[PF_AXES];
         for (int a = 0; a < PF_AXES; a++) {
             const pf_axis *axis = &pass->axes[a];
@@ -99,8 +99,8 @@ static void transform_block(const pf_winograd_worker *w, const int64_t first[PF_
         for (int a = 0; a < PF_AXES; a++)
             strip.first[a] =
                 pf_spaced_tile_start(tile[a], w->shape->axes[a].outputs, w->shape->axes[a].spacing);
-        strip.tiles = pf_min(pf_min(most, count - (int64_t)strip.index),
-                             blocking->tiles[PF_X].end - tile[PF_X]);
+        strip.tiles =
+            pf_min(pf_min(most, count - (int64_t)strip.index), w->tiles[PF_X].end - tile[PF_X]);
         // Interleaved tiles are evenly spaced only among those that they interleave with.
         if (spacing > 1)
             strip.tiles = pf_min(strip.tiles, spacing - tile[PF_X] % spacing);
@@ -109,7 +109,7 @@ static void transform_block(const pf_winograd_worker *w, const int64_t first[PF_
         else
             pf_winograd_transform_input(w, &strip);
         tile[PF_X] += strip.tiles - 1;
-        pf_next_position(tile, blocking->tiles, PF_AXES);
+        pf_next_position(tile, w->tiles, PF_AXES);
     }
 }
 
@@ -119,7 +119,7 @@ static void run_block(const pf_winograd_worker *w, pf_range tiles, pf_range chun
     const int64_t count = tiles.end - tiles.begin;
     const int64_t all_panels = pf_panel_count(layer, w->shape->kernel->width);
     int64_t first[PF_AXES];
-    pf_position_of(tiles.begin, blocking->tiles, PF_AXES, first);
+    pf_position_of(tiles.begin, w->tiles, PF_AXES, first);
     transform_block(w, first, count, NULL);
     for (int64_t chunk = chunks.begin; chunk < chunks.end; chunk++) {
         const pf_range panels = {chunk * blocking->form.chunk,
@@ -128,8 +128,7 @@ static void run_block(const pf_winograd_worker *w, pf_range tiles, pf_range chun
         if (blocking->prefetch && chunk == chunks.begin)
             fetch_tiles(w, &fetch, tiles, false);
         if (blocking->prefetch && chunk == chunks.end - 1)
-            fetch_tiles(w, &fetch,
-                        (pf_range){tiles.end, pf_min(tiles.end + count, blocking->tile_count)},
+            fetch_tiles(w, &fetch, (pf_range){tiles.end, pf_min(tiles.end + count, w->tile_count)},
                         true);
         multiply_chunk(w, count, panels, &fetch);
         const pf_panel *last = &pf_panels(layer)[panels.end - 1];
@@ -143,18 +142,18 @@ static void run_block(const pf_winograd_worker *w, pf_range tiles, pf_range chun
 // parts share blocks and split their chunks instead: each then reads only its share of the weights.
 void pf_winograd_run(const pf_pass *pass, const pf_call *call) {
     const pf_winograd_blocking *blocking = pass->blocking;
-    pf_winograd_worker w = {pass,
-                            call,
-                            blocking,
-                            &blocking->form.shape,
-                            pass->layer->kernels->winograd,
-                            (pf_address)call->workspace,
-                            {0}};
+    pf_winograd_worker w = {.pass = pass,
+                            .call = call,
+                            .blocking = blocking,
+                            .shape = &blocking->form.shape,
+                            .kernels = pass->layer->kernels->winograd,
+                            .workspace = (pf_address)call->workspace};
+    w.tile_count = pf_count_winograd_tiles(pass, w.shape, w.tiles);
     pf_fill_elements(pass->layer->desc, pass->layer->desc->border_value, w.fill,
                      sizeof w.fill / (size_t)pass->layer->type->size);
     const int64_t chunks = blocking->chunk_count;
     const int64_t height = w.shape->kernel->pixels;
-    pf_range tiles = {0, blocking->tile_count};
+    pf_range tiles = {0, w.tile_count};
     const bool by_tiles = chunks == 1 ||
                           call->parts > pf_ceil_div(tiles.end, blocking->block) * chunks ||
                           3 * tiles.end >= 2 * call->parts * blocking->block;

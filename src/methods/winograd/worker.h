@@ -17,8 +17,7 @@ typedef struct {
 
 typedef struct {
     pf_winograd_form form;
-    pf_range tiles[PF_AXES];
-    int64_t tile_count, chunk_count;
+    int64_t chunk_count;
     int64_t block; // tiles that go through the three stages together
     bool prefetch;
     pf_strip_inputs strip_inputs;
@@ -44,8 +43,23 @@ typedef struct {
     const pf_tile_shape *shape;
     const pf_winograd_kernels *kernels;
     pf_address workspace;
+    pf_range tiles[PF_AXES];
+    int64_t tile_count;
     float fill[PF_MAX_LANES]; // a vector of the tensor's elements
 } pf_winograd_worker;
+
+// Along each axis. Returns their product.
+static inline int64_t pf_count_winograd_tiles(const pf_pass *pass, const pf_tile_shape *shape,
+                                              pf_range tiles[PF_AXES]) {
+    int64_t count = 1;
+    for (int a = 0; a < PF_AXES; a++) {
+        const pf_tile_axis *axis = &shape->axes[a];
+        tiles[a] =
+            (pf_range){0, pf_spaced_tile_count(pass->axes[a].output, axis->outputs, axis->spacing)};
+        count *= tiles[a].end;
+    }
+    return count;
+}
 
 void pf_winograd_transform_input(const pf_winograd_worker *w, const pf_strip *strip);
 // For the channels of the chunk that is in the products.

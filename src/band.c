@@ -1,0 +1,97 @@
+#include "band.h"
+
+pf_reach pf_axis_reach(const pf_axis *axis, int64_t overreach) {
+    int64_t first = -axis->before;
+    int64_t last = first + pf_axis_extent(axis) - 1 + overreach;
+    // A mirror reads as far into the input as its pad is wide.
+    if (pf_axis_mirrors(axis) && axis->border != PADFUSE_BORDER_REPLICATE) {
+        if (axis->before > 0)
+            last = pf_max(last, axis->before);
+        if (axis->after > 0)
+            first =
+                pf_min(first, axis->input - 1 - axis->after - (axis->output - 1) * axis->stride);
+    }
+    return (pf_reach){(double)axis->stride, (double)first, (double)last, false};
+}
+
+pf_reach pf_plan_reach(const padfuse_plan *plan) {
+    int64_t overreach = 0;
+    for (int64_t i = 0; i < plan->pass_count; i++)
+        overreach = pf_max(overreach, plan->passes[i].rows.overreach);
+    const pf_axis *axis = &plan->axes[pf_axis_of(plan->rank, 0)];
+    if (plan->op->desc.kind != PADFUSE_DECONV)
+        return pf_axis_reach(axis, overreach);
+    // The axis has zeros inserted between its inputs. The halves keep rounding from moving a row.
+    const double stride = (double)plan->op->desc.stride[0];
+    const pf_reach spread = pf_axis_reach(axis, 0);
+    return (pf_reach){1 / stride, (spread.first + stride - 0.5) / stride,
+                      (spread.last + 0.5) / stride + (double)overreach, false};
+}
+
+int64_t pf_plan_grain(const padfuse_plan *plan) {
+    const int64_t rows = plan->info.geometry.output.size[0];
+    int64_t grain = 1;
+    for (int64_t i = 0; i < plan->pass_count && grain < rows; i++) {
+        const pf_pass_rows *own = &plan->passes[i].rows;
+        const int64_t step = pf_min(pf_size_mul(own->grain, own->step), rows);
+        grain = grain / pf_gcd(grain, step) * step;
+    }
+    return pf_min(grain, rows);
+}
+
+// A band's spans follow the plan's own workspace.
+size_t pf_band_workspace_size(const padfuse_plan *plan) {
+    int64_t spans = 0;
+    for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++)
+        spans = pf_max(spans, pass->axes[pass->rows.axis].span_count);
+    return plan->info.workspace_size + (size_t)spans * sizeof(pf_span);
+}
+
+static pf_range relative_to(pf_range outputs, int64_t begin, int64_t end) {
+    return (pf_range){pf_clamp(begin, outputs.begin, outputs.end) - outputs.begin,
+                      pf_clamp(end, outputs.begin, outputs.end) - outputs.begin};
+}
+
+// Makes the axis that of a layer with only these outputs. Its input is cropped too, so a ragged
+// tile reads nothing that the band does not reach.
+static void crop_axis(pf_axis *axis, pf_range outputs, int64_t overreach, pf_span *spans) {
+    if (axis->span_count != 0) {
+        const pf_span *from = pf_axis_span_at(axis, outputs.begin);
+        axis->spans = spans;
+        axis->span_count = 0;
+        do {
+            const pf_range kept = relative_to(outputs, from->begin, from->end);
+            spans[axis->span_count] = *from;
+            spans[axis->span_count].begin = kept.begin;
+            spans[axis->span_count++].end = kept.end;
+        } while (from++->end < outputs.end);
+    }
+    const int64_t end = pf_axis_position(axis, outputs.end - 1, axis->kernel - 1) + 1 + overreach;
+    axis->after = pf_min(axis->after, end - axis->input);
+    axis->before -= outputs.begin * axis->stride;
+    axis->output = outputs.end - outputs.begin;
+    axis->interior = relative_to(outputs, axis->interior.begin, axis->interior.end);
+}
+
+void pf_run_band(const padfuse_plan *plan, const pf_call *given, pf_range rows) {
+    pf_span *spans = (pf_span *)(given->workspace + plan->info.workspace_size);
+    pf_call call = *given;
+    call.part = 0;
+    call.parts = 1;
+    for (const pf_pass *whole = plan->passes; whole != plan->passes + plan->pass_count; whole++) {
+        const pf_pass_rows *own = &whole->rows;
+        const pf_range outputs = {pf_ceil_div(rows.begin - own->first, own->step) * own->pixels,
+                                  pf_ceil_div(rows.end - own->first, own->step) * own->pixels};
+        if (whole->units == 0 || outputs.begin == outputs.end)
+            continue;
+        pf_pass pass = *whole;
+        pass.axes[PF_BATCH].output = 1;
+        crop_axis(&pass.axes[own->axis], outputs, own->overreach, spans);
+        pass.output.size[own->axis] = pass.residual.size[own->axis] = outputs.end - outputs.begin;
+        const pf_steps origin =
+            pf_moved(pass.origin, pf_steps_along(&pass, own->axis, 1), outputs.begin);
+        call.output = given->output + origin.output;
+        call.residual = given->residual + origin.residual;
+        pass.layer->method->run(&pass, &call);
+    }
+}

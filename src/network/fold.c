@@ -1,0 +1,203 @@
+#include "network/fold.h"
+
+static bool has_pads(const padfuse_desc *desc, int axis) {
+    return desc->pad_rule[axis] > PADFUSE_PAD_VALID || desc->pad_before[axis] != 0 ||
+           desc->pad_after[axis] != 0;
+}
+
+// Zeros beside zeros add up, but zeros beside a crop are not a smaller crop.
+static bool pads_add_up(const pf_axis *pad, float value, const padfuse_desc *window, int axis) {
+    const bool is_zeros = pad->border <= PADFUSE_BORDER_CONSTANT && value == 0;
+    return is_zeros && window->pad_rule[axis] == PADFUSE_PAD_EXPLICIT &&
+           window->border[axis] == PADFUSE_BORDER_ZERO &&
+           (pad->before * window->pad_before[axis] >= 0) &&
+           (pad->after * window->pad_after[axis] >= 0) &&
+           (pad->before >= 0 || window->pad_after[axis] <= 0) &&
+           (pad->after >= 0 || window->pad_before[axis] <= 0);
+}
+
+// Rounding up drops a last window that starts past the input. To the pool a pad is input, so it
+// may be folded only if there is no such window to drop.
+static bool may_start_past_input(const padfuse_desc *pool) {
+    bool may = false;
+    for (int axis = 0; axis < pool->rank; axis++)
+        may |= pool->pad_rule[axis] > PADFUSE_PAD_VALID ||
+               pool->stride[axis] + pool->pad_after[axis] > pf_dilated_kernel(pool, axis);
+    return may;
+}
+
+// What overhangs a truncated window must count as the window's own border does.
+static bool keeps_overhang(const pf_layer_parameters *layer, const padfuse_desc *folded) {
+    bool keeps = true;
+    for (int axis = 0; axis < folded->rank && layer->truncates; axis++) {
+        const bool was_zeros = layer->desc.border[axis] == PADFUSE_BORDER_ZERO;
+        keeps &= folded->stride[axis] == 1 || !pf_is_pool(folded) ||
+                 (was_zeros == (folded->border[axis] == PADFUSE_BORDER_ZERO) &&
+                  folded->pad_after[axis] >= 0);
+    }
+    return keeps;
+}
+
+bool pf_fold_pad(const pf_op *pad, const pf_op *unpadded, pf_layer_parameters *layer) {
+    const padfuse_desc *window = &layer->desc;
+    if (pad->tensor.channels != unpadded->tensor.channels || window->kind == PADFUSE_DECONV ||
+        pf_is_adaptive(window) ||
+        (window->round == PADFUSE_ROUND_CEIL && may_start_past_input(window)))
+        return false;
+    padfuse_desc folded;
+    memcpy(&folded, window, sizeof folded);
+    folded.round = window->round == PADFUSE_ROUND_CEIL ? PADFUSE_ROUND_CEIL_KEEP : window->round;
+    bool fills_from_pad = false;
+    bool fills_from_window = false;
+    for (int axis = 0; axis < window->rank; axis++) {
+        const pf_axis *along = &pad->pad->axes[pf_axis_of(window->rank, axis)];
+        const bool is_padded = along->before != 0 || along->after != 0;
+        if (is_padded && has_pads(window, axis) &&
+            !pads_add_up(along, pad->pad->value, window, axis))
+            return false;
+        if (is_padded && !has_pads(window, axis)) {
+            folded.pad_rule[axis] = PADFUSE_PAD_EXPLICIT;
+            folded.border[axis] = along->border;
+        }
+        folded.pad_before[axis] += along->before;
+        folded.pad_after[axis] += along->after;
+        fills_from_pad |= is_padded && along->border <= PADFUSE_BORDER_CONSTANT;
+        fills_from_window |=
+            has_pads(window, axis) && window->border[axis] <= PADFUSE_BORDER_CONSTANT;
+    }
+    // A window has one value for all its axes.
+    if (fills_from_pad && fills_from_window && pad->pad->value != window->border_value)
+        return false;
+    folded.border_value = fills_from_pad      ? pad->pad->value
+                          : fills_from_window ? window->border_value
+                                              : 0;
+    for (int axis = 0; axis < window->rank; axis++)
+        if (folded.border[axis] <= PADFUSE_BORDER_CONSTANT)
+            folded.border[axis] =
+                folded.border_value == 0 ? PADFUSE_BORDER_ZERO : PADFUSE_BORDER_CONSTANT;
+    if (!keeps_overhang(layer, &folded) || pf_check_padding(&folded).code != PADFUSE_OK)
+        return false;
+    memcpy(&layer->desc, &folded, sizeof folded);
+    return true;
+}
+
+// Whether nothing else needs its tensor as it is, and its activation is still to come.
+static bool is_open(const pf_draft *draft, int32_t index) {
+    const pf_op *op = &draft->network->ops[index];
+    return draft->ops[index].readers == 1 && op->tensor.type == PADFUSE_F32 &&
+           op->epilogue.activation == PADFUSE_ACT_NONE;
+}
+
+static bool is_open_convolution(const pf_draft *draft, int32_t index) {
+    const pf_op *op = &draft->network->ops[index];
+    return is_open(draft, index) && op->kind == &pf_layer_kind && !pf_is_pool(&op->layer->desc);
+}
+
+bool pf_fold_activation(pf_draft *draft, int32_t host, const pf_epilogue *activation) {
+    pf_op *op = &draft->network->ops[host];
+    if (!is_open(draft, host) || (op->kind != &pf_layer_kind && op->kind != &pf_elementwise_kind))
+        return false;
+    op->epilogue = *activation;
+    return true;
+}
+
+static bool is_one(pf_constant constant) {
+    return constant.count == 1 && constant.values[0] == 1;
+}
+
+// Makes `first` the map that does it and then `second`, unless a value of that is not finite.
+static padfuse_status compose(pf_draft *draft, pf_affine *first, pf_affine second,
+                              bool *is_folded) {
+    const int64_t scales = pf_max(first->scale.count, second.scale.count);
+    const int64_t shifts =
+        pf_max(pf_max(first->shift.count, second.shift.count), second.scale.count);
+    float *values = NULL;
+    PF_TRY_TAKE(values, &draft->network->heap, scales + shifts);
+    for (int64_t c = 0; c < scales; c++)
+        values[c] = pf_constant_at(first->scale, c) * pf_constant_at(second.scale, c);
+    for (int64_t c = 0; c < shifts; c++)
+        values[scales + c] =
+            (float)((double)pf_constant_at(first->shift, c) * pf_constant_at(second.scale, c) +
+                    pf_constant_at(second.shift, c));
+    for (int64_t i = 0; i < scales + shifts; i++)
+        if (!isfinite(values[i]))
+            return pf_ok();
+    *first = (pf_affine){{values, scales}, {values + scales, shifts}};
+    *is_folded = true;
+    return pf_ok();
+}
+
+// Scaled, the weights of a mask or a count would no longer give exact sums. They are read only if
+// there is memory for them, which bounds the time as it does for an operator.
+static padfuse_status has_plain_weights(const pf_draft *draft, const pf_layer_parameters *layer,
+                                        bool *is_plain) {
+    const padfuse_desc *desc = &layer->desc;
+    const int64_t count = pf_weight_count(desc);
+    if (count > pf_size_of(draft->network->options.max_packed_size) / (int64_t)sizeof(float))
+        return pf_too_large("max_packed_size: no packed form of the weights is this small");
+    pf_heap trial = pf_heap_of(&draft->network->options);
+    const bool is_granted = pf_heap_take_unset(&trial, count, sizeof(float)) != NULL;
+    pf_heap_release(trial);
+    if (!is_granted)
+        return pf_no_memory();
+    pf_weights weights;
+    PF_TRY(pf_weights_read(desc, layer->weights, &weights));
+    int64_t kernel[PF_AXES];
+    pf_kernel_of(desc, kernel);
+    *is_plain = pf_weights_are_plain(&weights, kernel, desc->in_channels / desc->groups);
+    return pf_ok();
+}
+
+static padfuse_status fold_into_weights(pf_draft *draft, pf_layer_parameters *layer, pf_affine map,
+                                        bool *is_folded) {
+    bool must_keep = layer->shares_weights;
+    if (!must_keep && !is_one(map.scale))
+        PF_TRY(has_plain_weights(draft, layer, &must_keep));
+    if (must_keep)
+        return pf_ok();
+    if (layer->affine.scale.values != NULL)
+        return compose(draft, &layer->affine, map, is_folded);
+    float unit[] = {1, 0};
+    pf_affine composed = {{unit, 1}, {unit + 1, 1}};
+    PF_TRY(compose(draft, &composed, map, is_folded));
+    if (*is_folded)
+        layer->affine = composed;
+    return pf_ok();
+}
+
+padfuse_status pf_fold_affine(pf_draft *draft, int32_t host, pf_affine map, bool *is_folded) {
+    pf_op *ops = draft->network->ops;
+    *is_folded = false;
+    if (is_open_convolution(draft, host))
+        return fold_into_weights(draft, ops[host].layer, map, is_folded);
+    pf_elementwise_parameters *own = &ops[host].elementwise;
+    if (!is_open(draft, host) || ops[host].kind != &pf_elementwise_kind ||
+        own->arithmetic != PF_AFFINE)
+        return pf_ok();
+    // An instance or group norm has its scales from slices of its statistics.
+    if (ops[host].input_count > 1)
+        return compose(draft, &ops[ops[ops[host].inputs[1]].inputs[0]].norm->affine, map,
+                       is_folded);
+    // Otherwise (x - 3) / 10 would not be exactly 0 at 3.
+    if (!own->is_norm && !is_one(map.scale))
+        return pf_ok();
+    pf_affine composed = {own->constants[0], own->constants[1]};
+    PF_TRY(compose(draft, &composed, map, is_folded));
+    own->constants[0] = composed.scale;
+    own->constants[1] = composed.shift;
+    return pf_ok();
+}
+
+// Of two convolutions the later takes the sum, as its input is the fresher in the cache.
+void pf_offer_residual(pf_draft *draft, pf_op *add) {
+    const pf_op *ops = draft->network->ops;
+    int32_t latest = PF_NONE;
+    for (int32_t i = 0; i < 2; i++)
+        if (add->inputs[i] > latest && is_open_convolution(draft, add->inputs[i]) &&
+            ops[add->inputs[0]].tensor.channels == ops[add->inputs[1]].tensor.channels) {
+            latest = add->inputs[i];
+            add->elementwise.convolution = i;
+        }
+    if (latest != PF_NONE)
+        draft->ops[latest].is_deferred = true;
+}

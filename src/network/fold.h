@@ -1,0 +1,19 @@
+// The rewrites that give a node's work to an operation beside it. `host` gives the node's input.
+#ifndef PF_NETWORK_FOLD_H
+#define PF_NETWORK_FOLD_H
+
+#include "network/draft.h"
+
+// Changes the layer only if its result is then exactly that of the two.
+bool pf_fold_pad(const pf_op *pad, const pf_op *unpadded, pf_layer_parameters *layer);
+
+bool pf_fold_activation(pf_draft *draft, int32_t host, const pf_epilogue *activation);
+
+// The map's constants must outlive the draft. `is_folded` is set unless it fails.
+padfuse_status pf_fold_affine(pf_draft *draft, int32_t host, pf_affine map, bool *is_folded);
+
+// Picks a convolution that could add the other input as its residual, and moves it up to the add.
+// The plan joins the two if their shapes turn out to be equal.
+void pf_offer_residual(pf_draft *draft, pf_op *add);
+
+#endif

@@ -1,0 +1,115 @@
+// A network: the operations that are left of the caller's nodes once they are folded, in the order
+// in which they run. Each gives one tensor, which has the operation's index.
+#ifndef PF_NETWORK_NETWORK_H
+#define PF_NETWORK_NETWORK_H
+
+#include "network/heap.h"
+#include "network/kernels/contract.h"
+#include "operator.h"
+
+enum { PF_NONE = -1 };
+
+// What a tensor is at any size.
+typedef struct {
+    int rank;
+    padfuse_type type;
+    int64_t channels;
+} pf_tensor_type;
+
+typedef struct {
+    float *values;
+    int64_t count; // one for all channels, or one for each
+} pf_constant;
+
+static inline float pf_constant_at(pf_constant constant, int64_t channel) {
+    return constant.values[constant.count == 1 ? 0 : channel];
+}
+
+// scale x + shift
+typedef struct {
+    pf_constant scale, shift;
+} pf_affine;
+
+typedef struct {
+    padfuse_desc desc;
+    bool truncates;
+    // Its circular pad along the rows is an operation of its own, which is its input.
+    bool has_wrapped_input;
+    padfuse_operator *op;
+    bool owns_op;
+    // Only while the network is created:
+    const padfuse_weights *weights;
+    bool shares_weights, drops_bias;
+    pf_affine affine; // to be folded into the weights, unless it has no values
+} pf_layer_parameters;
+
+typedef struct {
+    pf_axis axes[PF_AXES]; // only their pads and borders
+    int64_t channels_before;
+    float value;
+    const padfuse_desc *window; // unless NULL, the rows take the pads of this, and wrap round
+} pf_pad_parameters;
+
+// Its operands are its inputs, and then any constants. `swaps` exchanges the first two.
+typedef struct {
+    pf_arithmetic arithmetic;
+    pf_constant constants[2];
+    bool swaps;
+    bool is_norm;        // so its rounding is free, and a further scale may be folded into it
+    int32_t convolution; // an input that can add the other as its residual, or PF_NONE
+} pf_elementwise_parameters;
+
+typedef struct {
+    int64_t groups;
+    float epsilon;
+    pf_affine affine;
+} pf_norm_parameters;
+
+typedef struct {
+    padfuse_interpolation interpolation;
+    padfuse_coordinates coordinates;
+    float scales[PADFUSE_MAX_RANK];  // 0 unless they give the size
+    int64_t sizes[PADFUSE_MAX_RANK]; // 0 if the scales or a second input give it
+} pf_resize_parameters;
+
+typedef struct {
+    int64_t block;
+    padfuse_block_order order;
+} pf_block_parameters;
+
+typedef struct {
+    const struct pf_op_kind *kind;
+    int32_t *inputs;
+    int32_t input_count;
+    pf_tensor_type tensor;
+    pf_epilogue epilogue; // its activation
+    // The tensor is the channels of its root from first_channel on. A root is its own.
+    int32_t root;
+    int64_t first_channel;
+    int32_t node;        // that it was made for
+    int32_t last_node;   // whose tensor it gives
+    int32_t folded_into; // the node of a layer that reads a pad's input in its place, or PF_NONE
+    union {
+        int32_t port; // of an input or an output
+        pf_layer_parameters *layer;
+        pf_pad_parameters *pad;
+        pf_elementwise_parameters elementwise;
+        pf_norm_parameters *norm;
+        pf_resize_parameters resize;
+        pf_block_parameters blocks;
+    };
+} pf_op;
+
+struct padfuse_network {
+    padfuse_network_options options;
+    pf_heap heap;
+    pf_tuning tuning;
+    const pf_kernels *kernels; // of float32
+    const pf_network_kernels *own_kernels;
+    pf_op *ops;
+    int32_t *node_ops; // for each node, the operation that gives its tensor, or PF_NONE
+    int32_t op_count, node_count, input_count, output_count;
+    int64_t packed_size;
+};
+
+#endif

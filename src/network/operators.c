@@ -1,0 +1,221 @@
+// Gives each layer an operator, within one budget for all their packed weights.
+#include "network/draft.h"
+
+#include "sublayers.h"
+
+// One for each operator. Its descriptor is that of its first layer, as the network completes it.
+typedef struct {
+    padfuse_desc desc;
+    int64_t least, wanted; // packed bytes, under a budget
+} request;
+
+static void start_request(const padfuse_network *network, const pf_layer_parameters *layer,
+                          const padfuse_shape *hint, bool is_exact, padfuse_desc *desc) {
+    const padfuse_network_options *options = &network->options;
+    *desc = layer->desc;
+    // Of two limits the lower holds. The sets of one architecture are numbered from the oldest.
+    if (desc->max_isa == PADFUSE_ISA_AUTO ||
+        (options->max_isa != PADFUSE_ISA_AUTO &&
+         padfuse_isa_chosen(options->max_isa) < padfuse_isa_chosen(desc->max_isa)))
+        desc->max_isa = options->max_isa;
+    desc->direct_only |= options->direct_only;
+    desc->input_hint = *hint;
+    desc->hint_is_exact = is_exact;
+    desc->allocate = options->allocate;
+    desc->release = options->release;
+    desc->allocator_context = options->allocator_context;
+}
+
+// The choice of tiles depends on the activation, and so does the error that a fast algorithm may
+// have. The strictest of those that will follow the operator stands for them all.
+static void expect_activation(padfuse_desc *desc, const pf_epilogue *epilogue) {
+    if (pf_is_quantised(desc) || pf_caps_outputs(desc) || epilogue->activation == PADFUSE_ACT_NONE)
+        return;
+    desc->activation = epilogue->activation;
+    desc->clamp_min = epilogue->min;
+    desc->clamp_max = epilogue->max;
+    desc->leaky_slope = epilogue->slope;
+}
+
+static const padfuse_shape *hint_of(const pf_stage *layer) {
+    const pf_stage *input = pf_input_of(layer, 0);
+    return &(layer->op->layer->has_wrapped_input ? pf_input_of(input, 0) : input)->shape;
+}
+
+static padfuse_status make_requests(pf_draft *draft, const pf_stage *hinted, bool is_exact,
+                                    const int32_t *owners, request **requests) {
+    const padfuse_network *network = draft->network;
+    for (int32_t i = 0; i < network->op_count; i++) {
+        const pf_op *op = &network->ops[i];
+        if (owners[i] == i) {
+            PF_TRY_TAKE(requests[i], &draft->scratch, 1);
+            start_request(network, op->layer, hint_of(&hinted[i]), is_exact, &requests[i]->desc);
+        }
+        // The add after a convolution may bring the activation.
+        const bool may_fuse =
+            op->kind == &pf_elementwise_kind && op->elementwise.convolution != PF_NONE;
+        const int32_t layer = may_fuse ? op->inputs[op->elementwise.convolution] : i;
+        if (owners[layer] == PF_NONE)
+            continue;
+        padfuse_desc *desc = &requests[owners[layer]]->desc;
+        expect_activation(desc, &op->epilogue);
+        desc->hint_is_exact &=
+            memcmp(&desc->input_hint, hint_of(&hinted[layer]), sizeof desc->input_hint) == 0;
+    }
+    return pf_ok();
+}
+
+typedef struct {
+    int64_t spare; // beyond the least of the operators that are still to be made
+    double wanted; // by those, beyond their least
+} budget;
+
+static padfuse_status measure_requests(pf_draft *draft, request *const *requests, budget *left) {
+    const padfuse_network *network = draft->network;
+    *left = (budget){pf_size_of(network->options.max_packed_size), 0};
+    for (int32_t i = 0; i < network->op_count && network->options.max_packed_size != SIZE_MAX;
+         i++) {
+        if (requests[i] == NULL)
+            continue;
+        draft->failed_node = network->ops[i].node;
+        padfuse_desc desc = requests[i]->desc;
+        pf_layer_choice choice;
+        PF_TRY(pf_choose(&desc, NULL, &choice));
+        requests[i]->wanted = choice.packed_size;
+        // With no room at all the choice fails, but leaves the smallest forms.
+        desc.max_packed_size = 0;
+        pf_choose(&desc, NULL, &choice);
+        requests[i]->least = pf_min(choice.packed_size, requests[i]->wanted);
+        left->spare -= requests[i]->least;
+        left->wanted += (double)(requests[i]->wanted - requests[i]->least);
+        if (left->spare < 0)
+            return pf_too_large("max_packed_size: no packed form of the weights is this small");
+    }
+    return pf_ok();
+}
+
+// Each gets the same share of what it wants, and what it leaves goes to those after it.
+static padfuse_status choose_within(request *r, budget *left, pf_layer_choice *choice) {
+    const double wanted = (double)(r->wanted - r->least);
+    if (left->wanted > (double)left->spare)
+        r->desc.max_packed_size =
+            (size_t)(r->least +
+                     pf_min((int64_t)(wanted / left->wanted * (double)left->spare), left->spare));
+    PF_TRY(pf_choose(&r->desc, NULL, choice));
+    left->spare -= choice->packed_size - r->least;
+    left->wanted -= wanted;
+    return pf_ok();
+}
+
+// Writes the weights in OIHW order with an affine map folded in, and the biases.
+static void fold_weights(const pf_layer_parameters *layer, const pf_weights *given, int64_t taps,
+                         float *data, float *bias) {
+    const padfuse_desc *desc = &layer->desc;
+    int64_t kernel[PF_AXES];
+    pf_kernel_of(desc, kernel);
+    pf_tap_walk walk = pf_first_tap(given, kernel);
+    for (int64_t output = 0; output < desc->out_channels; output++) {
+        const float scale = pf_constant_at(layer->affine.scale, output);
+        const double own = given->bias != NULL ? ((const float *)given->bias)[output] : 0;
+        bias[output] = (float)(own * scale + pf_constant_at(layer->affine.shift, output));
+        const int64_t first = pf_weights_of_output(given, output);
+        for (int64_t input = 0; data != NULL && input < desc->in_channels / desc->groups; input++)
+            for (int64_t tap = 0; tap < taps; tap++, pf_next_tap(&walk))
+                *data++ =
+                    scale * pf_weight_at(given, first + input * given->in_stride + walk.offset);
+    }
+}
+
+// `copies` holds whatever has to be rewritten.
+static padfuse_status weights_to_pack(const pf_layer_parameters *layer, pf_heap *copies,
+                                      padfuse_weights *weights) {
+    const padfuse_desc *desc = &layer->desc;
+    *weights = padfuse_weights_init(PADFUSE_WEIGHTS_OIHW, NULL, NULL);
+    PF_TRY(pf_read_sized(weights, sizeof *weights, layer->weights, 0, ""));
+    if (layer->drops_bias)
+        weights->bias = NULL;
+    if (layer->affine.scale.values == NULL)
+        return pf_ok();
+    pf_weights given;
+    PF_TRY(pf_weights_read(desc, weights, &given));
+    const int64_t count = pf_weight_count(desc);
+    const bool is_scaled = layer->affine.scale.count > 1 || layer->affine.scale.values[0] != 1;
+    float *bias = pf_heap_take_unset(copies, pf_size_add(desc->out_channels, is_scaled ? count : 0),
+                                     sizeof(float));
+    if (bias == NULL)
+        return pf_no_memory();
+    float *data = is_scaled ? bias + desc->out_channels : NULL;
+    fold_weights(layer, &given, count / desc->out_channels / (desc->in_channels / desc->groups),
+                 data, bias);
+    if (is_scaled)
+        *weights = padfuse_weights_init(PADFUSE_WEIGHTS_OIHW, data, NULL);
+    weights->bias = bias;
+    return pf_ok();
+}
+
+static padfuse_status pack(const padfuse_network *network, pf_layer_parameters *layer,
+                           const padfuse_desc *desc, const pf_layer_choice *choice) {
+    pf_heap copies = pf_heap_of(&network->options);
+    padfuse_weights weights;
+    padfuse_status status = pf_is_pool(desc) ? pf_ok() : weights_to_pack(layer, &copies, &weights);
+    if (status.code == PADFUSE_OK)
+        status = pf_operator_create(desc, pf_is_pool(desc) ? NULL : &weights, choice, &layer->op);
+    layer->owns_op = status.code == PADFUSE_OK;
+    pf_heap_release(copies);
+    return status;
+}
+
+// At the hint that it was chosen for.
+static double cycles_of_choice(const padfuse_desc *desc, const pf_layer_choice *choice) {
+    double cycles = 0;
+    for (int64_t i = pf_sublayer_count(desc) - 1; i >= 0; i--) {
+        const pf_sublayer layer = pf_sublayer_outline(desc, &choice->tuning, i);
+        cycles += choice->by_shape[pf_shape_of(&layer)][0].estimate.cycles;
+    }
+    return cycles;
+}
+
+// A layer that shares an operator is modelled at its own size.
+static padfuse_status estimate(const pf_stage *layer, padfuse_desc desc, padfuse_node_cost *cost) {
+    pf_layer_choice choice;
+    desc.input_hint = *hint_of(layer);
+    desc.hint_is_exact = true;
+    PF_TRY(pf_choose(&desc, NULL, &choice));
+    if (!pf_is_empty(layer))
+        cost->cycles += pf_is_pool(&desc) ? pf_layer_kind.cycles(layer)
+                                          : cycles_of_choice(&desc, &choice) + pf_vectors_of(layer);
+    return pf_ok();
+}
+
+padfuse_status pf_make_operators(pf_draft *draft, const pf_stage *hinted, bool is_exact,
+                                 padfuse_node_cost *costs) {
+    padfuse_network *network = draft->network;
+    int32_t *owners = NULL;
+    request **requests = pf_heap_take(&draft->scratch, network->op_count, sizeof(request *));
+    if (requests == NULL)
+        return pf_no_memory();
+    PF_TRY_TAKE(owners, &draft->scratch, network->op_count);
+    PF_TRY(pf_find_shared_operators(draft, owners));
+    PF_TRY(make_requests(draft, hinted, is_exact, owners, requests));
+    budget left;
+    PF_TRY(measure_requests(draft, requests, &left));
+    for (int32_t i = 0; i < network->op_count; i++) {
+        const pf_op *op = &network->ops[i];
+        draft->failed_node = op->node;
+        if (requests[i] != NULL) {
+            pf_layer_choice choice;
+            PF_TRY(choose_within(requests[i], &left, &choice));
+            network->packed_size = pf_size_add(network->packed_size, choice.packed_size);
+            if (costs != NULL)
+                costs[op->node].packed_size = (size_t)choice.packed_size;
+            else
+                PF_TRY(pack(network, op->layer, &requests[i]->desc, &choice));
+        }
+        if (owners[i] != PF_NONE && costs != NULL)
+            PF_TRY(estimate(&hinted[i], requests[owners[i]]->desc, &costs[op->node]));
+        else if (owners[i] != PF_NONE)
+            op->layer->op = network->ops[owners[i]].layer->op;
+    }
+    draft->failed_node = PADFUSE_NO_NODE;
+    return pf_ok();
+}

@@ -1,0 +1,13 @@
+// What a network asks of a layer beyond its kind.
+#ifndef PF_NETWORK_OPS_LAYER_H
+#define PF_NETWORK_OPS_LAYER_H
+
+#include "network/stage.h"
+
+// Plans it again, for tensors of which only bands are stored.
+padfuse_status pf_plan_layer(pf_stage *stage, bool input_is_cached, bool output_is_cached);
+
+// One part of all its images. The band's addresses are those of the first, and it has no rows.
+void pf_run_layer_part(const pf_stage *stage, const pf_band *band, int64_t part, int64_t parts);
+
+#endif

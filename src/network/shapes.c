@@ -1,0 +1,98 @@
+#include "network/shapes.h"
+
+static padfuse_status read_input_shape(pf_stage *stage, const padfuse_shape *given) {
+    if (given->channels != stage->tensor.channels)
+        return pf_invalid("channels: the input's must equal those of its node");
+    if (given->batch < 0)
+        return pf_invalid("batch: must be at least 0");
+    for (int axis = 0; axis < stage->tensor.rank; axis++)
+        if (given->size[axis] < 0)
+            return pf_invalid("size: must be at least 0");
+    stage->shape = *given;
+    return pf_ok();
+}
+
+// An empty axis is given the strides of one pixel.
+static padfuse_status lay_out_tensor(pf_stage *stage, int64_t root_channels) {
+    const int rank = stage->tensor.rank;
+    padfuse_shape *shape = &stage->shape;
+    shape->channels = stage->tensor.channels;
+    memset(shape->size + rank, 0, (size_t)(PADFUSE_MAX_RANK - rank) * sizeof *shape->size);
+    int64_t stride = root_channels * pf_element_size(stage->tensor.type);
+    for (int a = PF_X; a >= 0; a--) {
+        const int given = a - pf_axis_of(rank, 0);
+        stage->size[a] = a == PF_BATCH ? shape->batch : given >= 0 ? shape->size[given] : 1;
+        if (stage->size[a] > PADFUSE_MAX_SIZE)
+            return pf_too_large(a == PF_BATCH ? "batch: must be at most 2147483647"
+                                              : "size: the tensor's would pass 2147483647");
+        stage->stride[a] = (size_t)stride;
+        stride = pf_size_mul(stride, pf_max(stage->size[a], 1));
+    }
+    return pf_size_fits(stride)
+               ? pf_ok()
+               : pf_too_large("size: the tensor is too large for the address space");
+}
+
+static padfuse_status shape_stage(pf_stage *stage, const padfuse_shape *inputs) {
+    const pf_op *op = stage->op;
+    if (op->kind == &pf_input_kind)
+        PF_TRY(read_input_shape(stage, &inputs[op->port]));
+    PF_TRY(op->kind->shape(stage));
+    return lay_out_tensor(stage, stage->network->ops[op->root].tensor.channels);
+}
+
+padfuse_status pf_shape_stages(const padfuse_network *network, const padfuse_shape *inputs,
+                               pf_stage *stages, int64_t *failed_node) {
+    for (int32_t i = 0; i < network->op_count; i++) {
+        const pf_op *op = &network->ops[i];
+        stages[i] = (pf_stage){.op = op,
+                               .inputs = op->inputs,
+                               .input_count = op->input_count,
+                               .epilogue = op->epilogue,
+                               .network = network,
+                               .all = stages,
+                               .tensor = op->tensor,
+                               .kernel = op->kind->name,
+                               .storage = op->root,
+                               .step = PF_NONE};
+    }
+    for (pf_stage *stage = stages; stage != stages + network->op_count; stage++) {
+        const padfuse_status status = shape_stage(stage, inputs);
+        if (status.code != PADFUSE_OK) {
+            stage->shape = (padfuse_shape){0};
+            *failed_node = stage->op->node;
+            return status;
+        }
+    }
+    return pf_ok();
+}
+
+static void fuse_residual(pf_stage *add) {
+    const int32_t which =
+        add->op->kind == &pf_elementwise_kind ? add->op->elementwise.convolution : PF_NONE;
+    if (which == PF_NONE ||
+        memcmp(pf_input_of(add, 0)->size, pf_input_of(add, 1)->size, sizeof add->size) != 0)
+        return;
+    const pf_stage *convolution = pf_input_of(add, which);
+    add->fused_inputs[0] = convolution->inputs[0];
+    add->fused_inputs[1] = add->inputs[1 - which];
+    add->inputs = add->fused_inputs;
+    add->op = convolution->op;
+    add->epilogue.residual = true;
+}
+
+void pf_link_stages(const padfuse_network *network, pf_stage *stages) {
+    for (int32_t i = network->op_count - 1; i >= 0; i--) {
+        pf_stage *stage = &stages[i];
+        stage->is_live =
+            (stage->readers > 0 || stage->op->kind == &pf_output_kind) && !pf_is_empty(stage);
+        if (!stage->is_live)
+            continue;
+        fuse_residual(stage);
+        for (int32_t j = 0; j < stage->input_count; j++) {
+            pf_stage *input = &stages[stage->inputs[j]];
+            if (input->readers++ == 0)
+                input->last_reader = i;
+        }
+    }
+}
