@@ -16,10 +16,10 @@ plugin_in() {
     realpath "$1/integrations/onnxruntime/libpadfuse_onnxruntime.so"
 }
 
-# test_plugin BUILD_DIRECTORY [PYTEST_ARGUMENT...]
+# test_plugin BUILD_DIRECTORY [PYTEST_ARGUMENT...]: PADFUSE_PRELOAD is for Python alone.
 test_plugin() {
     local venv=$build-venv/onnxruntime plugin
     plugin=$(plugin_in "$1") && need_venv "$venv" integrations/onnxruntime/requirements.txt &&
-        PADFUSE_PLUGIN=$plugin "$venv/bin/python" -m pytest --quiet -p no:cacheprovider "${@:2}" \
-            integrations/onnxruntime/tests
+        LD_PRELOAD=${PADFUSE_PRELOAD-} PADFUSE_PLUGIN=$plugin "$venv/bin/python" -m pytest --quiet \
+            -p no:cacheprovider "${@:2}" integrations/onnxruntime/tests
 }

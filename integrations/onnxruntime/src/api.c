@@ -23,13 +23,6 @@ OrtStatus *out_of_memory(void) {
     return failure(ORT_FAIL, "out of memory");
 }
 
-OrtStatus *library_status(padfuse_status status, const char *node) {
-    if (status.code == PADFUSE_OK)
-        return NULL;
-    return failure(status.code == PADFUSE_NO_MEMORY ? ORT_FAIL : ORT_INVALID_ARGUMENT, "%s: %s",
-                   node, status.message);
-}
-
 bool succeeded(OrtStatus *status) {
     if (status == NULL)
         return true;
@@ -37,14 +30,13 @@ bool succeeded(OrtStatus *status) {
     return false;
 }
 
-void log_info(const OrtLogger *logger, const char *format, ...) {
+void log_at(const OrtLogger *logger, OrtLoggingLevel level, const char *format, ...) {
     char message[MESSAGE_SIZE];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
-    succeeded(ort->Logger_LogMessage(logger, ORT_LOGGING_LEVEL_INFO, message, "padfuse", 0,
-                                     PROVIDER_NAME));
+    succeeded(ort->Logger_LogMessage(logger, level, message, "padfuse", 0, PROVIDER_NAME));
 }
 
 void *new_array(size_t count, size_t size) {

@@ -3,7 +3,7 @@
 #define API_H
 
 #include <onnxruntime_c_api.h>
-#include <padfuse.h>
+#include <padfuse_network.h>
 #include <stdbool.h>
 
 #define PROVIDER_NAME "PadfuseExecutionProvider"
@@ -28,13 +28,13 @@ extern const char *ort_version;
 __attribute__((format(printf, 2, 3), returns_nonnull)) OrtStatus *failure(OrtErrorCode code,
                                                                           const char *format, ...);
 __attribute__((returns_nonnull)) OrtStatus *out_of_memory(void);
-// NULL if the library's call succeeded. `node` names where it was made.
-OrtStatus *library_status(padfuse_status status, const char *node);
 // Releases the status.
 bool succeeded(OrtStatus *status);
 
-__attribute__((format(printf, 2, 3))) void log_info(const OrtLogger *logger, const char *format,
-                                                    ...);
+__attribute__((format(printf, 3, 4))) void log_at(const OrtLogger *logger, OrtLoggingLevel level,
+                                                  const char *format, ...);
+#define LOG_INFO(logger, ...) log_at(logger, ORT_LOGGING_LEVEL_INFO, __VA_ARGS__)
+#define LOG_WARNING(logger, ...) log_at(logger, ORT_LOGGING_LEVEL_WARNING, __VA_ARGS__)
 
 // Zeroed. NULL only for lack of memory, even when the count is 0.
 void *new_array(size_t count, size_t size);

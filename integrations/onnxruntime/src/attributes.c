@@ -22,13 +22,22 @@ float float_attribute(const graph_node *node, const char *name, float absent) {
     return read_number(node, name, ORT_OP_ATTR_FLOAT, &number, sizeof number) ? number : absent;
 }
 
-int ints_attribute(const graph_node *node, const char *name, int64_t *list, int capacity) {
+static int read_list(const graph_node *node, const char *name, OrtOpAttrType type, void *list,
+                     int capacity, size_t item_size) {
     const OrtOpAttr *attribute = find_attribute(node, name);
     size_t size = 0;
-    if (attribute != NULL && !succeeded(ort->ReadOpAttr(attribute, ORT_OP_ATTR_INTS, list,
-                                                        capacity * sizeof *list, &size)))
+    if (attribute != NULL &&
+        !succeeded(ort->ReadOpAttr(attribute, type, list, capacity * item_size, &size)))
         return capacity + 1;
-    return (int)(size / sizeof *list);
+    return (int)(size / item_size);
+}
+
+int ints_attribute(const graph_node *node, const char *name, int64_t *list, int capacity) {
+    return read_list(node, name, ORT_OP_ATTR_INTS, list, capacity, sizeof *list);
+}
+
+int floats_attribute(const graph_node *node, const char *name, float *list, int capacity) {
+    return read_list(node, name, ORT_OP_ATTR_FLOATS, list, capacity, sizeof *list);
 }
 
 int choice_attribute(const graph_node *node, const char *name, const char *const *choices,
@@ -46,27 +55,32 @@ int choice_attribute(const graph_node *node, const char *name, const char *const
     return NONE;
 }
 
-static bool read_constant(const graph *g, int value, constant *tensor) {
-    const OrtValue *source = NULL;
-    if (value == NONE || !g->values[value].is_constant ||
-        !succeeded(ort->ValueInfo_GetInitializerValue(g->values[value].source, &source)) ||
-        source == NULL ||
-        !succeeded(ort->GetTensorElementTypeAndShapeDataReference(
-            source, &tensor->type, &tensor->dims, &tensor->dim_count)) ||
-        !succeeded(ort->GetTensorData(source, &tensor->data)))
+bool view_tensor(const OrtValue *source, tensor_view *view) {
+    if (source == NULL ||
+        !succeeded(ort->GetTensorElementTypeAndShapeDataReference(source, &view->type, &view->dims,
+                                                                  &view->dim_count)) ||
+        !succeeded(ort->GetTensorSizeInBytes(source, &view->size)) ||
+        !succeeded(ort->GetTensorData(source, &view->data)))
         return false;
-    tensor->count = 1;
-    for (size_t dim = 0; dim < tensor->dim_count; dim++)
-        tensor->count *= (size_t)tensor->dims[dim];
+    view->count = 1;
+    for (size_t dim = 0; dim < view->dim_count; dim++)
+        view->count *= (size_t)view->dims[dim];
     return true;
 }
 
-bool constant_floats(const graph *g, int value, constant *floats) {
+bool read_constant(const graph *g, int value, tensor_view *view) {
+    const OrtValue *source = NULL;
+    return value != NONE && g->values[value].is_constant &&
+           succeeded(ort->ValueInfo_GetInitializerValue(g->values[value].source, &source)) &&
+           view_tensor(source, view);
+}
+
+bool constant_floats(const graph *g, int value, tensor_view *floats) {
     return read_constant(g, value, floats) && floats->type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
 }
 
 bool constant_float(const graph *g, int value, float *number) {
-    constant floats;
+    tensor_view floats;
     if (!constant_floats(g, value, &floats) || floats.count != 1 || floats.dim_count > 1)
         return false;
     memcpy(number, floats.data, sizeof *number);
@@ -74,7 +88,7 @@ bool constant_float(const graph *g, int value, float *number) {
 }
 
 bool constant_ints(const graph *g, int value, int64_t *list, int capacity, int *count) {
-    constant ints;
+    tensor_view ints;
     if (!read_constant(g, value, &ints) || ints.count > (size_t)capacity)
         return false;
     const bool wide = ints.type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64;
@@ -84,4 +98,13 @@ bool constant_ints(const graph *g, int value, int64_t *list, int capacity, int *
     for (int i = 0; i < *count; i++)
         list[i] = wide ? ((const int64_t *)ints.data)[i] : ((const int32_t *)ints.data)[i];
     return true;
+}
+
+int ints_attribute_or_input(const graph *g, const graph_node *node, const char *name, int position,
+                            int64_t *list, int capacity) {
+    int count = 0;
+    if (node_input(node, position) == NONE)
+        return ints_attribute(node, name, list, capacity);
+    return constant_ints(g, node_input(node, position), list, capacity, &count) ? count
+                                                                                : capacity + 1;
 }

@@ -6,8 +6,12 @@
 
 int64_t int_attribute(const graph_node *node, const char *name, int64_t absent);
 float float_attribute(const graph_node *node, const char *name, float absent);
-// Returns the list's length: 0 if it is absent, and more than `capacity` if it was not stored.
+// These return the list's length: 0 if it is absent, and more than `capacity` if it was not stored.
 int ints_attribute(const graph_node *node, const char *name, int64_t *list, int capacity);
+int floats_attribute(const graph_node *node, const char *name, float *list, int capacity);
+// Later operator sets turned many attributes into inputs, which must then be constant.
+int ints_attribute_or_input(const graph *g, const graph_node *node, const char *name, int position,
+                            int64_t *list, int capacity);
 // Returns the position of the text among `choices`: 0 if it is absent, NONE if it is another.
 int choice_attribute(const graph_node *node, const char *name, const char *const *choices,
                      int count);
@@ -16,11 +20,16 @@ typedef struct {
     const void *data;
     const int64_t *dims;
     size_t dim_count, count;
+    size_t size; // in bytes
     ONNXTensorElementDataType type;
-} constant;
+} tensor_view;
+
+// Returns false for NULL, and for what is not a tensor.
+bool view_tensor(const OrtValue *source, tensor_view *view);
 
 // Each returns false if the value is not a constant of that kind.
-bool constant_floats(const graph *g, int value, constant *floats);
+bool read_constant(const graph *g, int value, tensor_view *view);
+bool constant_floats(const graph *g, int value, tensor_view *floats);
 bool constant_float(const graph *g, int value, float *number);
 bool constant_ints(const graph *g, int value, int64_t *list, int capacity, int *count);
 

@@ -6,15 +6,19 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const graph_value *)a)->name, ((const graph_value *)b)->name);
 }
 
+int graph_find_name(const graph *g, const char *name) {
+    const graph_value key = {.name = name};
+    const graph_value *found = bsearch(&key, g->values, g->value_count, sizeof key, compare_names);
+    return found != NULL ? (int)(found - g->values) : NONE;
+}
+
 OrtStatus *graph_find_value(const graph *g, const OrtValueInfo *source, int *value) {
     *value = NONE;
     if (source == NULL)
         return NULL;
-    graph_value key;
-    TRY(ort->GetValueInfoName(source, &key.name));
-    const graph_value *found = bsearch(&key, g->values, g->value_count, sizeof key, compare_names);
-    if (found != NULL)
-        *value = (int)(found - g->values);
+    const char *name = NULL;
+    TRY(ort->GetValueInfoName(source, &name));
+    *value = graph_find_name(g, name);
     return NULL;
 }
 
@@ -94,8 +98,7 @@ static OrtStatus *read_type(graph_value *value) {
     if (!ort->TensorTypeAndShape_HasShape(tensor) || count > MAX_DIMS)
         return NULL;
     value->dim_count = (int)count;
-    TRY(ort->GetDimensions(tensor, value->dims, count));
-    return ort->GetSymbolicDimensions(tensor, value->dim_names, count);
+    return ort->GetDimensions(tensor, value->dims, count);
 }
 
 static OrtStatus *read_values(graph *g, const OrtValueInfo **edges, size_t count) {
@@ -114,6 +117,7 @@ static OrtStatus *read_values(graph *g, const OrtValueInfo **edges, size_t count
     for (graph_value *value = g->values; value != g->values + g->value_count; value++) {
         TRY(ort->ValueInfo_IsGraphOutput(value->source, &value->is_output));
         TRY(ort->ValueInfo_IsConstantInitializer(value->source, &value->is_constant));
+        TRY(ort->ValueInfo_IsOptionalGraphInput(value->source, &value->is_overridable));
         TRY(read_type(value));
     }
     return NULL;
@@ -137,6 +141,9 @@ static OrtStatus *connect_nodes(graph *g, const OrtValueInfo **edges) {
 
 OrtStatus *graph_read(const OrtGraph *source, graph *g) {
     *g = (graph){0};
+    const OrtNode *parent = NULL;
+    TRY(ort->Graph_GetParentNode(source, &parent));
+    g->is_subgraph = parent != NULL;
     TRY(read_nodes(source, g));
     size_t count = 0;
     for (int n = 0; n < g->node_count; n++)
@@ -161,22 +168,4 @@ void graph_free(graph *g) {
         free(g->nodes[n].operands);
     free(g->nodes);
     free(g->values);
-}
-
-static int64_t known_or_zero(int64_t dim) {
-    return dim > 0 ? dim : 0;
-}
-
-bool declared_shape(const graph_value *value, int rank, padfuse_shape *shape) {
-    *shape = (padfuse_shape){0};
-    if (value->dim_count != FIRST_AXIS_DIM + rank)
-        return false;
-    shape->batch = known_or_zero(value->dims[BATCH_DIM]);
-    shape->channels = known_or_zero(value->dims[CHANNEL_DIM]);
-    bool known = true;
-    for (int axis = 0; axis < rank; axis++) {
-        shape->size[axis] = known_or_zero(value->dims[FIRST_AXIS_DIM + axis]);
-        known = known && shape->size[axis] > 0;
-    }
-    return known;
 }

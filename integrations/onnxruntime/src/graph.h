@@ -12,9 +12,9 @@ typedef struct {
     int producer; // a node, or NONE
     int uses;     // as an operand of a node
     bool is_output, is_constant, is_float;
-    int dim_count;                   // UNKNOWN also if there are more than MAX_DIMS
-    int64_t dims[MAX_DIMS];          // each may be UNKNOWN
-    const char *dim_names[MAX_DIMS]; // each may be NULL or empty
+    bool is_overridable;    // an initializer that is also a graph input
+    int dim_count;          // UNKNOWN also if there are more than MAX_DIMS
+    int64_t dims[MAX_DIMS]; // as declared; each may be UNKNOWN
 } graph_value;
 
 typedef struct {
@@ -31,13 +31,15 @@ typedef struct {
     graph_node *nodes;   // in topological order
     graph_value *values; // sorted by name
     int node_count, value_count;
+    bool is_subgraph; // of an If, a Loop or a Scan
 } graph;
 
 // Call graph_free even if it fails.
 OrtStatus *graph_read(const OrtGraph *source, graph *g);
 void graph_free(graph *g);
 
-// Gives NONE for a value that no node touches, and for NULL.
+// Both give NONE for a value that no node touches, and the second also for NULL.
+int graph_find_name(const graph *g, const char *name);
 OrtStatus *graph_find_value(const graph *g, const OrtValueInfo *source, int *value);
 
 static inline int node_input(const graph_node *node, int position) {
@@ -48,8 +50,5 @@ static inline int node_input(const graph_node *node, int position) {
 static inline bool node_is(const graph_node *node, const char *type) {
     return node->domain[0] == '\0' && strcmp(node->type, type) == 0;
 }
-
-// The declared shape, with 0 for what is unknown. Returns whether every spatial size is known.
-bool declared_shape(const graph_value *value, int rank, padfuse_shape *shape);
 
 #endif

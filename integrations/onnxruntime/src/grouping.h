@@ -1,12 +1,12 @@
-// Chooses the regions that the provider claims.
+// Gathers claimed nodes into regions.
 #ifndef GROUPING_H
 #define GROUPING_H
 
-#include "layers.h"
-#include "options.h"
+#include "translation.h"
 
-// Gives each layer a region or refuses it. No path leaves a region and comes back, even once the
-// other regions have become single nodes: ONNX Runtime would drop every claim.
-OrtStatus *group_into_regions(network *net, const provider_options *options);
+// Gives each claimed step a region, or refuses it. No path leaves a region and comes back, even
+// once the other regions have become single nodes: ONNX Runtime would drop every claim.
+// `leaves` has an entry for each value, and is set for those needed outside their regions.
+OrtStatus *group_into_regions(translation *t, bool *leaves);
 
 #endif

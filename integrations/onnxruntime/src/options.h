@@ -8,7 +8,10 @@ typedef struct {
     bool claim_all;
     bool follow_onnx;
     bool direct_only;
+    bool huge_pages;
     padfuse_isa max_isa;
+    size_t max_packed_size;
+    bool saves_context; // the session's own ep.context_enable
 } provider_options;
 
 OrtStatus *options_read(const OrtSessionOptions *session_options, provider_options *options);

@@ -1,6 +1,7 @@
 #include "provider.h"
 
-#include "grouping.h"
+#include "claiming.h"
+#include "pages.h"
 #include "run.h"
 
 #include <stdlib.h>
@@ -9,15 +10,16 @@ typedef struct {
     OrtEp base;
     const OrtLogger *logger;
     provider_options options;
-    scratch_pool scratch;
-    thread_count threads;
+    size_t budget;      // what the regions so far have left of max_packed_size
+    blueprint *claimed; // those of the last graph, which ONNX Runtime compiles before the next
+    bool has_warned_of_inputs;
+    run_resources resources;
 } provider;
 
 typedef struct {
     OrtNodeComputeInfo base;
     provider *owner;
-    program program;
-    schedule_cache schedules;
+    region region;
 } compiled_region;
 
 static const char *get_name(const OrtEp *base) {
@@ -25,55 +27,58 @@ static const char *get_name(const OrtEp *base) {
     return PROVIDER_NAME;
 }
 
-static void log_refusals(const OrtLogger *logger, const network *net) {
-    for (int n = 0; n < net->graph.node_count; n++) {
-        const graph_node *node = &net->graph.nodes[n];
-        const char *refusal = whole_layer(net, n)->refusal;
-        if (refusal != NULL)
-            log_info(logger, "leaves %s '%s': %s", node->type, node->name, refusal);
+static bool has_overridable_weights(const graph *g, const graph_node *node) {
+    for (int i = 1; i < node->input_count && strstr(node->type, "Conv") != NULL; i++)
+        if (node->operands[i] != NONE && g->values[node->operands[i]].is_overridable)
+            return true;
+    return false;
+}
+
+static void log_decisions(provider *self, const translation *t) {
+    for (int n = 0; n < t->graph.node_count; n++) {
+        const graph_node *node = &t->graph.nodes[n];
+        const step *s = &t->steps[t->steps[n].whole];
+        if (s->refusal != NULL)
+            LOG_INFO(self->logger, "leaves %s '%s': %s", node->type, node->name, s->refusal);
+        else if (s->warning != NULL)
+            LOG_WARNING(self->logger, "%s '%s': %s", node->type, node->name, s->warning);
+        if (s->refusal != NULL && !self->has_warned_of_inputs &&
+            has_overridable_weights(&t->graph, node)) {
+            self->has_warned_of_inputs = true;
+            LOG_WARNING(self->logger,
+                        "padfuse cannot take convolutions whose initializers are also graph "
+                        "inputs, since a run may replace them. Remove them from the graph's "
+                        "inputs, or export with keep_initializers_as_inputs=False.");
+        }
     }
 }
 
-static OrtStatus *claim_regions(const network *net, OrtEpGraphSupportInfo *support) {
-    const OrtNodeFusionOptions fusion = {.ort_version_supported = ORT_API_VERSION,
-                                         .drop_constant_initializers = true};
-    const int node_count = net->graph.node_count;
-    const OrtNode **members = new_array(node_count, sizeof(const OrtNode *));
-    if (members == NULL)
-        return out_of_memory();
-    OrtStatus *status = NULL;
-    for (int region = 0; region < node_count && status == NULL; region++) {
-        if (net->layers[region].region != region)
-            continue;
-        size_t count = 0;
-        for (int n = 0; n < node_count; n++)
-            if (whole_layer(net, n)->region == region)
-                members[count++] = net->graph.nodes[n].source;
-        status =
-            ort->GetEpApi()->EpGraphSupportInfo_AddNodesToFuse(support, members, count, &fusion);
+static void drop_claimed(provider *self) {
+    while (self->claimed != NULL) {
+        blueprint *b = self->claimed;
+        self->claimed = b->next;
+        blueprint_destroy(b);
     }
-    free(members);
-    return status;
 }
 
 static OrtStatus *get_capability(OrtEp *base, const OrtGraph *source,
                                  OrtEpGraphSupportInfo *support) {
-    const provider *self = (provider *)base;
+    provider *self = (provider *)base;
+    drop_claimed(self);
     // This release gives regions of different graphs one name, and then fails to load the model.
     const OrtNode *parent = NULL;
     TRY(ort->Graph_GetParentNode(source, &parent));
-    if (parent != NULL && strncmp(ort_version, "1.24.", strlen("1.24.")) == 0)
+    if (self->options.saves_context ||
+        (parent != NULL && strncmp(ort_version, "1.24.", strlen("1.24.")) == 0))
         return NULL;
 
-    network net;
-    OrtStatus *status = network_read(source, &net);
+    translation t;
+    OrtStatus *status = translate(source, &self->options, &t);
     if (status == NULL)
-        status = group_into_regions(&net, &self->options);
-    if (status == NULL) {
-        log_refusals(self->logger, &net);
-        status = claim_regions(&net, support);
-    }
-    network_free(&net);
+        status = claim_regions(&t, self->budget, self->logger, support, &self->claimed);
+    if (status == NULL)
+        log_decisions(self, &t);
+    translation_free(&t);
     return status;
 }
 
@@ -90,47 +95,57 @@ static void release_state(OrtNodeComputeInfo *base, void *state) {
 
 static OrtStatus *compute(OrtNodeComputeInfo *base, void *state, OrtKernelContext *context) {
     (void)state;
-    compiled_region *region = (compiled_region *)base;
-    return run_region(&region->schedules, &region->owner->scratch, &region->owner->threads,
-                      context);
+    compiled_region *compiled = (compiled_region *)base;
+    return run_region(&compiled->region, &compiled->owner->resources, context);
 }
 
 static void release_regions(OrtEp *base, OrtNodeComputeInfo **regions, size_t count) {
     (void)base;
     for (size_t i = 0; i < count; i++) {
-        compiled_region *region = (compiled_region *)regions[i];
-        if (region != NULL) {
-            schedule_cache_free(&region->schedules);
-            program_free(&region->program);
-            free(region);
-            regions[i] = NULL;
-        }
+        if (regions[i] != NULL)
+            region_free(&((compiled_region *)regions[i])->region);
+        free(regions[i]);
+        regions[i] = NULL;
     }
 }
 
-// Sets `compiled` even if it then fails, for the caller to release.
-static OrtStatus *compile_region(provider *self, const OrtGraph *source, const OrtNode *fused,
-                                 OrtNodeComputeInfo **compiled) {
-    compiled_region *region = malloc(sizeof *region);
-    if (region == NULL)
-        return out_of_memory();
-    *region = (compiled_region){.base = {.ort_version_supported = ORT_API_VERSION,
-                                         .CreateState = create_state,
-                                         .Compute = compute,
-                                         .ReleaseState = release_state},
-                                .owner = self,
-                                .schedules = schedule_cache_init(&region->program)};
-    *compiled = &region->base;
+// Regions come in the order of their claims, so the first blueprint is usually the one.
+static blueprint *take_blueprint(provider *self, const graph *g) {
+    for (blueprint **link = &self->claimed; *link != NULL; link = &(*link)->next) {
+        blueprint *b = *link;
+        const int output = graph_find_name(g, b->outputs->name);
+        if (output != NONE && g->values[output].producer != NONE) {
+            *link = b->next;
+            return b;
+        }
+    }
+    return NULL;
+}
 
-    network net;
-    OrtStatus *status = network_read(source, &net);
-    if (status == NULL)
-        status = program_compile(&net, fused, &self->options, &region->program);
-    if (status == NULL)
-        log_info(self->logger, "runs %d nodes as %d layers", net.graph.node_count,
-                 program_layer_count(&region->program));
-    network_free(&net);
-    return status;
+// Sets `result` even if it then fails, for the caller to release.
+static OrtStatus *compile_region(provider *self, const graph *g, const OrtNode *fused,
+                                 OrtNodeComputeInfo **result) {
+    blueprint *b = take_blueprint(self, g);
+    if (b == NULL)
+        return failure(ORT_EP_FAIL, "cannot compile a region that it did not claim");
+    compiled_region *compiled = malloc(sizeof *compiled);
+    if (compiled == NULL) {
+        blueprint_destroy(b);
+        return out_of_memory();
+    }
+    compiled->base = (OrtNodeComputeInfo){.ort_version_supported = ORT_API_VERSION,
+                                          .CreateState = create_state,
+                                          .Compute = compute,
+                                          .ReleaseState = release_state};
+    compiled->owner = self;
+    *result = &compiled->base;
+    if (self->budget != SIZE_MAX)
+        self->budget -= b->packed_size;
+    if (self->options.huge_pages) {
+        b->options.allocate = pages_allocate;
+        b->options.release = pages_release;
+    }
+    return region_init(&compiled->region, b, g, fused, self->logger);
 }
 
 static OrtStatus *compile(OrtEp *base, const OrtGraph **graphs, const OrtNode **fused_nodes,
@@ -138,8 +153,11 @@ static OrtStatus *compile(OrtEp *base, const OrtGraph **graphs, const OrtNode **
     (void)context_nodes;
     for (size_t i = 0; i < count; i++) {
         regions[i] = NULL;
-        OrtStatus *status =
-            compile_region((provider *)base, graphs[i], fused_nodes[i], &regions[i]);
+        graph g;
+        OrtStatus *status = graph_read(graphs[i], &g);
+        if (status == NULL)
+            status = compile_region((provider *)base, &g, fused_nodes[i], &regions[i]);
+        graph_free(&g);
         if (status != NULL) {
             release_regions(base, regions, i + 1);
             return status;
@@ -152,6 +170,10 @@ OrtStatus *provider_create(const OrtSessionOptions *session_options, const OrtLo
                            OrtEp **created) {
     provider_options options;
     TRY(options_read(session_options, &options));
+    if (options.saves_context)
+        LOG_WARNING(logger,
+                    "padfuse claims nothing under ep.context_enable or ModelCompiler, since "
+                    "it has no compiled form to save. It can run the model that is saved.");
     provider *self = malloc(sizeof *self);
     if (self == NULL)
         return out_of_memory();
@@ -162,15 +184,23 @@ OrtStatus *provider_create(const OrtSessionOptions *session_options, const OrtLo
                                 .ReleaseNodeComputeInfos = release_regions},
                        .logger = logger,
                        .options = options,
-                       .scratch = {.lock = PTHREAD_MUTEX_INITIALIZER},
-                       .threads = {.seen = 1, .logger = logger}};
-    *created = &self->base;
-    return NULL;
+                       .budget = options.max_packed_size,
+                       .resources.huge_pages = options.huge_pages};
+    thread_count_init(&self->resources.threads, logger);
+    OrtStatus *status =
+        ort->CreateCpuMemoryInfo(OrtArenaAllocator, OrtMemTypeDefault, &self->resources.cpu_memory);
+    if (status == NULL)
+        *created = &self->base;
+    else
+        free(self);
+    return status;
 }
 
 void provider_destroy(OrtEp *base) {
     provider *self = (provider *)base;
-    if (self != NULL)
-        scratch_pool_free(&self->scratch);
+    if (self == NULL)
+        return;
+    drop_claimed(self);
+    ort->ReleaseMemoryInfo(self->resources.cpu_memory);
     free(self);
 }

@@ -1,71 +1,84 @@
 // Reads activations, both single nodes and those that exporters spell as a product.
-#include "layers.h"
+#include "reader.h"
 
 #include <float.h>
 #include <math.h>
 
-static const char *read_clip(const graph *g, const graph_node *node, padfuse_desc *desc) {
-    desc->activation = PADFUSE_ACT_CLAMP;
-    desc->clamp_min = float_attribute(node, "min", -FLT_MAX);
-    desc->clamp_max = float_attribute(node, "max", FLT_MAX);
-    const int low = node_input(node, 1);
-    const int high = node_input(node, 2);
-    if ((low != NONE && !constant_float(g, low, &desc->clamp_min)) ||
-        (high != NONE && !constant_float(g, high, &desc->clamp_max)))
-        return "its bounds are not constant";
+// The first is for a FusedConv that has none. HardSigmoid is a kind of node, and comes last.
+static const char *const names[] = {"",          "Relu", "Clip",  "LeakyRelu",
+                                    "HardSwish", "Silu", "Swish", "QuickGelu",
+                                    "Sigmoid",   "Tanh", "Gelu",  "HardSigmoid"};
+static const padfuse_activation activations[] = {
+    PADFUSE_ACT_NONE,      PADFUSE_ACT_RELU, PADFUSE_ACT_CLAMP, PADFUSE_ACT_LEAKY,
+    PADFUSE_ACT_HARDSWISH, PADFUSE_ACT_SILU, PADFUSE_ACT_SILU,  PADFUSE_ACT_SILU,
+    PADFUSE_ACT_SIGMOID,   PADFUSE_ACT_TANH, PADFUSE_ACT_GELU};
+
+// `name` is a position in `names`, and the parameters are in the order of FusedConv's.
+static void emit_activation(reader *r, size_t name, int input, const float *parameters) {
+    if (name >= COUNT_OF(activations)) {
+        padfuse_node *node = &emit(r, PADFUSE_NODE_HARD_SIGMOID, input)->node;
+        node->alpha = parameters[0];
+        node->beta = parameters[1];
+        return;
+    }
+    padfuse_node *node = &emit(r, PADFUSE_NODE_ACTIVATION, input)->node;
+    node->activation = activations[name];
+    if (node->activation == PADFUSE_ACT_LEAKY)
+        node->leaky_slope = parameters[0];
+    if (node->activation == PADFUSE_ACT_CLAMP) {
+        node->clamp_min = parameters[0];
+        node->clamp_max = parameters[1];
+    }
+}
+
+static const char *read_parameters(const graph *g, const graph_node *node, float *parameters) {
+    static const char *const gelu_forms[] = {"none"};
+    if (node_is(node, "Clip")) {
+        parameters[0] = float_attribute(node, "min", -FLT_MAX);
+        parameters[1] = float_attribute(node, "max", FLT_MAX);
+        for (int i = 0; i < 2; i++)
+            if (node_input(node, 1 + i) != NONE &&
+                !constant_float(g, node_input(node, 1 + i), &parameters[i]))
+                return "its bounds are not constant";
+        return NULL;
+    }
+    parameters[0] = float_attribute(node, "alpha", node_is(node, "LeakyRelu") ? 0.01F : 0.2F);
+    parameters[1] = float_attribute(node, "beta", 0.5F);
+    if ((strcmp(node->type, "QuickGelu") == 0 && parameters[0] != 1) ||
+        (node_is(node, "Swish") && float_attribute(node, "alpha", 1) != 1))
+        return "its alpha is not 1";
+    if (choice_attribute(node, "approximate", gelu_forms, COUNT_OF(gelu_forms)) == NONE)
+        return "it is not the erf form";
     return NULL;
 }
 
-const char *read_activation(network *net, int n) {
-    static const char *const gelu_forms[] = {"none"};
-    const graph_node *node = &net->graph.nodes[n];
-    padfuse_desc *desc = &net->layers[n].desc;
-    const char *refusal = describe_copy(&net->graph.values[node->operands[0]], desc);
-    if (refusal != NULL)
-        return refusal;
-
-    if (node_is(node, "Clip")) {
-        refusal = read_clip(&net->graph, node, desc);
-    } else if (node_is(node, "LeakyRelu")) {
-        desc->activation = PADFUSE_ACT_LEAKY;
-        desc->leaky_slope = float_attribute(node, "alpha", desc->leaky_slope);
-    } else if (node_is(node, "Gelu")) {
-        desc->activation = PADFUSE_ACT_GELU;
-        if (choice_attribute(node, "approximate", gelu_forms, COUNT_OF(gelu_forms)) == NONE)
-            refusal = "it is not the erf form";
-    } else if (node_is(node, "HardSwish")) {
-        desc->activation = PADFUSE_ACT_HARDSWISH;
-    } else if (node_is(node, "Sigmoid")) {
-        desc->activation = PADFUSE_ACT_SIGMOID;
-    } else {
-        desc->activation = node_is(node, "Tanh") ? PADFUSE_ACT_TANH : PADFUSE_ACT_RELU;
-    }
-    const padfuse_status status = padfuse_check(desc);
-    return status.code == PADFUSE_OK ? refusal : status.message;
+const char *read_activation(reader *r) {
+    float parameters[2];
+    REQUIRE(read_parameters(r->graph, r->node, parameters));
+    size_t name = 0;
+    while (name + 1 < COUNT_OF(names) && strcmp(names[name], r->node->type) != 0)
+        name++;
+    emit_activation(r, name, r->node->operands[0], parameters);
+    return NULL;
 }
 
-enum { MAX_FACTORS = 3, MAX_PARTS = 4 };
-
-// A product being matched, and the inner nodes that the match has gone through.
-typedef struct {
-    const graph *graph;
-    int parts[MAX_PARTS];
-    int part_count;
-} spelling;
-
-// The node that makes `value`, if it has this type and only one operand reads it.
-static const graph_node *take_part(spelling *s, int value, const char *type) {
-    if (value == NONE || s->part_count == MAX_PARTS)
+const char *read_fused_activation(reader *r) {
+    const int name = choice_attribute(r->node, "activation", names, COUNT_OF(names));
+    if (name == 0)
         return NULL;
-    const graph_value *v = &s->graph->values[value];
-    if (v->producer == NONE || v->uses != 1 || v->is_output)
-        return NULL;
-    const graph_node *node = &s->graph->nodes[v->producer];
-    if (!node_is(node, type) || node->has_provider)
-        return NULL;
-    s->parts[s->part_count++] = v->producer;
-    return node;
+    if (name == NONE)
+        return "its activation is unknown";
+    float parameters[2] = {0};
+    const int count = floats_attribute(r->node, "activation_params", parameters, 2);
+    const bool takes_two =
+        strcmp(names[name], "Clip") == 0 || strcmp(names[name], "HardSigmoid") == 0;
+    if ((takes_two && count != 2) || (strcmp(names[name], "LeakyRelu") == 0 && count != 1))
+        return "its activation_params do not suit its activation";
+    emit_activation(r, name, PREVIOUS, parameters);
+    return NULL;
 }
+
+enum { MAX_FACTORS = 3 };
 
 // Exporters round irrational constants in their own ways.
 static bool is_near(float number, float wanted) {
@@ -86,44 +99,44 @@ static const int *operand_beside(const graph *g, const graph_node *node, float n
 }
 
 // Matches 1 + erf(x / sqrt 2), and returns the operand that holds x.
-static const int *match_erf_gate(spelling *s, int gate) {
-    const int *erf_output = operand_beside(s->graph, take_part(s, gate, "Add"), 1);
-    const graph_node *erf = erf_output != NULL ? take_part(s, *erf_output, "Erf") : NULL;
+static const int *match_erf_gate(reader *r, int gate) {
+    const int *erf_output = operand_beside(r->graph, take_part(r, gate, "Add"), 1);
+    const graph_node *erf = erf_output != NULL ? take_part(r, *erf_output, "Erf") : NULL;
     if (erf == NULL)
         return NULL;
-    const graph_node *quotient = take_part(s, erf->operands[0], "Div");
+    const graph_node *quotient = take_part(r, erf->operands[0], "Div");
     if (quotient != NULL)
-        return is_number(s->graph, quotient->operands[1], sqrtf(2)) ? quotient->operands : NULL;
-    return operand_beside(s->graph, take_part(s, erf->operands[0], "Mul"), sqrtf(0.5F));
+        return is_number(r->graph, quotient->operands[1], sqrtf(2)) ? quotient->operands : NULL;
+    return operand_beside(r->graph, take_part(r, erf->operands[0], "Mul"), sqrtf(0.5F));
 }
 
 // Matches the three factors of GELU, of which `pair` is the product of two.
-static const int *match_gelu(spelling *s, int single, int pair) {
-    const graph_node *inner = take_part(s, pair, "Mul");
+static const int *match_gelu(reader *r, int single, int pair) {
+    const graph_node *inner = take_part(r, pair, "Mul");
     if (inner == NULL)
         return NULL;
     const int factors[MAX_FACTORS] = {single, inner->operands[0], inner->operands[1]};
-    const int parts_so_far = s->part_count;
+    const int parts_so_far = r->part_count;
     for (int gate = 0; gate < MAX_FACTORS; gate++) {
-        s->part_count = parts_so_far;
-        const int *x = match_erf_gate(s, factors[gate]);
+        r->part_count = parts_so_far;
+        const int *x = match_erf_gate(r, factors[gate]);
         const int a = factors[(gate + 1) % MAX_FACTORS];
         const int b = factors[(gate + 2) % MAX_FACTORS];
-        if (x != NULL && ((a == *x && is_number(s->graph, b, 0.5F)) ||
-                          (b == *x && is_number(s->graph, a, 0.5F))))
+        if (x != NULL && ((a == *x && is_number(r->graph, b, 0.5F)) ||
+                          (b == *x && is_number(r->graph, a, 0.5F))))
             return x;
     }
     return NULL;
 }
 
 // Returns an inner node's operand that holds the activation's input, or NULL.
-static const int *match_product(spelling *s, int x, int gate, padfuse_activation *activation) {
-    const graph_node *node = take_part(s, gate, "Sigmoid");
+static const int *match_product(reader *r, int x, int gate, padfuse_activation *activation) {
+    const graph_node *node = take_part(r, gate, "Sigmoid");
     if (node != NULL) {
         *activation = PADFUSE_ACT_SILU;
         return node->operands[0] == x ? node->operands : NULL;
     }
-    node = take_part(s, gate, "HardSigmoid");
+    node = take_part(r, gate, "HardSigmoid");
     if (node != NULL) {
         *activation = PADFUSE_ACT_HARDSWISH;
         const bool matches = node->operands[0] == x &&
@@ -132,27 +145,19 @@ static const int *match_product(spelling *s, int x, int gate, padfuse_activation
         return matches ? node->operands : NULL;
     }
     *activation = PADFUSE_ACT_GELU;
-    return match_gelu(s, x, gate);
+    return match_gelu(r, x, gate);
 }
 
-const char *read_product(network *net, int n) {
-    const int *operands = net->graph.nodes[n].operands;
-    layer *product = &net->layers[n];
+const char *read_product(reader *r) {
+    const int *operands = r->node->operands;
     for (int first = 0; first < 2; first++) {
-        spelling s = {.graph = &net->graph};
         padfuse_activation activation = PADFUSE_ACT_NONE;
-        const int *x = match_product(&s, operands[first], operands[1 - first], &activation);
-        if (x == NULL)
-            continue;
-        const char *refusal = describe_copy(&net->graph.values[*x], &product->desc);
-        if (refusal != NULL)
-            return refusal;
-        product->desc.activation = activation;
-        product->inputs = x;
-        for (int i = 0; i < s.part_count; i++)
-            net->layers[s.parts[i]] =
-                (layer){.kind = LAYER_PART, .whole = n, .region = NONE, .output = NONE};
-        return NULL;
+        const int *x = match_product(r, operands[first], operands[1 - first], &activation);
+        if (x != NULL) {
+            emit(r, PADFUSE_NODE_ACTIVATION, *x)->node.activation = activation;
+            return use_tensor(r, *x);
+        }
+        r->part_count = 0;
     }
-    return "it does not spell an activation";
+    return read_arithmetic(r);
 }

@@ -1,5 +1,5 @@
 // Reads Pad, in its attribute form and its input form.
-#include "layers.h"
+#include "reader.h"
 
 enum { TAKES_INPUTS_SINCE = 11 };
 
@@ -32,7 +32,8 @@ static const char *read_pad_list(const graph *g, const graph_node *node, int dim
     return NULL;
 }
 
-static const char *read_border(const graph *g, const graph_node *node, padfuse_desc *desc) {
+static const char *read_border(const graph *g, const graph_node *node, int rank,
+                               padfuse_node *pad) {
     static const char *const modes[] = {"constant", "reflect", "edge", "wrap"};
     static const padfuse_border borders[] = {PADFUSE_BORDER_ZERO, PADFUSE_BORDER_REFLECT,
                                              PADFUSE_BORDER_REPLICATE, PADFUSE_BORDER_CIRCULAR};
@@ -46,54 +47,46 @@ static const char *read_border(const graph *g, const graph_node *node, padfuse_d
             return "its value is not constant";
         if (fill != 0) {
             border = PADFUSE_BORDER_CONSTANT;
-            desc->border_value = fill;
+            pad->border_value = fill;
         }
     }
-    for (int axis = 0; axis < desc->rank; axis++)
-        desc->border[axis] = border;
+    for (int axis = 0; axis < rank; axis++)
+        pad->border[axis] = border;
     return NULL;
 }
 
-// `size` is 0 if it is unknown.
-static const char *check_axis(padfuse_border border, int64_t before, int64_t after, int64_t size) {
+static const char *check_axis(padfuse_border border, int64_t before, int64_t after) {
+    if (before < -PADFUSE_MAX_SIZE || before > PADFUSE_MAX_SIZE || after < -PADFUSE_MAX_SIZE ||
+        after > PADFUSE_MAX_SIZE)
+        return "its pads are too large";
     const bool reads_far = border == PADFUSE_BORDER_REFLECT || border == PADFUSE_BORDER_CIRCULAR;
     // ONNX Runtime crops first, while the library's border sees the whole axis.
     if (reads_far && ((before < 0 && after > 0) || (before > 0 && after < 0)))
         return "it crops one end of an axis that it reflects or wraps at the other";
-    if (size == 0)
-        return NULL;
-    if (before <= -size || after <= -size)
-        return "it crops a whole axis away";
-    const int64_t widest = border == PADFUSE_BORDER_REFLECT ? size - 1 : size;
-    if (reads_far && (before > widest || after > widest))
-        return "it reflects or wraps more than the whole axis";
     return NULL;
 }
 
-const char *read_pad(network *net, int n) {
-    const graph *g = &net->graph;
-    const graph_node *node = &g->nodes[n];
-    padfuse_desc *desc = &net->layers[n].desc;
-    const graph_value *input = &g->values[node->operands[0]];
+const char *read_pad(reader *r) {
+    const int rank = r->input->rank;
+    padfuse_node *pad = &emit(r, PADFUSE_NODE_PAD, r->node->operands[0])->node;
     int64_t before[2 * MAX_DIMS] = {0};
-    const char *refusal = describe_copy(input, desc);
-    if (refusal == NULL)
-        refusal = read_pad_list(g, node, input->dim_count, before);
-    if (refusal == NULL)
-        refusal = read_border(g, node, desc);
-    if (refusal != NULL)
-        return refusal;
+    const int64_t *after = before + FIRST_AXIS_DIM + rank;
+    REQUIRE(read_pad_list(r->graph, r->node, FIRST_AXIS_DIM + rank, before));
+    REQUIRE(read_border(r->graph, r->node, rank, pad));
+    if (before[BATCH_DIM] != 0 || after[BATCH_DIM] != 0)
+        return "it pads the batch";
 
-    const int64_t *after = before + input->dim_count;
-    if (before[BATCH_DIM] || after[BATCH_DIM] || before[CHANNEL_DIM] || after[CHANNEL_DIM])
-        return "it pads the batch or the channels";
-    padfuse_shape shape;
-    declared_shape(input, desc->rank, &shape);
-    for (int axis = 0; axis < desc->rank && refusal == NULL; axis++) {
-        desc->pad_before[axis] = before[FIRST_AXIS_DIM + axis];
-        desc->pad_after[axis] = after[FIRST_AXIS_DIM + axis];
-        refusal = check_axis(desc->border[axis], desc->pad_before[axis], desc->pad_after[axis],
-                             shape.size[axis]);
+    pad->channels_before = before[CHANNEL_DIM];
+    pad->channels_after = after[CHANNEL_DIM];
+    REQUIRE(check_axis(PADFUSE_BORDER_ZERO, pad->channels_before, pad->channels_after));
+    const bool fills =
+        pad->border[0] == PADFUSE_BORDER_ZERO || pad->border[0] == PADFUSE_BORDER_CONSTANT;
+    if (!fills && (pad->channels_before != 0 || pad->channels_after != 0))
+        return "it pads the channels with other than a constant";
+    for (int axis = 0; axis < rank; axis++) {
+        pad->pad_before[axis] = before[FIRST_AXIS_DIM + axis];
+        pad->pad_after[axis] = after[FIRST_AXIS_DIM + axis];
+        REQUIRE(check_axis(pad->border[axis], pad->pad_before[axis], pad->pad_after[axis]));
     }
-    return refusal;
+    return NULL;
 }

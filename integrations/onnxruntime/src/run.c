@@ -1,186 +1,107 @@
 #include "run.h"
 
-// Moving an element takes about as long as this many multiply-adds.
-static const double work_of_an_element = 8;
+#include "pages.h"
 
-// Conversions are split between cache lines of channels, so that no two threads write to one.
-enum { CHANNELS_IN_A_LINE = CACHE_LINE / sizeof(float) };
+#include <stdlib.h>
 
 typedef struct {
+    region *region;
+    run_resources *resources;
     OrtKernelContext *context;
-    thread_count *threads;
-    scratch *memory;
-    const schedule *schedule;
+    padfuse_shape *shapes;
+    const void **inputs;
+    void **outputs;
 } region_run;
 
-static float *port_data(const region_run *run, int port_index) {
-    return ((float **)run->memory->port_data.data)[port_index];
-}
-
-static float *tensor_data(const region_run *run, int tensor) {
-    const placed_tensor *t = &run->schedule->tensors[tensor];
-    char *base = t->port == NONE ? run->memory->arena.data : (char *)port_data(run, t->port);
-    return (float *)(base + t->offset);
-}
-
-typedef struct {
-    const placed_tensor *tensor;
-    float *channels_first, *channels_last;
-    bool importing;
-    int64_t lines; // in each image's channels
-} conversion;
-
-// A range of one image's channels is the only view that is dense on the channels-first side.
-static padfuse_status convert_part(const void *job, size_t part, size_t parts) {
-    const conversion *c = job;
-    const placed_tensor *t = c->tensor;
-    const int64_t channels = t->shape.channels;
-    const int64_t all_lines = t->shape.batch * c->lines;
-    const int64_t end = all_lines * (int64_t)(part + 1) / (int64_t)parts;
-    padfuse_status status = {PADFUSE_OK, ""};
-    for (int64_t line = all_lines * (int64_t)part / (int64_t)parts;
-         line < end && status.code == PADFUSE_OK; line += c->lines - line % c->lines) {
-        const int64_t image = line / c->lines;
-        const int64_t from = line % c->lines * CHANNELS_IN_A_LINE;
-        const int64_t to = from + (end - line) * CHANNELS_IN_A_LINE;
-        padfuse_shape shape = t->shape;
-        shape.batch = 1;
-        shape.channels = (to < channels ? to : channels) - from;
-        float *first = c->channels_first + (image * channels + from) * pixel_count(t);
-        float *last = c->channels_last + image * t->strides.batch + from;
-        status =
-            c->importing
-                ? padfuse_to_channels_last(PADFUSE_F32, t->rank, &shape, &t->strides, first, last)
-                : padfuse_to_channels_first(PADFUSE_F32, t->rank, &shape, &t->strides, last, first);
-    }
-    return status;
-}
-
-static OrtStatus *run_conversion(const region_run *run, const step *s) {
-    const int tensor = run->schedule->program->ports[s->port].tensor;
-    const placed_tensor *t = &run->schedule->tensors[tensor];
-    if (t->port == s->port || t->shape.batch == 0)
-        return NULL;
-    const conversion job = {.tensor = t,
-                            .channels_first = port_data(run, s->port),
-                            .channels_last = tensor_data(run, tensor),
-                            .importing = s->kind == STEP_IMPORT,
-                            .lines = (t->shape.channels - 1) / CHANNELS_IN_A_LINE + 1};
-    const split division =
-        split_work(run->threads, 2 * work_of_an_element * (double)element_count(t),
-                   (size_t)(t->shape.batch * job.lines));
-    return run_parts(run->threads, run->context, division, convert_part, &job, s->name);
-}
-
-typedef struct {
-    const padfuse_plan *plan;
-    padfuse_buffers buffers; // with the workspace of the first part
-} layer_job;
-
-static padfuse_status run_layer_part(const void *job, size_t part, size_t parts) {
-    const layer_job *l = job;
-    padfuse_buffers buffers = l->buffers;
-    buffers.workspace = (char *)buffers.workspace + part * buffers.workspace_size;
-    return padfuse_run_part(l->plan, &buffers, part, parts);
-}
-
-static OrtStatus *run_layer(const region_run *run, const step *s, const padfuse_plan *plan) {
-    const placed_tensor *input = &run->schedule->tensors[s->input];
-    const placed_tensor *output = &run->schedule->tensors[s->output];
-    if (input->shape.batch == 0)
-        return NULL;
-    const padfuse_plan_info *info = padfuse_plan_get_info(plan);
-    const double moved = (double)element_count(input) + (double)element_count(output);
-    const split division = split_work(
-        run->threads, info->multiply_adds + work_of_an_element * moved, info->useful_parts);
-
-    // The size for the whole region, so that a part keeps one workspace from layer to layer.
-    const size_t workspace_size = round_to_lines(run->schedule->workspace_size);
-    block *workspaces = &run->memory->workspaces;
-    TRY(block_reserve(workspaces, division.parts, workspace_size));
-    layer_job job = {plan,
-                     padfuse_buffers_init(tensor_data(run, s->input), tensor_data(run, s->output),
-                                          workspaces->data, workspace_size)};
-    if (s->residual != NONE)
-        job.buffers.residual = tensor_data(run, s->residual);
-    return run_parts(run->threads, run->context, division, run_layer_part, &job, s->name);
-}
-
 static OrtStatus *bind_input(const OrtKernelContext *context, const port *input,
-                             padfuse_shape *shape, float **data) {
+                             padfuse_shape *shape, const void **data) {
     const OrtValue *value = NULL;
     TRY(ort->KernelContext_GetInput(context, input->position, &value));
-    if (value == NULL)
-        return failure(ORT_INVALID_ARGUMENT, "%s: is missing", input->name);
-    ONNXTensorElementDataType type = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
-    const int64_t *dims = NULL;
-    size_t dim_count = 0;
-    TRY(ort->GetTensorElementTypeAndShapeDataReference(value, &type, &dims, &dim_count));
-    if (type != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT ||
-        dim_count != (size_t)input->rank + FIRST_AXIS_DIM)
-        return failure(ORT_INVALID_ARGUMENT, "%s: must be float32 with %d dimensions", input->name,
-                       input->rank + FIRST_AXIS_DIM);
-    *shape = (padfuse_shape){.batch = dims[BATCH_DIM], .channels = dims[CHANNEL_DIM]};
-    memcpy(shape->size, dims + FIRST_AXIS_DIM, input->rank * sizeof *dims);
-    const void *elements = NULL;
-    TRY(ort->GetTensorData(value, &elements));
-    *data = (float *)elements; // no step writes to an input's port
+    tensor_view view;
+    if (!view_tensor(value, &view) || view.type != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT ||
+        view.dim_count != (size_t)input->dim_count)
+        return failure(ORT_INVALID_ARGUMENT, "input '%s': must be float32 with %d dimensions",
+                       input->name, input->dim_count);
+    int64_t dims[MAX_DIMS] = {1, 1, 1, 1, 1};
+    for (int dim = 0; dim < input->dim_count; dim++)
+        dims[FIRST_AXIS_DIM + input->rank - input->dim_count + dim] = view.dims[dim];
+    const bool last = input->form == FORM_CHANNELS_LAST;
+    *shape = (padfuse_shape){.batch = dims[BATCH_DIM],
+                             .channels = dims[last ? input->rank + 1 : CHANNEL_DIM]};
+    memcpy(shape->size, dims + (last ? 1 : FIRST_AXIS_DIM), input->rank * sizeof *dims);
+    *data = view.data;
     return NULL;
 }
 
-static OrtStatus *bind_output(const region_run *run, const port *output, float **data) {
-    const placed_tensor *t = &run->schedule->tensors[output->tensor];
-    int64_t dims[MAX_DIMS] = {t->shape.batch, t->shape.channels};
-    memcpy(dims + FIRST_AXIS_DIM, t->shape.size, t->rank * sizeof *dims);
+static OrtStatus *bind_output(OrtKernelContext *context, const port *output,
+                              const padfuse_shape *shape, void **data) {
+    const bool last = output->form == FORM_CHANNELS_LAST;
+    int64_t dims[MAX_DIMS] = {shape->batch};
+    dims[last ? output->rank + 1 : CHANNEL_DIM] = shape->channels;
+    memcpy(dims + (last ? 1 : FIRST_AXIS_DIM), shape->size, output->rank * sizeof *dims);
     OrtValue *value = NULL;
-    TRY(ort->KernelContext_GetOutput(run->context, output->position, dims, FIRST_AXIS_DIM + t->rank,
-                                     &value));
+    TRY(ort->KernelContext_GetOutput(context, output->position, dims, output->dim_count, &value));
     if (value == NULL)
-        return failure(ORT_FAIL, "%s: could not be allocated", output->name);
-    void *elements = NULL;
-    TRY(ort->GetTensorMutableData(value, &elements));
-    *data = elements;
-    return NULL;
+        return failure(ORT_FAIL, "output '%s': could not be allocated", output->name);
+    return ort->GetTensorMutableData(value, data);
 }
 
-static OrtStatus *run_steps(const region_run *run) {
-    const program *p = run->schedule->program;
-    float **data = run->memory->port_data.data;
-    TRY(block_reserve(&run->memory->arena, 1, run->schedule->arena_size));
-    for (int i = p->input_count; i < p->port_count; i++)
-        TRY(bind_output(run, &p->ports[i], &data[i]));
-    for (int i = 0; i < p->step_count; i++) {
-        if (p->steps[i].kind == STEP_LAYER)
-            TRY(run_layer(run, &p->steps[i], run->schedule->plans[i]));
-        else if (p->steps[i].kind != STEP_JOIN)
-            TRY(run_conversion(run, &p->steps[i]));
-    }
-    return NULL;
+// The arena comes from the session's allocator, and so obeys its settings and its limits.
+static OrtStatus *run_in_arena(const region_run *run, const padfuse_network_plan *plan,
+                               OrtAllocator *allocator) {
+    const bool huge_pages = run->resources->huge_pages;
+    const size_t size = padfuse_network_plan_get_info(plan)->arena_size;
+    void *block = NULL;
+    TRY(ort->AllocatorAlloc(allocator, huge_pages ? pages_padded_size(size) : size, &block));
+    if (block == NULL)
+        return out_of_memory();
+    thread_pool pool = {.context = run->context};
+    padfuse_network_buffers buffers = padfuse_network_buffers_init(
+        run->inputs, run->outputs, huge_pages ? pages_advise(block, size) : block, size);
+    buffers.parallel_for = run_on_pool;
+    buffers.pool = &pool;
+    const padfuse_status status = padfuse_network_run(plan, &buffers);
+    allocator->Free(allocator, block);
+    TRY(pool.status);
+    return blueprint_status(run->region->blueprint, status, PADFUSE_NO_NODE);
 }
 
-static OrtStatus *schedule_and_run(schedule_cache *schedules, region_run *run) {
-    const program *p = schedules->program;
-    TRY(block_reserve(&run->memory->input_shapes, p->input_count, sizeof(padfuse_shape)));
-    TRY(block_reserve(&run->memory->port_data, p->port_count, sizeof(float *)));
-    padfuse_shape *shapes = run->memory->input_shapes.data;
-    float **data = run->memory->port_data.data;
-    for (int i = 0; i < p->input_count; i++)
-        TRY(bind_input(run->context, &p->ports[i], &shapes[i], &data[i]));
-
-    shared_schedule *shared = NULL;
-    TRY(schedule_acquire(schedules, shapes, &shared));
-    run->schedule = &shared->schedule;
-    OrtStatus *status = run_steps(run);
-    schedule_release(schedules, shared);
+static OrtStatus *run_plan(const region_run *run, const padfuse_network_plan *plan) {
+    const blueprint *b = run->region->blueprint;
+    const padfuse_shape *shapes = padfuse_network_plan_get_info(plan)->outputs;
+    for (int i = 0; i < b->output_count; i++)
+        TRY(bind_output(run->context, &b->outputs[i], &shapes[i], &run->outputs[i]));
+    OrtAllocator *allocator = NULL;
+    TRY(ort->KernelContext_GetAllocator(run->context, run->resources->cpu_memory, &allocator));
+    OrtStatus *status = run_in_arena(run, plan, allocator);
+    ort->ReleaseAllocator(allocator);
     return status;
 }
 
-OrtStatus *run_region(schedule_cache *schedules, scratch_pool *pool, thread_count *threads,
-                      OrtKernelContext *context) {
-    region_run run = {.context = context, .threads = threads, .memory = scratch_take(pool)};
-    if (run.memory == NULL)
-        return out_of_memory();
-    OrtStatus *status = schedule_and_run(schedules, &run);
-    scratch_return(pool, run.memory);
+static OrtStatus *plan_and_run(const region_run *run) {
+    const blueprint *b = run->region->blueprint;
+    for (int i = 0; i < b->input_count; i++)
+        TRY(bind_input(run->context, &b->inputs[i], &run->shapes[i], &run->inputs[i]));
+    const size_t workers = count_threads(&run->resources->threads, run->context);
+    shared_plan *shared = NULL;
+    TRY(region_acquire_plan(run->region, run->context, run->shapes, workers, &shared));
+    OrtStatus *status = run_plan(run, shared->plan);
+    region_release_plan(run->region, shared);
+    return status;
+}
+
+OrtStatus *run_region(region *r, run_resources *resources, OrtKernelContext *context) {
+    const blueprint *b = r->blueprint;
+    const region_run run = {r,
+                            resources,
+                            context,
+                            new_array(b->input_count, sizeof *run.shapes),
+                            new_array(b->input_count, sizeof *run.inputs),
+                            new_array(b->output_count, sizeof *run.outputs)};
+    const bool allocated = run.shapes != NULL && run.inputs != NULL && run.outputs != NULL;
+    OrtStatus *status = allocated ? plan_and_run(&run) : out_of_memory();
+    free(run.shapes);
+    free(run.inputs);
+    free(run.outputs);
     return status;
 }

@@ -1,12 +1,17 @@
-// Runs a region.
+// Runs a region on a kernel context's tensors.
 #ifndef RUN_H
 #define RUN_H
 
-#include "schedule_cache.h"
-#include "scratch.h"
+#include "region.h"
 #include "threads.h"
 
-OrtStatus *run_region(schedule_cache *schedules, scratch_pool *pool, thread_count *threads,
-                      OrtKernelContext *context);
+// What the runs of a session's regions share.
+typedef struct {
+    thread_count threads;
+    OrtMemoryInfo *cpu_memory;
+    bool huge_pages;
+} run_resources;
+
+OrtStatus *run_region(region *r, run_resources *resources, OrtKernelContext *context);
 
 #endif

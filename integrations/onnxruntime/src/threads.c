@@ -1,65 +1,90 @@
 #include "threads.h"
 
-#include <pthread.h>
+#include <limits.h>
+#include <sched.h>
+#include <time.h>
+#include <unistd.h>
 
-enum { MOST_THREADS = 128 };
+// In nanoseconds: long enough for a sleeping thread to wake.
+static const long long patience = 500000;
+// The intervals double from four times the patience, so the last count comes after two minutes.
+enum { MOST_COUNTS = 17 };
 
-// A few microseconds, which is what handing out a part and waiting for it takes.
-static const double least_work_of_a_part = 250e3;
-
-split split_work(thread_count *threads, double work, size_t most_parts) {
-    size_t wanted = most_parts < MOST_THREADS ? most_parts : MOST_THREADS;
-    if (work < least_work_of_a_part * (double)wanted)
-        wanted = (size_t)(work / least_work_of_a_part);
-    const size_t seen = atomic_load_explicit(&threads->seen, memory_order_relaxed);
-    if (wanted > seen)
-        return (split){.parts = seen, .wants_more = true};
-    return (split){.parts = wanted > 1 ? wanted : 1};
+static long long now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
 typedef struct {
-    part_function run_part;
-    const void *job;
-    size_t parts;
-    struct {
-        pthread_t thread;
-        padfuse_status status;
-    } tasks[MOST_THREADS];
-} parallel_run;
+    void (*task)(void *context, size_t i);
+    void *context;
+    atomic_size_t handovers;
+} pool_job;
 
-static void run_task(void *context, size_t task) {
-    parallel_run *run = context;
-    if (task < run->parts)
-        run->tasks[task].status = run->run_part(run->job, task, run->parts);
-    run->tasks[task].thread = pthread_self();
+// The pool orders these accesses already, but ThreadSanitizer cannot see inside ONNX Runtime.
+static void run_task(void *context, size_t i) {
+    pool_job *job = context;
+    (void)atomic_load_explicit(&job->handovers, memory_order_acquire);
+    job->task(job->context, i);
+    atomic_fetch_add_explicit(&job->handovers, 1, memory_order_release);
 }
 
-// From the spare task down, since that is the one that usually shares a thread.
-static bool each_had_a_thread(const parallel_run *run) {
-    for (size_t a = run->parts; a > 0; a--)
-        for (size_t b = 0; b < a; b++)
-            if (pthread_equal(run->tasks[a].thread, run->tasks[b].thread))
-                return false;
-    return true;
+void run_on_pool(void *pool, void (*task)(void *context, size_t i), void *context, size_t count) {
+    thread_pool *self = pool;
+    if (self->status != NULL)
+        return;
+    pool_job job = {.task = task, .context = context};
+    atomic_store_explicit(&job.handovers, 0, memory_order_release);
+    self->status = ort->KernelContext_ParallelFor(self->context, run_task, count, 0, &job);
+    (void)atomic_load_explicit(&job.handovers, memory_order_acquire);
 }
 
-OrtStatus *run_parts(thread_count *threads, const OrtKernelContext *context, split division,
-                     part_function run_part, const void *job, const char *name) {
-    const size_t tasks = division.parts + division.wants_more;
-    if (tasks == 1)
-        return library_status(run_part(job, 0, 1), name);
+typedef struct {
+    size_t tasks;
+    atomic_size_t present;
+    atomic_bool is_over;
+} roll_call;
 
-    parallel_run run; // its tasks are too many to clear for every step
-    run.run_part = run_part;
-    run.job = job;
-    run.parts = division.parts;
-    TRY(ort->KernelContext_ParallelFor(context, run_task, tasks, 0, &run));
-    for (size_t part = 0; part < division.parts; part++)
-        TRY(library_status(run.tasks[part].status, name));
+// A thread leaves only once the call is over, so none is counted twice.
+static void answer(void *context, size_t task) {
+    (void)task;
+    roll_call *call = context;
+    if (call->is_over)
+        return;
+    size_t present = ++call->present;
+    for (long long deadline = now() + patience; !call->is_over; sched_yield()) {
+        if (call->present != present) {
+            present = call->present;
+            deadline = now() + patience;
+        }
+        if (present == call->tasks || now() > deadline)
+            call->is_over = true;
+    }
+}
 
-    size_t seen = division.parts;
-    if (division.wants_more && each_had_a_thread(&run) &&
-        atomic_compare_exchange_strong(&threads->seen, &seen, tasks))
-        log_info(threads->logger, "splits layers over %zu threads", tasks);
-    return NULL;
+void thread_count_init(thread_count *threads, const OrtLogger *logger) {
+    const long online = sysconf(_SC_NPROCESSORS_ONLN);
+    const long processors = online < PADFUSE_MAX_WORKERS ? online : PADFUSE_MAX_WORKERS;
+    *threads = (thread_count){logger, processors > 1 ? processors : 1, .seen = 1};
+}
+
+size_t count_threads(thread_count *threads, const OrtKernelContext *context) {
+    long long due = threads->next_count;
+    // Of concurrent runs, the one that moves the date takes the count.
+    if (threads->seen == threads->processors || due == LLONG_MAX || now() < due ||
+        !atomic_compare_exchange_strong(&threads->next_count, &due, LLONG_MAX))
+        return threads->seen;
+
+    roll_call call = {.tasks = threads->processors};
+    thread_pool pool = {.context = context};
+    run_on_pool(&pool, answer, &call, call.tasks);
+    if (succeeded(pool.status) && call.present > threads->seen) {
+        threads->seen = call.present;
+        LOG_INFO(threads->logger, "splits its work over %zu threads", (size_t)call.present);
+    }
+    const int taken = ++threads->counts_taken;
+    if (taken < MOST_COUNTS)
+        threads->next_count = now() + (2 * patience << taken);
+    return threads->seen;
 }

@@ -1,8 +1,8 @@
-// Runs a step's parts on ONNX Runtime's pool, which does not tell a plugin its size.
+// Runs the library's tasks on ONNX Runtime's pool, which does not tell a plugin its size.
 //
-// So the size is learnt. A step that could use more threads than have been seen offers one spare
-// task beside its parts. If each task runs on a thread of its own, there is one more. The count
-// never exceeds the truth, so a session of one thread always runs one part.
+// So the size is measured: each thread that takes a task holds on to it until no more arrive.
+// The count never exceeds the truth, but a busy machine may hide threads, so it is taken again at
+// ever longer intervals.
 #ifndef THREADS_H
 #define THREADS_H
 
@@ -11,22 +11,23 @@
 #include <stdatomic.h>
 
 typedef struct {
-    atomic_size_t seen;
     const OrtLogger *logger;
+    size_t processors;
+    atomic_size_t seen;
+    atomic_int counts_taken;
+    atomic_llong next_count; // in nanoseconds
 } thread_count;
 
+void thread_count_init(thread_count *threads, const OrtLogger *logger);
+// The most threads seen so far, which is at least 1.
+size_t count_threads(thread_count *threads, const OrtKernelContext *context);
+
 typedef struct {
-    size_t parts;
-    bool wants_more;
-} split;
+    const OrtKernelContext *context;
+    OrtStatus *status; // the first failure
+} thread_pool;
 
-// `work` is in multiply-adds, or what takes as long.
-split split_work(thread_count *threads, double work, size_t most_parts);
-
-typedef padfuse_status (*part_function)(const void *job, size_t part, size_t parts);
-
-// `name` is for messages.
-OrtStatus *run_parts(thread_count *threads, const OrtKernelContext *context, split division,
-                     part_function run_part, const void *job, const char *name);
+// A padfuse_parallel_for, whose pool is a thread_pool.
+void run_on_pool(void *pool, void (*task)(void *context, size_t i), void *context, size_t count);
 
 #endif

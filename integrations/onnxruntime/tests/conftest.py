@@ -1,9 +1,16 @@
 import os
 
+# The wheel reads this on import, and the programs that the tests start inherit it.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import onnxruntime as ort
 import pytest
 
 SUMMARY = pytest.StashKey()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "process_memory: a sanitizer's allocator would spoil it")
 
 
 @pytest.fixture(scope="session", autouse=True)

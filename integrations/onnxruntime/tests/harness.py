@@ -9,7 +9,8 @@ from onnx import TensorProto, helper, numpy_helper
 PROVIDER = "PadfuseExecutionProvider"
 UNOPTIMISED = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
 OPTIMISED = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
-INFO, FATAL = 1, 4
+CONTRIB = "com.microsoft"
+INFO, WARNING, FATAL = 1, 2, 4
 # Of the largest magnitude, as for the library's recorded cases.
 TOLERANCE = 1e-4
 
@@ -37,6 +38,31 @@ class Graph:
         self.nodes.append(helper.make_node(operator, inputs, [name], name, **attributes))
         return name
 
+    def integers(self, *numbers):
+        return self.constant(numbers, np.int64)
+
+    def split(self, x, parts, *inputs, **attributes):
+        name = f"{self.prefix}Split{len(self.nodes)}"
+        outputs = [f"{name}.{part}" for part in range(parts)]
+        self.nodes.append(helper.make_node("Split", [x, *inputs], outputs, name, **attributes))
+        return outputs
+
+    def norm(self, operator, x, channels, **attributes):
+        parameters = [self.weights(channels), self.weights(channels)]
+        if operator == "BatchNormalization":
+            variance = self.constant(self.random.uniform(0.5, 2, channels))
+            parameters += [self.weights(channels), variance]
+        return self.node(operator, x, *parameters, **attributes)
+
+    def spelt_group_norm(self, x, channels, groups, shape=None, scale=1, **attributes):
+        """As PyTorch exports it, for images."""
+        y = self.node("Reshape", x, self.integers(0, groups, -1))
+        parameters = self.constant(np.full(groups, scale)), self.constant(np.zeros(groups))
+        y = self.node("InstanceNormalization", y, *parameters, **attributes)
+        y = self.node("Reshape", y, self.integers(*shape) if shape else self.node("Shape", x))
+        y = self.node("Mul", y, self.weights(channels, 1, 1))
+        return self.node("Add", y, self.weights(channels, 1, 1))
+
     def weights(self, *shape):
         return self.constant(self.random.standard_normal(shape) / np.sqrt(np.prod(shape[1:])))
 
@@ -61,7 +87,7 @@ class Graph:
         return helper.make_graph(self.nodes, "test", self.inputs, outputs, self.initializers)
 
     def model(self, *outputs):
-        opsets = [helper.make_opsetid("", self.opset)]
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(CONTRIB, 1)]
         return helper.make_model(self.proto(*outputs), opset_imports=opsets, ir_version=10)
 
     def feeds(self, **sizes):
@@ -92,13 +118,21 @@ def cpu_session(model, level=UNOPTIMISED):
     )
 
 
-def plugin_session(model, level=UNOPTIMISED, threads=1, log=FATAL, claim_all="1", **others):
+def plugin_options(level=UNOPTIMISED, threads=1, log=FATAL, claim_all="1", **others):
     options = session_options(level, threads, log)
     options.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     devices = [device for device in ort.get_ep_devices() if device.ep_name == PROVIDER]
     options.add_provider_for_devices(devices, {"claim_all": claim_all, **others})
+    return options
+
+
+def open_session(model, options):
     # With the fallback, a failure in the plugin would pass for a result of the CPU provider.
     return ort.InferenceSession(model.SerializeToString(), options, enable_fallback=False)
+
+
+def plugin_session(model, level=UNOPTIMISED, **options):
+    return open_session(model, plugin_options(level, **options))
 
 
 def regions(session):
@@ -145,5 +179,10 @@ def refusals(log):
 
 
 def layer_count(log):
-    """The library's layers in all regions, from a log at level INFO."""
+    """The nodes that the library did not fold, in all plans, from a log at level INFO."""
     return sum(map(int, re.findall(r"runs \d+ nodes as (\d+) layers", log)))
+
+
+def packed_sizes(log):
+    """The bytes of each plan's packed weights, from a log at level INFO."""
+    return list(map(int, re.findall(r"(\d+) bytes of packed weights", log)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import INFO, Graph, check, left_to_cpu, plugin_session, refusals
+from harness import INFO, WARNING, Graph, check, left_to_cpu, plugin_session, refusals
 from onnx import TensorProto, helper
 
 WINDOWS = ["Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool"]
@@ -119,12 +119,47 @@ def test_follow_onnx_takes_what_the_cpu_provider_gets_wrong():
     ]
 
 
-def test_weights_that_a_run_may_replace_are_left():
+@pytest.mark.parametrize(("follow_onnx", "maxima"), [("0", [3, 5, 6]), ("1", [3, 5])])
+def test_valid_padding_with_ceil_mode(follow_onnx, maxima):
     g = Graph()
-    weights = g.weights(3, 2, 3)
-    y = g.node("Conv", g.input([1, 2, 8]), weights)
-    g.inputs.append(helper.make_tensor_value_info(weights, TensorProto.FLOAT, [3, 2, 3]))
-    check(g, y, left=["Conv"], region_count=0)
+    x = g.input([1, 1, 6])
+    y = g.node("MaxPool", x, kernel_shape=[3], auto_pad="VALID", **CEIL)
+    session = plugin_session(g.model(y), follow_onnx=follow_onnx)
+    assert left_to_cpu(session) == []
+    assert session.run(None, {x: np.float32([[[1, 2, 3, 4, 5, 6]]])})[0].tolist() == [[maxima]]
+
+
+@pytest.mark.parametrize(("follow_onnx", "average", "warnings"), [("0", 2.5, 0), ("1", 0.1, 1)])
+def test_follow_onnx_warns_of_a_window_that_was_a_global_average(
+    follow_onnx, average, warnings, capfd
+):
+    g = Graph()
+    x = g.input([1, 1, "w"])
+    y = g.node(
+        "AveragePool", x, kernel_shape=[100], strides=[100], ceil_mode=1, count_include_pad=1
+    )
+    session = plugin_session(g.model(y), follow_onnx=follow_onnx, log=WARNING)
+    assert capfd.readouterr().err.count("no longer a global average") == warnings
+    assert session.run(None, {x: np.float32([[[1, 2, 3, 4]]])})[0].item() == pytest.approx(average)
+
+
+@pytest.mark.parametrize(("opset", "left"), [(27, []), (28, ["DepthToSpace"])])
+def test_a_newer_version_of_an_operator_is_left(opset, left, capfd):
+    g = Graph(opset)
+    y = g.node("DepthToSpace", g.conv(g.input([1, 4, 5, 5]), 4, 8), blocksize=2)
+    check(g, y, left=left, log=INFO)
+    assert ("newer than the plugin" in refusals(capfd.readouterr().err).get(y, "")) == bool(left)
+
+
+def test_weights_that_a_run_may_replace_are_left_with_one_warning(capfd):
+    g = Graph()
+    y = g.input([1, 2, 8])
+    for _ in range(2):
+        weights = g.weights(2, 2, 3)
+        y = g.node("Conv", y, weights)
+        g.inputs.append(helper.make_tensor_value_info(weights, TensorProto.FLOAT, [2, 2, 3]))
+    check(g, y, left=["Conv", "Conv"], region_count=0, log=WARNING)
+    assert capfd.readouterr().err.count("keep_initializers_as_inputs=False") == 1
 
 
 def test_other_types_are_left():

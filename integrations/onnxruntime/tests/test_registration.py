@@ -94,6 +94,10 @@ def test_max_isa_changes_only_the_rounding(wide_conv):
     [
         ({"claim_al": "1"}, "unknown option 'claim_al'"),
         ({"direct_only": "yes"}, "direct_only: must be 0 or 1, not 'yes'"),
+        ({"huge_pages": "2"}, "huge_pages: must be 0 or 1, not '2'"),
+        ({"max_packed_size": "-1"}, "max_packed_size: must be a count of bytes, not '-1'"),
+        ({"max_packed_size": "4M"}, "max_packed_size: must be a count of bytes"),
+        ({"max_packed_size": "9" * 30}, "max_packed_size: must be a count of bytes"),
         ({"max_isa": "mmx"}, "max_isa: must be one of auto, scalar, .*not 'mmx'"),
     ],
 )

@@ -1,0 +1,257 @@
+#include "blueprint.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    const translation *t;
+    const bool *leaves;
+    value_slot *slots;
+    blueprint *b;
+    bool lacks_memory;
+} drawing;
+
+static char *copy_name(drawing *d, const char *name) {
+    char *copy = strdup(name);
+    d->lacks_memory = d->lacks_memory || copy == NULL;
+    return copy;
+}
+
+static char *name_node(drawing *d, const graph_node *node) {
+    char name[256];
+    snprintf(name, sizeof name, "%s '%s'", node->type,
+             node->name[0] != '\0' ? node->name : d->t->graph.values[node->outputs[0]].name);
+    return copy_name(d, name);
+}
+
+static int append_node(drawing *d, const padfuse_node *node) {
+    blueprint *b = d->b;
+    b->nodes[b->node_count] = *node;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        b->details[b->node_count].constants[field] = NONE;
+    return b->node_count++;
+}
+
+static int append_input(drawing *d, int value, const tensor *x, port_form form, int dim_count) {
+    padfuse_node input = padfuse_node_input(x->rank, x->shape.channels);
+    input.shape = x->shape;
+    const int node = append_node(d, &input);
+    d->b->inputs[d->b->input_count++] = (port){.name = copy_name(d, d->t->graph.values[value].name),
+                                               .node = node,
+                                               .rank = x->rank,
+                                               .form = form,
+                                               .dim_count = dim_count};
+    d->b->options.hint_is_exact = d->b->options.hint_is_exact && x->is_fixed;
+    return node;
+}
+
+static void append_output(drawing *d, const step *s, int value) {
+    const padfuse_node output = padfuse_node_output(d->slots[value].node - 1);
+    const int axes = s->result_form == FORM_NO_AXES ? 0 : s->result.rank;
+    d->b->outputs[d->b->output_count++] =
+        (port){.name = copy_name(d, d->t->graph.values[value].name),
+               .node = append_node(d, &output),
+               .rank = s->result.rank,
+               .form = s->result_form,
+               .dim_count = FIRST_AXIS_DIM + axes};
+}
+
+// What no node of the region has made so far comes from outside.
+static void append_inputs(drawing *d, const step *s) {
+    for (int i = 0; i < s->input_count; i++) {
+        const int value = s->inputs[i];
+        tensor x = d->t->tensors[value];
+        if (d->leaves == NULL && !x.is_fixed)
+            memcpy(x.shape.size, (i == 0 ? s->input : s->result).shape.size, sizeof x.shape.size);
+        if (d->leaves == NULL)
+            x.shape.batch = s->input.shape.batch;
+        if (d->slots[value].node == 0)
+            d->slots[value].node =
+                1 + append_input(d, value, &x, FORM_CHANNELS_FIRST, FIRST_AXIS_DIM + x.rank);
+    }
+}
+
+static int append_import(drawing *d, const step *s, const padfuse_node *node) {
+    tensor x = {node->rank, node->shape, .is_fixed = d->t->tensors[s->imported].is_fixed};
+    if (!x.is_fixed)
+        for (int axis = 0; axis < x.rank; axis++)
+            x.shape.size[axis] = x.shape.size[axis] == 1 ? 1 : s->input.shape.size[axis];
+    return append_input(d, s->imported, &x, s->import_form,
+                        d->t->graph.values[s->imported].dim_count);
+}
+
+static int find_constant(drawing *d, int value) {
+    if (d->slots[value].constant == 0) {
+        tensor_view view = {0};
+        read_constant(&d->t->graph, value, &view);
+        d->b->constants[d->b->constant_count] =
+            (constant){.name = copy_name(d, d->t->graph.values[value].name),
+                       .data = view.data,
+                       .size = view.size};
+        d->slots[value].constant = ++d->b->constant_count;
+    }
+    return d->slots[value].constant - 1;
+}
+
+static int64_t find_node(const drawing *d, int64_t value, int previous) {
+    if (value == NONE)
+        return PADFUSE_NO_NODE;
+    return value == PREVIOUS ? previous : d->slots[value].node - 1;
+}
+
+// Returns the node that holds its result.
+static int append_operation(drawing *d, int n, const operation *op, int previous) {
+    const step *s = &d->t->steps[n];
+    blueprint *b = d->b;
+    if (op->node.kind == PADFUSE_NODE_INPUT)
+        return append_import(d, s, &op->node);
+    if (op->node.kind == PADFUSE_NODE_OUTPUT)
+        return (int)find_node(d, op->node.input, previous);
+
+    const int index = append_node(d, &op->node);
+    padfuse_node *node = &b->nodes[index];
+    node_details *details = &b->details[index];
+    node->input = find_node(d, node->input, previous);
+    node->other = find_node(d, node->other, previous);
+    details->desc = op->desc;
+    details->name = name_node(d, &d->t->graph.nodes[n]);
+    for (int field = 0; field < FIELD_COUNT; field++)
+        if (op->constants[field] != NONE)
+            details->constants[field] = find_constant(d, op->constants[field]);
+    if (node->kind == PADFUSE_NODE_CONCAT) {
+        node->inputs = &b->concat_inputs[b->concat_input_count];
+        node->input_count = s->input_count;
+        for (int i = 0; i < s->input_count; i++)
+            b->concat_inputs[b->concat_input_count++] = find_node(d, s->inputs[i], previous);
+    }
+    return index;
+}
+
+// Whether the step reads the constant's elements where they lie.
+static bool is_bound(const drawing *d, const step *s, int value) {
+    bool bound = value == s->imported || d->slots[value].node != 0;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        bound = bound || s->operations->constants[field] == value;
+    return bound;
+}
+
+static void append_step(drawing *d, int n) {
+    const graph *g = &d->t->graph;
+    const step *s = &d->t->steps[n];
+    append_inputs(d, s);
+    int previous = NONE;
+    for (const operation *op = s->operations; op != s->operations + s->operation_count; op++) {
+        previous = append_operation(d, n, op, previous);
+        if (op->result == NONE)
+            continue;
+        d->slots[op->result].node = previous + 1;
+        if (d->leaves == NULL || d->leaves[op->result])
+            append_output(d, s, op->result);
+    }
+    for (int part = n; part != NONE; part = d->t->steps[part].next_part) {
+        for (int i = 0; i < g->nodes[part].input_count; i++) {
+            const int value = g->nodes[part].operands[i];
+            if (value != NONE && g->values[value].is_constant && !is_bound(d, s, value))
+                d->b->constants[find_constant(d, value)].is_baked = true;
+        }
+    }
+}
+
+// Clears the slots of all that the members touch, and returns how many those are.
+static size_t clear_slots(const drawing *d, const int *members, int count) {
+    size_t touched = 0;
+    for (int m = 0; m < count; m++) {
+        for (int part = members[m]; part != NONE; part = d->t->steps[part].next_part) {
+            const graph_node *node = &d->t->graph.nodes[part];
+            for (int i = 0; i < node->operand_count + node->output_count; i++, touched++)
+                if (node->operands[i] != NONE)
+                    d->slots[node->operands[i]] = (value_slot){0};
+        }
+    }
+    return touched;
+}
+
+OrtStatus *blueprint_draw(const translation *t, const int *members, int count, const bool *leaves,
+                          value_slot *slots, blueprint **drawn) {
+    blueprint *b = *drawn = calloc(1, sizeof *b);
+    if (b == NULL)
+        return out_of_memory();
+    drawing d = {t, leaves, slots, b, .lacks_memory = false};
+    const size_t edges = clear_slots(&d, members, count);
+    size_t nodes = 0;
+    for (int m = 0; m < count; m++)
+        nodes += 2 * t->steps[members[m]].operation_count + t->steps[members[m]].input_count;
+    b->nodes = new_array(nodes, sizeof *b->nodes);
+    b->details = new_array(nodes, sizeof *b->details);
+    b->concat_inputs = new_array(edges, sizeof *b->concat_inputs);
+    b->inputs = new_array(edges, sizeof *b->inputs);
+    b->outputs = new_array(edges, sizeof *b->outputs);
+    b->constants = new_array(edges, sizeof *b->constants);
+    if (b->nodes == NULL || b->details == NULL || b->concat_inputs == NULL || b->inputs == NULL ||
+        b->outputs == NULL || b->constants == NULL)
+        return out_of_memory();
+
+    b->options = padfuse_network_options_init();
+    b->options.max_isa = t->options->max_isa;
+    b->options.direct_only = t->options->direct_only;
+    b->options.hint_is_exact = true;
+    for (int m = 0; m < count; m++)
+        append_step(&d, members[m]);
+    blueprint_bind(b);
+    return d.lacks_memory ? out_of_memory() : NULL;
+}
+
+void blueprint_destroy(blueprint *b) {
+    if (b == NULL)
+        return;
+    for (int i = 0; i < b->node_count; i++)
+        free(b->details[i].name);
+    for (int i = 0; i < b->input_count; i++)
+        free(b->inputs[i].name);
+    for (int i = 0; i < b->output_count; i++)
+        free(b->outputs[i].name);
+    for (int i = 0; i < b->constant_count; i++)
+        free(b->constants[i].name);
+    free(b->nodes);
+    free(b->details);
+    free(b->concat_inputs);
+    free(b->inputs);
+    free(b->outputs);
+    free(b->constants);
+    free(b);
+}
+
+void blueprint_bind(blueprint *b) {
+    for (int i = 0; i < b->node_count; i++) {
+        padfuse_node *node = &b->nodes[i];
+        node_details *details = &b->details[i];
+        const void *data[FIELD_COUNT] = {NULL};
+        for (int field = 0; field < FIELD_COUNT; field++)
+            if (details->constants[field] != NONE)
+                data[field] = b->constants[details->constants[field]].data;
+        node->values = data[FIELD_VALUES];
+        node->scale = data[FIELD_SCALE];
+        node->bias = data[FIELD_BIAS];
+        node->mean = data[FIELD_MEAN];
+        node->variance = data[FIELD_VARIANCE];
+        if (node->kind != PADFUSE_NODE_LAYER)
+            continue;
+        const bool transposed = details->desc.kind == PADFUSE_DECONV;
+        details->weights =
+            padfuse_weights_init(transposed ? PADFUSE_WEIGHTS_IOHW : PADFUSE_WEIGHTS_OIHW,
+                                 data[FIELD_WEIGHTS], data[FIELD_LAYER_BIAS]);
+        node->desc = &details->desc;
+        node->weights = is_convolution(&details->desc) ? &details->weights : NULL;
+    }
+}
+
+OrtStatus *blueprint_status(const blueprint *b, padfuse_status status, int64_t failed_node) {
+    if (status.code == PADFUSE_OK)
+        return NULL;
+    const OrtErrorCode code = status.code == PADFUSE_NO_MEMORY ? ORT_FAIL : ORT_INVALID_ARGUMENT;
+    for (int i = 0; i < b->input_count; i++)
+        if (b->inputs[i].node == failed_node)
+            return failure(code, "input '%s': %s", b->inputs[i].name, status.message);
+    const char *name = failed_node != PADFUSE_NO_NODE ? b->details[failed_node].name : NULL;
+    return failure(code, "%s: %s", name != NULL ? name : "a region", status.message);
+}

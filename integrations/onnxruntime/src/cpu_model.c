@@ -1,0 +1,211 @@
+// The figures lean towards the CPU provider, so that a doubtful region stays with it.
+#include "cpu_model.h"
+
+#include "shapes.h"
+
+#include <math.h>
+
+// Cycles, for each node and then for each element.
+static const double to_start_a_node = 1000;
+static const double to_stream = 0.125; // a read or a write
+static const double to_reorder = 0.35;
+static const double to_gather = 0.5; // as im2col, Transpose and other scalar copies do
+static const double to_exponentiate = 0.4;
+static const double to_normalise = 0.6;
+
+// Both sides multiply large matrices at close to the CPU's peak, so the library's cost for that
+// ties this model's unit to its own.
+static double cycles_of_a_multiply_add(void) {
+    enum { SIDE = 256 };
+    static const float one = 1;
+    padfuse_desc desc = padfuse_desc_init(PADFUSE_CONV, 1);
+    desc.in_channels = desc.out_channels = SIDE;
+    desc.kernel[0] = 1;
+    const padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &one, NULL);
+    padfuse_node nodes[] = {padfuse_node_input(1, SIDE), padfuse_node_layer(0, &desc, &weights),
+                            padfuse_node_output(1)};
+    nodes[0].shape = (padfuse_shape){.batch = 1, .size = {SIDE}, .channels = SIDE};
+    padfuse_node_cost costs[COUNT_OF(nodes)] = {{0}};
+    (void)padfuse_network_estimate(nodes, COUNT_OF(nodes), NULL, costs, NULL);
+    return costs[1].cycles / ((double)SIDE * SIDE * SIDE);
+}
+
+OrtStatus *cpu_model_init(cpu_model *m, const translation *t) {
+    *m = (cpu_model){t, cycles_of_a_multiply_add(),
+                     .block = padfuse_isa_available(PADFUSE_ISA_AVX512) ? 16
+                              : padfuse_isa_available(PADFUSE_ISA_AVX2) ? 8
+                                                                        : 0,
+                     .values = new_array(t->graph.value_count, sizeof *m->values)};
+    if (m->values == NULL)
+        return out_of_memory();
+    for (int n = 0; n < t->graph.node_count && m->block != 0; n++) {
+        const graph_node *node = &t->graph.nodes[n];
+        const bool is_layer = node_is(node, "Conv") || strstr(node->type, "Pool") != NULL;
+        if (!is_layer || is_claimed(t, n) || node->output_count == 0 || node->outputs[0] == NONE ||
+            node_input(node, 0) == NONE || t->tensors[node->operands[0]].rank != 2)
+            continue;
+        m->values[node->operands[0]].meets_layer = true;
+        m->values[node->outputs[0]] = (cpu_value){.is_blocked = true, .meets_layer = true};
+    }
+    return NULL;
+}
+
+static double count_taps(const padfuse_desc *desc) {
+    double taps = 1;
+    for (int axis = 0; axis < desc->rank; axis++)
+        taps *= (double)desc->kernel[axis];
+    return taps;
+}
+
+static bool is_depthwise(const padfuse_desc *desc) {
+    return desc->groups == desc->in_channels && desc->groups == desc->out_channels;
+}
+
+static bool runs_blocked(const cpu_model *m, const step *s) {
+    if (m->block == 0 || s->result.rank != 2 || s->input_count == 0)
+        return false;
+    const padfuse_desc *desc = layer_of(s);
+    if (desc != NULL && desc->kind == PADFUSE_CONV)
+        return desc->groups == 1 || is_depthwise(desc) ||
+               (desc->in_channels / desc->groups % m->block == 0 &&
+                desc->out_channels / desc->groups % m->block == 0);
+    const padfuse_node_kind kind = s->operations[s->operation_count - 1].node.kind;
+    if (desc != NULL || kind == PADFUSE_NODE_MEAN)
+        return s->input.shape.channels % m->block == 0 &&
+               (desc == NULL || desc->kind == PADFUSE_MAXPOOL || desc->kind == PADFUSE_AVGPOOL);
+    // The operators that work in the blocked layout keep it only if all their inputs have it.
+    bool blocked = is_arithmetic(kind) || kind == PADFUSE_NODE_ACTIVATION ||
+                   kind == PADFUSE_NODE_HARD_SIGMOID || kind == PADFUSE_NODE_BATCH_NORM ||
+                   kind == PADFUSE_NODE_CONCAT || kind == PADFUSE_NODE_RESIZE;
+    for (int i = 0; i < s->input_count; i++)
+        blocked = blocked && m->values[s->inputs[i]].is_blocked;
+    return blocked;
+}
+
+static double cycles_of_convolution(const cpu_model *m, const step *s, bool blocked) {
+    const padfuse_desc *desc = layer_of(s);
+    const bool transposed = desc->kind == PADFUSE_DECONV;
+    const tensor *positions = transposed ? &s->input : &s->result;
+    const double taps = count_taps(desc);
+    const double windows = (double)positions->shape.batch * count_pixels(positions) * taps;
+    const double inputs = (double)desc->in_channels;
+    const double outputs = (double)desc->out_channels;
+    const double depth = inputs / (double)desc->groups;
+    // Each multiply-add of a depthwise layer needs a load of its own.
+    if (blocked)
+        return windows * depth * ceil(outputs / (double)m->block) * (double)m->block *
+               m->multiply_add * (is_depthwise(desc) ? 7 : 1);
+    const double product = windows * depth * outputs * m->multiply_add;
+    if (transposed)
+        return product + windows * outputs * to_gather;
+    const bool is_plain_product = taps == 1 && count_pixels(&s->input) == count_pixels(&s->result);
+    return product + (is_plain_product ? 0 : windows * inputs * 2 * to_stream);
+}
+
+// A plain pool adds up its rows as vectors before it slides along the sum.
+static double cycles_of_pool(const cpu_model *m, const step *s, bool blocked) {
+    const padfuse_desc *desc = layer_of(s);
+    if (is_global_pool(desc))
+        return 0;
+    const double outputs = count_elements(&s->result);
+    const double taps = count_taps(desc);
+    if (blocked)
+        return outputs * taps * m->multiply_add * 2;
+    const double width = (double)desc->kernel[desc->rank - 1];
+    return outputs * (desc->rank == 1 ? taps * to_gather : (taps / width + width) * 2 * to_stream);
+}
+
+// Beyond reading the inputs and writing the result, for each element of that.
+static double cycles_of_cheap_operator(const padfuse_node *node) {
+    switch (node->kind) {
+    case PADFUSE_NODE_ACTIVATION: return node->activation >= PADFUSE_ACT_SILU ? to_exponentiate : 0;
+    case PADFUSE_NODE_INSTANCE_NORM:
+    case PADFUSE_NODE_GROUP_NORM: return to_normalise;
+    case PADFUSE_NODE_RESIZE: return node->interpolation == PADFUSE_LINEAR ? to_gather : 0;
+    case PADFUSE_NODE_DEPTH_TO_SPACE: return to_gather;
+    default: return 0;
+    }
+}
+
+// A convolution takes on an activation, and in the blocked layout a sum before that.
+static bool is_fused(const cpu_model *m, const step *s, bool blocked) {
+    const padfuse_node_kind kind = s->operations->node.kind;
+    if (kind != PADFUSE_NODE_ACTIVATION && kind != PADFUSE_NODE_HARD_SIGMOID &&
+        !(kind == PADFUSE_NODE_ADD && blocked))
+        return false;
+    bool fused = false;
+    for (int i = 0; i < s->input_count; i++)
+        fused = fused || m->values[s->inputs[i]].takes_activation;
+    return fused;
+}
+
+static double cycles_to_reorder(const cpu_model *m, int value) {
+    if (m->values[value].is_reordered)
+        return 0;
+    m->values[value].is_reordered = true;
+    return to_start_a_node + count_elements(&m->t->tensors[value]) * to_reorder;
+}
+
+// Where the region meets a layer of the CPU provider, claiming it adds a reorder.
+static double cycles_at_inputs(const cpu_model *m, const step *s, bool blocked) {
+    double cycles = 0;
+    for (int i = 0; i < s->input_count; i++) {
+        const int value = s->inputs[i];
+        const bool is_thin = m->t->tensors[value].shape.channels < m->block;
+        if (m->values[value].is_blocked != blocked && !is_thin)
+            cycles += cycles_to_reorder(m, value);
+        else if (m->values[value].is_blocked && region_of_value(m->t, value) != s->region)
+            cycles -= cycles_to_reorder(m, value);
+    }
+    return cycles;
+}
+
+static double cycles_of_step(const cpu_model *m, const step *s, bool blocked) {
+    const padfuse_node *last = &s->operations[s->operation_count - 1].node;
+    const padfuse_desc *desc = layer_of(s);
+    const double elements = count_elements(&s->result);
+    // An Identity is free, and so is a Transpose that a reorder can do on its way.
+    if (last->kind == PADFUSE_NODE_OUTPUT &&
+        (s->result_form == FORM_CHANNELS_FIRST || m->values[s->inputs[0]].is_blocked))
+        return 0;
+    if (last->kind == PADFUSE_NODE_INPUT || last->kind == PADFUSE_NODE_OUTPUT)
+        return to_start_a_node + elements * to_reorder;
+    const double own = elements * cycles_of_cheap_operator(last);
+    if (is_fused(m, s, blocked))
+        return own;
+    const double moved = (count_elements(&s->input) + elements) * to_stream;
+    const double work = desc == NULL           ? 0
+                        : is_convolution(desc) ? cycles_of_convolution(m, s, blocked)
+                                               : cycles_of_pool(m, s, blocked);
+    return to_start_a_node + moved + work + own;
+}
+
+// The CPU provider turns a node between a DequantizeLinear and a QuantizeLinear into one of 8 bits.
+static bool is_quantised(const graph *g, const step *s) {
+    const int producer = s->input_count > 0 ? g->values[s->inputs[0]].producer : NONE;
+    return producer != NONE && strcmp(g->nodes[producer].type, "DequantizeLinear") == 0;
+}
+
+double cpu_model_cycles(const cpu_model *m, const int *members, int count, const bool *leaves) {
+    double cycles = 0;
+    for (int i = 0; i < count; i++) {
+        const step *s = &m->t->steps[members[i]];
+        const padfuse_desc *desc = layer_of(s);
+        const bool blocked = runs_blocked(m, s);
+        if (!is_quantised(&m->t->graph, s))
+            cycles += cycles_at_inputs(m, s, blocked) + cycles_of_step(m, s, blocked);
+        const bool takes_activation =
+            desc != NULL ? desc->kind == PADFUSE_CONV
+                         : s->operations->node.kind == PADFUSE_NODE_ADD && is_fused(m, s, blocked);
+        for (const operation *op = s->operations; op != s->operations + s->operation_count; op++) {
+            if (op->result == NONE)
+                continue;
+            cpu_value *result = &m->values[op->result];
+            result->is_blocked = blocked;
+            result->takes_activation = takes_activation;
+            if (blocked && leaves[op->result])
+                cycles += (result->meets_layer ? -1 : 1) * cycles_to_reorder(m, op->result);
+        }
+    }
+    return cycles;
+}

@@ -1,0 +1,68 @@
+#include "reader.h"
+
+static const char not_float[] = "its type is not float32";
+static const char unknown_shape[] =
+    "its tensor is not known to have a fixed channel count and 1 to 3 spatial axes";
+
+operation *emit(reader *r, padfuse_node_kind kind, int input) {
+    operation *op = &r->step->operations[r->step->operation_count++];
+    op->node = padfuse_node_init(kind, input);
+    op->result = NONE;
+    for (int field = 0; field < FIELD_COUNT; field++)
+        op->constants[field] = NONE;
+    return op;
+}
+
+const char *use_tensor(reader *r, int value) {
+    if (value == NONE)
+        return "an input is missing";
+    if (!r->graph->values[value].is_float)
+        return not_float;
+    const tensor *x = &r->translation->tensors[value];
+    if (x->rank == 0 || x->shape.channels == 0)
+        return unknown_shape;
+    r->step->inputs[r->step->input_count++] = value;
+    return NULL;
+}
+
+const char *import_tensor(reader *r, int value, port_form form, int rank) {
+    if (!r->graph->values[value].is_float)
+        return not_float;
+    padfuse_node *input = &emit(r, PADFUSE_NODE_INPUT, NONE)->node;
+    input->rank = rank;
+    input->shape = declared_tensor(&r->graph->values[value], form, rank).shape;
+    r->step->imported = value;
+    r->step->import_form = form;
+    return input->shape.channels == 0 ? unknown_shape : NULL;
+}
+
+const graph_node *producer_of(const reader *r, int value, const char *type) {
+    const int producer = value == NONE ? NONE : r->graph->values[value].producer;
+    if (producer == NONE)
+        return NULL;
+    const graph_node *node = &r->graph->nodes[producer];
+    const bool matches = node_is(node, type) && node->version <= NEWEST_OPERATOR_SET;
+    return matches && !node->has_provider ? node : NULL;
+}
+
+const graph_node *take_part(reader *r, int value, const char *type) {
+    const graph_node *node = producer_of(r, value, type);
+    if (node == NULL || r->part_count == MAX_PARTS)
+        return NULL;
+    const graph_value *v = &r->graph->values[value];
+    if (v->uses != 1 || v->is_output || r->translation->steps[v->producer].next_part != NONE)
+        return NULL;
+    r->parts[r->part_count++] = v->producer;
+    return node;
+}
+
+bool is_per_channel(const reader *r, int value, const tensor *x, size_t *count) {
+    tensor_view floats;
+    if (!constant_floats(r->graph, value, &floats) ||
+        floats.dim_count > (size_t)x->rank + FIRST_AXIS_DIM)
+        return false;
+    *count = floats.count;
+    const int channel_dim = (int)floats.dim_count - x->rank - 1;
+    return floats.count == 1 || (floats.count == (size_t)x->shape.channels && channel_dim >= 0 &&
+                                 floats.dims[channel_dim] == x->shape.channels);
+}

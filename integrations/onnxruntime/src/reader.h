@@ -1,0 +1,68 @@
+// What the readers of ONNX's operators share. Each returns why its node cannot run, or NULL.
+#ifndef READER_H
+#define READER_H
+
+#include "shapes.h"
+
+#define REQUIRE(call)                                                                              \
+    do {                                                                                           \
+        const char *const refusal = (call);                                                        \
+        if (refusal != NULL)                                                                       \
+            return refusal;                                                                        \
+    } while (0)
+
+// A later version of an operator may have attributes that the readers would ignore.
+enum { NEWEST_OPERATOR_SET = 27 };
+enum { MAX_PARTS = 32 };
+
+typedef struct {
+    translation *translation;
+    const graph *graph;
+    const graph_node *node;
+    step *step;
+    const tensor *input; // the first operand, in use already, unless the reader picks its own
+    int parts[MAX_PARTS];
+    int part_count;
+} reader;
+
+// Appends an operation to the step. The last one gives the node's output, unless it says otherwise.
+operation *emit(reader *r, padfuse_node_kind kind, int input);
+// Lists a value among the step's inputs.
+const char *use_tensor(reader *r, int value);
+// Appends an INPUT operation that reads the value in this form and rank.
+const char *import_tensor(reader *r, int value, port_form form, int rank);
+
+// The node that makes `value` if it has this type, or NULL.
+const graph_node *producer_of(const reader *r, int value, const char *type);
+// The same if only one operand reads the value. The node then becomes a part of the step.
+const graph_node *take_part(reader *r, int value, const char *type);
+
+// Whether broadcasting would give each channel of `x` one of the constant's numbers, and how many.
+bool is_per_channel(const reader *r, int value, const tensor *x, size_t *count);
+
+// A dimension that may count from the end, as one that counts from the start.
+static inline int64_t from_start(int64_t dim, const tensor *x) {
+    return dim < 0 ? dim + FIRST_AXIS_DIM + x->rank : dim;
+}
+
+const char *read_convolution(reader *r);
+const char *read_fused_convolution(reader *r);
+const char *read_pool(reader *r);
+const char *read_pad(reader *r);
+const char *read_activation(reader *r);
+const char *read_fused_activation(reader *r);
+const char *read_product(reader *r);
+const char *read_arithmetic(reader *r);
+const char *read_prelu(reader *r);
+const char *read_norm(reader *r);
+const char *read_spelt_group_norm(reader *r);
+const char *read_mean(reader *r);
+const char *read_resize(reader *r);
+const char *read_concat(reader *r);
+const char *read_split(reader *r);
+const char *read_slice(reader *r);
+const char *read_depth_to_space(reader *r);
+const char *read_identity(reader *r);
+const char *read_transpose(reader *r);
+
+#endif

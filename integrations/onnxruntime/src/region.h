@@ -1,0 +1,30 @@
+// A compiled region: its network and plans, which any number of runs may share.
+#ifndef REGION_H
+#define REGION_H
+
+#include "blueprint.h"
+#include "plan_cache.h"
+
+#include <pthread.h>
+
+typedef struct {
+    blueprint *blueprint;
+    const OrtLogger *logger;
+    padfuse_layout *layouts; // of the inputs, and then of the outputs
+    pthread_mutex_t lock;    // guards the rest, and the blueprint's nodes and constants
+    padfuse_network *network;
+    bool has_run_constants; // the network was made from those that runs see
+    plan_cache plans;
+} region;
+
+// It takes over the blueprint. `g` holds the fused node's own nodes. Where the sizes are fixed it
+// packs the weights, and otherwise the first run does. Call region_free even if it fails.
+OrtStatus *region_init(region *r, blueprint *b, const graph *g, const OrtNode *fused,
+                       const OrtLogger *logger);
+void region_free(region *r);
+
+OrtStatus *region_acquire_plan(region *r, const OrtKernelContext *context,
+                               const padfuse_shape *inputs, size_t workers, shared_plan **plan);
+void region_release_plan(region *r, shared_plan *plan);
+
+#endif

@@ -1,0 +1,150 @@
+#include "translation.h"
+
+#include "reader.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const char *domain, *type;
+    const char *(*read)(reader *r);
+    bool picks_inputs; // otherwise the first operand is its tensor
+} operator_reader;
+
+static const char contrib[] = "com.microsoft";
+
+static const operator_reader operator_readers[] = {
+    {"", "Conv", read_convolution, true},
+    {"", "ConvTranspose", read_convolution, true},
+    {contrib, "FusedConv", read_fused_convolution, true},
+    {"", "MaxPool", read_pool, false},
+    {"", "AveragePool", read_pool, false},
+    {"", "LpPool", read_pool, false},
+    {"", "GlobalMaxPool", read_pool, false},
+    {"", "GlobalAveragePool", read_mean, false},
+    {"", "GlobalLpPool", read_pool, false},
+    {"", "Pad", read_pad, false},
+    {"", "Add", read_arithmetic, true},
+    {"", "Sub", read_arithmetic, true},
+    {"", "Mul", read_product, true},
+    {"", "Div", read_arithmetic, true},
+    {"", "Relu", read_activation, false},
+    {"", "Clip", read_activation, false},
+    {"", "LeakyRelu", read_activation, false},
+    {"", "HardSwish", read_activation, false},
+    {"", "HardSigmoid", read_activation, false},
+    {"", "Sigmoid", read_activation, false},
+    {"", "Swish", read_activation, false},
+    {"", "Tanh", read_activation, false},
+    {"", "Gelu", read_activation, false},
+    {contrib, "Gelu", read_activation, false},
+    {contrib, "QuickGelu", read_activation, false},
+    {"", "PRelu", read_prelu, false},
+    {"", "BatchNormalization", read_norm, false},
+    {"", "InstanceNormalization", read_norm, false},
+    {"", "GroupNormalization", read_norm, false},
+    {"", "Reshape", read_spelt_group_norm, true},
+    {"", "ReduceMean", read_mean, false},
+    {"", "Resize", read_resize, false},
+    {"", "Upsample", read_resize, false},
+    {"", "Concat", read_concat, false},
+    {"", "Split", read_split, false},
+    {"", "Slice", read_slice, false},
+    {"", "DepthToSpace", read_depth_to_space, false},
+    {"", "Identity", read_identity, false},
+    {"", "Transpose", read_transpose, true},
+};
+
+static const operator_reader *find_reader(const graph_node *node) {
+    for (size_t i = 0; i < COUNT_OF(operator_readers); i++)
+        if (strcmp(node->type, operator_readers[i].type) == 0 &&
+            strcmp(node->domain, operator_readers[i].domain) == 0)
+            return &operator_readers[i];
+    return NULL;
+}
+
+static const char *read_step(reader *r) {
+    const graph_node *node = r->node;
+    const operator_reader *known = find_reader(node);
+    if (known == NULL || node_input(node, 0) == NONE || node->output_count == 0 ||
+        node->outputs[0] == NONE)
+        return "the library has no such operator";
+    if (node->has_provider)
+        return "another provider has it";
+    if (node->version > (known->domain == contrib ? 1 : NEWEST_OPERATOR_SET))
+        return "its version of the operator is newer than the plugin";
+    if (!known->picks_inputs) {
+        REQUIRE(use_tensor(r, node->operands[0]));
+        r->input = &r->translation->tensors[node->operands[0]];
+    }
+    REQUIRE(known->read(r));
+    step *s = r->step;
+    if (node->output_count == 1 || !node_is(node, "Split"))
+        s->operations[s->operation_count - 1].result = node->outputs[0];
+    REQUIRE(infer_step(r->translation, s));
+    return r->translation->options->follow_onnx ? NULL : s->dispute;
+}
+
+static void translate_node(translation *t, int n) {
+    step *s = &t->steps[n];
+    reader r = {.translation = t, .graph = &t->graph, .node = &t->graph.nodes[n], .step = s};
+    infer_declared(t, r.node);
+    s->refusal = read_step(&r);
+    if (s->refusal != NULL) {
+        s->operation_count = s->input_count = 0;
+        infer_declared(t, r.node);
+        return;
+    }
+    for (int i = 0; i < r.part_count; i++) {
+        step *part = &t->steps[r.parts[i]];
+        part->whole = n;
+        part->next_part = s->next_part;
+        s->next_part = r.parts[i];
+    }
+}
+
+// A FusedConv takes three operations, and a Split one for each output.
+static size_t most_operations(const graph_node *node) {
+    return (size_t)node->output_count + 2;
+}
+
+OrtStatus *translate(const OrtGraph *source, const provider_options *options, translation *t) {
+    *t = (translation){.options = options};
+    TRY(graph_read(source, &t->graph));
+    const graph *g = &t->graph;
+    size_t operation_count = 0;
+    size_t input_count = 0;
+    for (int n = 0; n < g->node_count; n++) {
+        operation_count += most_operations(&g->nodes[n]);
+        input_count += g->nodes[n].input_count;
+    }
+    t->steps = new_array(g->node_count, sizeof *t->steps);
+    t->tensors = new_array(g->value_count, sizeof *t->tensors);
+    t->operations = new_array(operation_count, sizeof *t->operations);
+    t->inputs = new_array(input_count, sizeof *t->inputs);
+    if (t->steps == NULL || t->tensors == NULL || t->operations == NULL || t->inputs == NULL)
+        return out_of_memory();
+
+    infer_sources(t);
+    operation *operations = t->operations;
+    int *inputs = t->inputs;
+    for (int n = 0; n < g->node_count; n++) {
+        t->steps[n] = (step){.whole = n,
+                             .next_part = NONE,
+                             .region = NONE,
+                             .operations = operations,
+                             .inputs = inputs,
+                             .imported = NONE};
+        translate_node(t, n);
+        operations += t->steps[n].operation_count;
+        inputs += t->steps[n].input_count;
+    }
+    return NULL;
+}
+
+void translation_free(translation *t) {
+    graph_free(&t->graph);
+    free(t->steps);
+    free(t->tensors);
+    free(t->operations);
+    free(t->inputs);
+}
