@@ -4,7 +4,6 @@
 //     [PADFUSE_SEED=first] [PADFUSE_LAYERS=for_each_family] [PADFUSE_ONLY_8BIT=1]
 //         test_random [FAMILY_PATTERN]
 #include <inttypes.h>
-#include <stdlib.h>
 
 #include "support/census.h"
 #include "support/check.h"
@@ -53,16 +52,6 @@ static family_entry families[] = {
     BOTH_TYPES(pool_long_windows),
     BOTH_TYPES(pool_few_channels),
 };
-
-static uint64_t setting(const char *name, uint64_t fallback) {
-    const char *text = getenv(name);
-    if (!text)
-        return fallback;
-    char *end;
-    const uint64_t value = strtoull(text, &end, 10);
-    REQUIRE(end != text && !*end, "%s must be a whole number", name);
-    return value;
-}
 
 static bool only_8bit(void) {
     return setting("PADFUSE_ONLY_8BIT", 0) != 0;

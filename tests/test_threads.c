@@ -1,39 +1,12 @@
 // Real threads share operators and plans. scripts/sanitize runs this under TSan.
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "support/census.h"
 #include "support/check.h"
 #include "support/compare.h"
 #include "support/isas.h"
+#include "support/real_threads.h"
 #include "support/samples.h"
-
-enum { THREADS = 3 };
-
-typedef struct {
-    void (*task)(void *context, size_t i);
-    void *context;
-    size_t i;
-} call;
-
-static void *make_call(void *argument) {
-    const call *pending = argument;
-    pending->task(pending->context, pending->i);
-    return NULL;
-}
-
-static void thread_for_each(void *pool, void (*task)(void *, size_t), void *context, size_t count) {
-    (void)pool;
-    pthread_t threads[THREADS];
-    call calls[THREADS];
-    REQUIRE(count <= THREADS, "%zu tasks", count);
-    for (size_t i = 0; i < count; i++) {
-        calls[i] = (call){task, context, i};
-        assert_int_equal(pthread_create(&threads[i], NULL, make_call, &calls[i]), 0);
-    }
-    for (size_t i = 0; i < count; i++)
-        assert_int_equal(pthread_join(threads[i], NULL), 0);
-}
 
 static void choose_a_set(void *chosen, size_t i) {
     ((padfuse_isa *)chosen)[i] = padfuse_isa_chosen(PADFUSE_ISA_AUTO);

@@ -10,7 +10,7 @@ typedef struct {
     size_t distance;     // from the guard, in bytes
     size_t failing_call; // counted from 1; 0 for none
     size_t calls;
-    guarded blocks[16];
+    guarded blocks[512];
 } test_allocator;
 
 void allocator_attach(test_allocator *allocator, padfuse_desc *desc);

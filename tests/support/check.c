@@ -75,3 +75,13 @@ void *allocate(size_t count, size_t size) {
     REQUIRE(memory, "out of memory for %zu items of %zu bytes", count, size);
     return memory;
 }
+
+uint64_t setting(const char *name, uint64_t fallback) {
+    const char *text = getenv(name);
+    if (!text)
+        return fallback;
+    char *end;
+    const uint64_t value = strtoull(text, &end, 10);
+    REQUIRE(end != text && !*end, "%s must be a whole number", name);
+    return value;
+}

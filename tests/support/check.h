@@ -37,6 +37,9 @@ void set_context_detail(const char *format, ...) __attribute__((format(printf, 1
 void clear_context(void);
 int print_context(void **state);
 
+// A whole number from the environment.
+uint64_t setting(const char *name, uint64_t fallback);
+
 // Zeroed, and never NULL.
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 

@@ -21,7 +21,7 @@ double notation_tolerance(const test_layer *layer, const layer_result *expected)
     return layer_is_exact(&layer->desc) ? 0 : 1e-4 * fmax(1, array_largest(expected->values));
 }
 
-static double longest_filter(const test_layer *layer, size_t terms) {
+double longest_filter(const test_layer *layer, size_t terms) {
     double longest = 0;
     for (size_t first = 0; first < layer->weights.count; first += terms) {
         double squares = 0;
@@ -32,7 +32,7 @@ static double longest_filter(const test_layer *layer, size_t terms) {
     return longest;
 }
 
-static double pool_taps(const test_layer *layer) {
+double pool_taps(const test_layer *layer) {
     const padfuse_desc *desc = &layer->desc;
     if (!is_adaptive(desc))
         return (double)kernel_taps(desc);

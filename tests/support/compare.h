@@ -15,6 +15,11 @@ double notation_tolerance(const test_layer *layer, const layer_result *expected)
 // outputs before the activation.
 double direct_tolerance(const test_layer *layer, const layer_result *sums);
 
+// The largest Euclidean length of a filter of `terms` weights, and the most taps of a pool's
+// window.
+double longest_filter(const test_layer *layer, size_t terms);
+double pool_taps(const test_layer *layer);
+
 void require_same_shape(int rank, const padfuse_shape *actual, const padfuse_shape *expected);
 // Shapes, indices, NaNs and infinities must match exactly.
 void require_close(int rank, const layer_result *actual, const layer_result *expected,

@@ -113,6 +113,17 @@ static void draw_pool_options(padfuse_desc *desc, rng *random) {
         desc->p = rng_between(random, 1, 5);
 }
 
+void draw_padding_and_epilogue(layer_draft *draft, rng *random) {
+    padfuse_desc *desc = &draft->desc;
+    if (!is_adaptive(desc) && !rng_one_in(random, 10))
+        draw_pads(draft, random);
+    if (!is_adaptive(desc) && desc->kind != PADFUSE_DECONV)
+        draw_borders(desc, random);
+    if (!is_convolution(desc))
+        draw_pool_options(desc, random);
+    draw_activation(desc, random);
+}
+
 // The reference's work, in multiply-adds; negative if the layer has no output.
 static double cost_of(const layer_draft *draft) {
     const padfuse_desc *desc = &draft->desc;
@@ -150,13 +161,7 @@ static layer_draft draw_draft(layer_family family, int variant, rng *random) {
             desc->kind = PADFUSE_DECONV;
         if (variant & QUANTISED)
             quantise(desc, random);
-        if (!is_adaptive(desc) && !rng_one_in(random, 10))
-            draw_pads(&draft, random);
-        if (!is_adaptive(desc) && desc->kind != PADFUSE_DECONV)
-            draw_borders(desc, random);
-        if (!is_convolution(desc))
-            draw_pool_options(desc, random);
-        draw_activation(desc, random);
+        draw_padding_and_epilogue(&draft, random);
         draft.input.batch = RNG_PICK(random, batches);
         if (shrink_to_budget(&draft, random))
             return draft;

@@ -16,5 +16,7 @@ typedef struct {
 } random_layer;
 
 random_layer draw_layer(layer_family family, int variant, rng *random);
+// One step of draw_layer, for a draft whose input is given. The layer may then have no output.
+void draw_padding_and_epilogue(layer_draft *draft, rng *random);
 
 #endif

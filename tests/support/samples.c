@@ -38,7 +38,10 @@ static const struct {
     {.notation = "lppool in=1,9,9,5 kernel=2 stride=2 p=3", .float_only = true},
 };
 
-static void on_each_isa(const test_layer *layer, void (*check)(test_rig *rig)) {
+typedef void (*rig_check)(test_rig *rig);
+
+static void on_each_isa(const test_layer *layer, void *context) {
+    const rig_check check = *(const rig_check *)context;
     FOR_EACH_ISA(isa) {
         test_rig rig;
         rig_open(&rig, layer, (rig_options){.isa = isa});
@@ -48,7 +51,7 @@ static void on_each_isa(const test_layer *layer, void (*check)(test_rig *rig)) {
     }
 }
 
-void for_each_sample(void (*check)(test_rig *rig)) {
+void for_each_sample_layer(void (*check)(const test_layer *layer, void *context), void *context) {
     rng random = {1};
     for (size_t i = 0; i < COUNT_OF(samples); i++)
         FOR_EACH_TYPE(type) {
@@ -58,8 +61,12 @@ void for_each_sample(void (*check)(test_rig *rig)) {
             layer.wants_indices = samples[i].wants_indices;
             if (takes_residual(&layer.desc))
                 layer_draw_residual(&layer, &random);
-            on_each_isa(&layer, check);
+            check(&layer, context);
             layer_free(&layer);
         }
     clear_context();
+}
+
+void for_each_sample(rig_check check) {
+    for_each_sample_layer(on_each_isa, &check);
 }
