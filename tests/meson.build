@@ -56,6 +56,7 @@ foreach name : [
   )
 endforeach
 
+subdir('network') # first, since a fuzzer uses its support
 subdir('fuzz')
 subdir('header')
 subdir('kernels')

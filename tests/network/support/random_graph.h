@@ -1,0 +1,27 @@
+// Families of random graphs, each made mostly of one of the blocks that real networks have.
+#ifndef PADFUSE_TESTS_NETWORK_RANDOM_GRAPH_H
+#define PADFUSE_TESTS_NETWORK_RANDOM_GRAPH_H
+
+#include "graph.h"
+
+// Adds a few nodes behind `x`, and returns the one that gives their result.
+typedef int64_t (*graph_block)(graph *g, int64_t x);
+
+int64_t chains(graph *g, int64_t x);
+int64_t circular_chains(graph *g, int64_t x);
+int64_t foldable_nodes(graph *g, int64_t x);
+int64_t residuals(graph *g, int64_t x);
+int64_t gates(graph *g, int64_t x);
+int64_t concatenations(graph *g, int64_t x);
+int64_t dense_blocks(graph *g, int64_t x);
+int64_t split_blocks(graph *g, int64_t x);
+int64_t skip_connections(graph *g, int64_t x);
+int64_t shared_weights(graph *g, int64_t x);
+int64_t any_blocks(graph *g, int64_t x);
+
+// Fills an empty graph with inputs, blocks and outputs.
+void draw_graph(graph *g, graph_block block, padfuse_type type);
+// Fills it with the layer, between neighbours that can join it in a chain.
+void draw_graph_round(graph *g, const test_layer *layer);
+
+#endif

@@ -1,0 +1,143 @@
+// Seeded random graphs match the reference and their own nodes run one by one, and their bits
+// depend on neither the bands, the workers nor the layouts.
+//
+//     [PADFUSE_SEED=first] [PADFUSE_LAYERS=ten_for_each_graph] [PADFUSE_ONLY_8BIT=1]
+//         test_network_random [FAMILY_PATTERN]
+#include <inttypes.h>
+
+#include "network/support/random_graph.h"
+#include "network/support/verify_graph.h"
+#include "support/census.h"
+#include "support/isas.h"
+#include "support/random_layer.h"
+#include "support/samples.h"
+
+// A graph costs about as much as this many of the random layers that PADFUSE_LAYERS counts.
+enum { DEFAULT_LAYERS = 100, LAYERS_FOR_A_GRAPH = 10 };
+
+typedef struct {
+    const char *name;
+    graph_block block; // or NULL, for one layer of the layers' own families
+    bool is_8bit;
+} family_entry;
+
+#define FLOAT(block)                                                                               \
+    { #block, block, false }
+
+static family_entry families[] = {
+    FLOAT(chains),
+    FLOAT(circular_chains),
+    FLOAT(foldable_nodes),
+    FLOAT(residuals),
+    FLOAT(gates),
+    FLOAT(concatenations),
+    FLOAT(dense_blocks),
+    FLOAT(split_blocks),
+    FLOAT(skip_connections),
+    FLOAT(shared_weights),
+    FLOAT(any_blocks),
+    {"one_layer", NULL, false},
+    {"chains_8bit", chains, true},
+    {"any_blocks_8bit", any_blocks, true},
+    {"one_layer_8bit", NULL, true},
+};
+
+static bool only_8bit(void) {
+    return setting("PADFUSE_ONLY_8BIT", 0) != 0;
+}
+
+static void draw_one_layer(graph *g, bool is_8bit) {
+    static const layer_family convolutions[] = {dense_wide_outputs,        dense_few_outputs,
+                                                dense_small_groups,        dense_tiny_groups,
+                                                dense_thin_images,         dense_long_filters,
+                                                dense_many_phases,         dense_stems,
+                                                dense_pointwise,           dense_fast_algorithms,
+                                                depthwise_common,          depthwise_any_window,
+                                                depthwise_long_kernels,    depthwise_few_channels,
+                                                depthwise_crowded_channels};
+    static const layer_family pools[] = {
+        pool_small_windows, pool_sliding_windows, pool_global,      pool_adaptive,
+        pool_huge_windows,  pool_long_windows,    pool_few_channels};
+    rng *random = &g->random;
+    const bool is_pool = rng_one_in(random, 3);
+    const int variant =
+        (is_8bit ? QUANTISED : PLAIN) | (!is_pool && rng_one_in(random, 3) ? TRANSPOSED : PLAIN);
+    const layer_family family = is_pool ? RNG_PICK(random, pools) : RNG_PICK(random, convolutions);
+    random_layer drawn = draw_layer(family, variant, random);
+    draw_graph_round(g, &drawn.layer);
+    layer_free(&drawn.layer);
+}
+
+static void check_graph(const family_entry *family, uint64_t seed) {
+    set_context("to repeat: PADFUSE_SEED=%" PRIu64 " PADFUSE_LAYERS=1 test_network_random %s", seed,
+                family->name);
+    graph *g = graph_new(seed);
+    for (const char *letter = family->name; *letter; letter++)
+        g->random.state = rng_next(&g->random) + (unsigned char)*letter;
+    const padfuse_type type_8bit = seed % 2 ? PADFUSE_S8 : PADFUSE_U8;
+    if (family->block)
+        draw_graph(g, family->block, family->is_8bit ? type_8bit : PADFUSE_F32);
+    else
+        draw_one_layer(g, family->is_8bit);
+
+    padfuse_network_options options = padfuse_network_options_init();
+    options.direct_only = rng_one_in(&g->random, 8);
+    FOR_EACH_ISA(isa) {
+        options.max_isa = isa;
+        network_rig rig;
+        network_open(&rig, g, options);
+        verify_network(&rig, EVERY_BAND_HEIGHT);
+        if (next_isa(isa) == PADFUSE_ISA_AUTO)
+            verify_one_by_one(&rig);
+        network_close(&rig);
+    }
+    graph_free(g);
+    clear_context();
+}
+
+static void family_keeps_its_results(void **state) {
+    const uint64_t first_seed = setting("PADFUSE_SEED", 1);
+    const uint64_t layers = setting("PADFUSE_LAYERS", DEFAULT_LAYERS);
+    REQUIRE(layers > 0, "PADFUSE_LAYERS must be at least 1");
+    for (uint64_t i = 0; i * LAYERS_FOR_A_GRAPH < layers; i++)
+        check_graph(*state, first_seed + i);
+}
+
+static void check_sample(const test_layer *layer, void *seed) {
+    if (layer->desc.type == PADFUSE_F32 && only_8bit())
+        return;
+    graph *g = graph_new(++*(uint64_t *)seed);
+    draw_graph_round(g, layer);
+    verify_graph(g, 1);
+    graph_free(g);
+}
+
+// These reach every kernel, however few graphs are drawn.
+static void samples_keep_their_results(void **state) {
+    (void)state;
+    uint64_t seed = 0;
+    for_each_sample_layer(check_sample, &seed);
+}
+
+static void chains_had_several_bands(void **state) {
+    (void)state;
+    print_message("%zu nodes ran in several bands\n", nodes_run_in_bands());
+    REQUIRE(nodes_run_in_bands() >= 40, "too few, where each sample alone should give one");
+}
+
+int main(int argc, char **argv) {
+    struct CMUnitTest tests[COUNT_OF(families) + 4];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (families[i].is_8bit || !only_8bit())
+            tests[count++] = (struct CMUnitTest){families[i].name, family_keeps_its_results, NULL,
+                                                 print_context_and_graph, &families[i]};
+    tests[count++] = (struct CMUnitTest)GRAPH_TEST(samples_keep_their_results);
+    tests[count++] = (struct CMUnitTest)TEST(chains_had_several_bands);
+    tests[count++] = only_8bit() ? (struct CMUnitTest)TEST(every_8bit_kernel_ran)
+                                 : (struct CMUnitTest)TEST(every_kernel_ran);
+    tests[count++] = (struct CMUnitTest)TEST(expected_instruction_sets_ran);
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return _cmocka_run_group_tests("network_random", tests, count, NULL, NULL);
+}

@@ -1,0 +1,212 @@
+// What a network packs, and what it says that its nodes will cost.
+#include <math.h>
+
+#include "network/support/nodes.h"
+#include "network/support/verify_graph.h"
+#include "support/census.h"
+#include "support/isas.h"
+
+static size_t packed_size_of(const graph *g, padfuse_network_options options) {
+    network_rig rig;
+    network_open(&rig, g, options);
+    verify_network(&rig, 0);
+    const size_t size = rig.info->packed_size;
+    network_close(&rig);
+    return size;
+}
+
+// Each user reads the input, and has an output.
+static graph *with_users_of_one_weight(padfuse_type type, int users, bool users_differ) {
+    graph *g = graph_new(1);
+    const int64_t x = add_input(g, type, 2, (padfuse_shape){1, {2, 2}, 32});
+    const int64_t owner = add_layer(g, x, "conv out=32 kernel=3 pad=1");
+    add_output(g, owner);
+    for (int i = 1; i < users; i++) {
+        const int activation = users_differ ? i % (type == PADFUSE_F32 ? 10 : 3) : 0;
+        add_output(g, add_sharing(g, x, owner, (padfuse_activation)activation, users_differ));
+    }
+    return g;
+}
+
+static void require_packed_once(padfuse_type type, bool users_differ) {
+    graph *alone = with_users_of_one_weight(type, 1, false);
+    graph *shared = with_users_of_one_weight(type, 32, users_differ);
+    FOR_EACH_ISA(isa) {
+        const size_t once = packed_size_of(alone, options_for(isa));
+        assert_true(once >= alone->data[1].layer.weights.count);
+        assert_in_range(packed_size_of(shared, options_for(isa)), once,
+                        users_differ ? 2 * once - 1 : once);
+    }
+    graph_free(shared);
+    graph_free(alone);
+}
+
+static void a_weight_of_32_nodes_is_packed_once(void **state) {
+    (void)state;
+    require_packed_once(PADFUSE_F32, false);
+    require_packed_once(PADFUSE_S8, false);
+}
+
+static void it_is_packed_once_though_biases_and_activations_differ(void **state) {
+    (void)state;
+    require_packed_once(PADFUSE_F32, true);
+}
+
+// An 8-bit bias is packed with the sums of the weights, so these may be packed apart.
+static void users_that_differ_are_right_in_8_bits(void **state) {
+    (void)state;
+    graph *g = with_users_of_one_weight(PADFUSE_U8, 4, true);
+    verify_graph(g, 1);
+    graph_free(g);
+}
+
+static void one_weight_under_other_windows_is_right(void **state) {
+    (void)state;
+    static const char *const layers[] = {
+        "conv out=4 kernel=3 pad=1",      "conv out=4 kernel=3 pad=1 border=reflect",
+        "conv out=4 kernel=3 stride=2",   "conv out=4 kernel=3 dilation=2 pad=1",
+        "conv out=4 kernel=1,9 pad=same", "deconv out=4 kernel=3 stride=2"};
+    graph *g = graph_new(1);
+    const int64_t x = add_image(g, 7, 6, 4);
+    int64_t users[COUNT_OF(layers)];
+    for (size_t i = 0; i < COUNT_OF(layers); i++) {
+        test_layer layer = layer_with_data("conv in=1,7,6,4 out=4 kernel=3");
+        layer.desc = desc_for(g, x, layers[i]);
+        add_output(g, users[i] = add_weighted(g, x, layer));
+    }
+    // In this layout the same bytes are the weights of every one of the layers.
+    stored_weights stored =
+        weights_store(&g->data[users[0]].layer, PADFUSE_WEIGHTS_OHWI, AGAINST_BACK);
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        g->nodes[users[i]].weights = &stored.weights;
+    verify_graph(g, 1);
+    weights_free(&stored);
+    graph_free(g);
+}
+
+static graph *with_fast_layers(void) {
+    graph *g = graph_new(1);
+    int64_t x = add_image(g, 3, 3, 32);
+    g->nodes[x].shape = (padfuse_shape){1, {56, 56}, 32};
+    for (int i = 0; i < 3; i++)
+        x = add_layer(g, x, "conv out=32 kernel=3 pad=1");
+    add_output(g, x);
+    return g;
+}
+
+static void the_cap_on_packed_weights_holds(void **state) {
+    (void)state;
+    graph *g = with_fast_layers();
+    padfuse_network_options options = padfuse_network_options_init();
+    const size_t most = packed_size_of(g, options);
+    options.hint_is_exact = 1;
+    assert_in_range(packed_size_of(g, options), 1, most - 1);
+    options.direct_only = 1;
+    const size_t least = packed_size_of(g, options);
+    assert_in_range(least, 1, most / 2);
+
+    options = padfuse_network_options_init();
+    for (size_t quarters = 0; quarters <= 4; quarters++) {
+        options.max_packed_size = least + (most - least) * quarters / 4;
+        assert_in_range(packed_size_of(g, options), quarters == 4 ? most : 1,
+                        options.max_packed_size);
+    }
+    options.max_packed_size = 3 * g->data[1].layer.weights.count * sizeof(float) - 1;
+    padfuse_network *network = NULL;
+    REQUIRE_REFUSED(padfuse_network_create(g->nodes, (size_t)g->count, &options, &network, NULL),
+                    PADFUSE_TOO_LARGE, "max_packed_size");
+    graph_free(g);
+}
+
+static void a_layer_keeps_its_own_direct_only(void **state) {
+    (void)state;
+    graph *g = with_fast_layers();
+    g->data[2].layer.desc.direct_only = 1;
+    padfuse_network *network = NULL;
+    padfuse_network_plan *plan = NULL;
+    REQUIRE_OK(padfuse_network_create(g->nodes, (size_t)g->count, NULL, &network, NULL));
+    REQUIRE_OK(padfuse_network_plan_create(network, &g->nodes[0].shape, NULL, &plan, NULL));
+    assert_true(is_fast_algorithm(padfuse_network_plan_get_node(plan, 1)->kernel));
+    assert_false(is_fast_algorithm(padfuse_network_plan_get_node(plan, 2)->kernel));
+    padfuse_network_plan_destroy(plan);
+    padfuse_network_destroy(network);
+    graph_free(g);
+}
+
+static void estimate(const graph *g, padfuse_node_cost *costs) {
+    REQUIRE_OK(padfuse_network_estimate(g->nodes, (size_t)g->count, NULL, costs, NULL));
+}
+
+static void an_estimate_agrees_with_the_network(void **state) {
+    (void)state;
+    graph *g = graph_new(1);
+    const int64_t x = add_image(g, 8, 8, 16);
+    const int64_t pad = add_node(g, pad_node(g, x, 1, PADFUSE_BORDER_REFLECT));
+    const int64_t first = add_layer(g, pad, "conv out=16 kernel=3");
+    const int64_t activation = add_activation(g, first, PADFUSE_ACT_RELU);
+    const int64_t owner = add_layer(g, activation, "conv out=16 kernel=1");
+    const int64_t user = add_sharing(g, owner, owner, PADFUSE_ACT_NONE, false);
+    const int64_t dead = add_layer(g, user, "conv out=16 kernel=1");
+    add_output(g, user);
+    padfuse_node_cost costs[GRAPH_CAPACITY];
+    estimate(g, costs);
+    assert_true(costs[pad].cycles == 0 && costs[activation].cycles == 0 && costs[dead].cycles == 0);
+    assert_true(costs[first].cycles > costs[owner].cycles && costs[user].cycles > 0);
+    assert_true(costs[owner].packed_size > 0 && costs[user].packed_size == 0);
+    size_t total = 0;
+    for (int64_t node = 0; node < g->count; node++)
+        total += costs[node].packed_size;
+    assert_int_equal(total, packed_size_of(g, padfuse_network_options_init()));
+    graph_free(g);
+}
+
+static void the_cost_of_each_kind_grows_with_the_hint(void **state) {
+    (void)state;
+    graph *g = graph_new(1);
+    const int64_t x = add_image(g, 4, 4, 16);
+    padfuse_node resize = padfuse_node_init(PADFUSE_NODE_RESIZE, x);
+    resize.scales[0] = resize.scales[1] = 2;
+    add_node(g, resize);
+    add_layer(g, x, "conv out=16 groups=16 kernel=3");
+    add_layer(g, x, "deconv out=8 kernel=2 stride=2");
+    add_layer(g, x, "maxpool kernel=2 stride=2");
+    add_node(g, pad_node(g, x, 1, PADFUSE_BORDER_ZERO));
+    add_binary(g, PADFUSE_NODE_DIVIDE, x, x);
+    add_activation(g, x, PADFUSE_ACT_GELU);
+    add_norm(g, PADFUSE_NODE_GROUP_NORM, x);
+    add_plain(g, PADFUSE_NODE_MEAN, x);
+    add_depth_to_space(g, x, 2, PADFUSE_BLOCKS_CRD);
+    for (int64_t node = g->count - 1; node > x; node--)
+        add_output(g, node);
+
+    padfuse_node_cost small[GRAPH_CAPACITY];
+    padfuse_node_cost large[GRAPH_CAPACITY];
+    estimate(g, small);
+    g->nodes[x].shape = (padfuse_shape){1, {200, 200}, 16};
+    estimate(g, large);
+    for (int64_t node = 0; node <= g->count / 2; node++)
+        REQUIRE(small[node].cycles > 0 && large[node].cycles > 10 * small[node].cycles &&
+                    isfinite(large[node].cycles),
+                "node %d costs %g and then %g", (int)node, small[node].cycles, large[node].cycles);
+
+    int64_t failed = PADFUSE_NO_NODE;
+    g->nodes[x].shape.size[1] = 0;
+    REQUIRE_REFUSED(padfuse_network_estimate(g->nodes, (size_t)g->count, NULL, large, &failed),
+                    PADFUSE_INVALID, "shape");
+    assert_int_equal(failed, x);
+    graph_free(g);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        GRAPH_TEST(a_weight_of_32_nodes_is_packed_once),
+        GRAPH_TEST(it_is_packed_once_though_biases_and_activations_differ),
+        GRAPH_TEST(users_that_differ_are_right_in_8_bits),
+        GRAPH_TEST(one_weight_under_other_windows_is_right),
+        GRAPH_TEST(the_cap_on_packed_weights_holds),
+        GRAPH_TEST(a_layer_keeps_its_own_direct_only),
+        GRAPH_TEST(an_estimate_agrees_with_the_network),
+        GRAPH_TEST(the_cost_of_each_kind_grows_with_the_hint),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
