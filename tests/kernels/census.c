@@ -8,6 +8,7 @@
 #include "methods/planar/contract.h"
 #include "methods/pool/contract.h"
 #include "methods/winograd/contract.h"
+#include "network/kernels/contract.h"
 
 typedef void (*any_function)(void);
 
@@ -29,6 +30,7 @@ LAYOUT(offsetof(pf_product_kernel, run) == IN_SLOTS(2 * sizeof(int) + sizeof(flo
 LAYOUT(offsetof(pf_planar_kernels, run) == PF_PLANAR_OUTPUTS * sizeof(int));
 LAYOUT(offsetof(pf_fft_kernels, forward) == 0);
 LAYOUT(offsetof(pf_pool_kernels, few_taps) == 0);
+LAYOUT(offsetof(pf_network_kernels, elementwise) == IN_SLOTS(sizeof(padfuse_isa)));
 
 // Slots, not functions: one function may fill several, and a compiler may merge two.
 enum { MOST_SLOTS = 8192 };
@@ -94,5 +96,9 @@ size_t report_uncalled(const kernel_table *table) {
         missed += walk(table, "fft", 0, kernels->fft, kernels->fft + 1);
     if (kernels->pool != NULL)
         missed += walk(table, "pool", 0, kernels->pool, kernels->pool + 1);
+    if (!table->is_8bit) {
+        const pf_network_kernels *network = pf_network_kernels_of(kernels->isa);
+        missed += walk(table, "network", 0, network->elementwise, network + 1);
+    }
     return missed;
 }

@@ -18,6 +18,7 @@ static kernel_group groups[] = {
     {"dense", try_dense},
     {"depthwise", try_depthwise},
     {"fft", try_fft},
+    {"network", try_network},
     {"planar", try_planar},
     {"pool", try_pool},
     {"pool_results", try_pool_results},

@@ -10,6 +10,7 @@ test(
     'epilogue.c',
     'fft.c',
     'main.c',
+    'network.c',
     'planar.c',
     'pool.c',
     'pool_results.c',

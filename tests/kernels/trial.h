@@ -85,6 +85,7 @@ void try_common(const kernel_table *table);
 void try_dense(const kernel_table *table);
 void try_depthwise(const kernel_table *table);
 void try_fft(const kernel_table *table);
+void try_network(const kernel_table *table);
 void try_planar(const kernel_table *table);
 void try_pool(const kernel_table *table);
 void try_pool_results(const kernel_table *table);
