@@ -1,4 +1,4 @@
-"""No two of the library's files call each other, directly or through others."""
+"""No two of the library's files call each other, and the layers do without the networks."""
 
 import os
 import re
@@ -24,3 +24,12 @@ def test_the_calls_between_files_have_no_circle():
     }
     assert any(callees.values())
     TopologicalSorter(callees).prepare()  # raises an error that lists the circle
+
+
+def test_a_program_without_a_network_links_none_of_their_code():
+    objects = OBJECTS.glob("libpadfuse*.p/network_*.o")
+    of_networks = {name for path in objects for name in symbols(path, "--defined-only")}
+    assert {"padfuse_network_run", "pf_network_kernels_of"} <= of_networks
+    program = symbols(OBJECTS.parent / "tests" / "header" / "layers_alone", "--defined-only")
+    assert "padfuse_run" in program
+    assert program & of_networks == set()

@@ -1,3 +1,4 @@
+#include "add_two_rows.h"
 #include "pool_a_row.h"
 
 #if __STDC_VERSION__ != 199901L
@@ -5,5 +6,5 @@
 #endif
 
 int main(void) {
-    return pools_a_row() ? 0 : 1;
+    return pools_a_row() && adds_two_rows() ? 0 : 1;
 }

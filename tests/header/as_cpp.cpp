@@ -1,5 +1,6 @@
+#include "add_two_rows.h"
 #include "pool_a_row.h"
 
 int main() {
-    return pools_a_row() ? 0 : 1;
+    return pools_a_row() && adds_two_rows() ? 0 : 1;
 }

@@ -17,6 +17,8 @@ if add_languages('cpp', required: get_option('tests'), native: false)
   )
 endif
 
+test('layers_alone', executable('layers_alone', 'layers_alone.c', dependencies: padfuse_dep))
+
 # A README without an example fails this test, rather than everyone's build.
 fs = import('fs')
 readme = meson.project_source_root() / 'README.md'

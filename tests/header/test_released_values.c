@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "padfuse_network.h"
 #include "support/check.h"
 
 static void macros_keep_their_values(void **state) {
@@ -16,6 +17,9 @@ static void limits_are_never_lowered(void **state) {
     assert_in_range(PADFUSE_MAX_SIZE, 2147483647, INT64_MAX);
     assert_in_range(PADFUSE_MAX_KERNEL, 1048576, INT64_MAX);
     assert_in_range(PADFUSE_MAX_PHASES, 65536, INT64_MAX);
+    assert_in_range(PADFUSE_MAX_NODES, 65536, INT64_MAX);
+    assert_in_range(PADFUSE_MAX_CONCAT_INPUTS, 1048576, INT64_MAX);
+    assert_in_range(PADFUSE_MAX_WORKERS, 1024, INT64_MAX);
 }
 
 static void the_header_and_the_library_have_one_version(void **state) {
