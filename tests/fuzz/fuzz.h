@@ -19,6 +19,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
     ((property) ? (void)0                                                                          \
                 : (fprintf(stderr, "%s:%d: false: %s\n", __FILE__, __LINE__, #property), abort()))
 
+// As the message of a failed call must.
+static inline bool begins_with_a_field(const char *message) {
+    const size_t field = strspn(message, "abcdefghijklmnopqrstuvwxyz_");
+    return field > 0 && (message[field] == ':' || message[field + 1] == '(');
+}
+
 // The smallest buffer that any program gives a reader for its error.
 enum { ERROR_SIZE = 256 };
 

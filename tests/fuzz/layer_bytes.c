@@ -1,22 +1,8 @@
 #include "layer_bytes.h"
 
-#include <float.h>
 #include <math.h>
 
-typedef struct {
-    const uint8_t *next, *end;
-} reader;
-
-// Past the end every byte is 0.
-static int below(reader *bytes, size_t count) {
-    return bytes->next == bytes->end ? 0 : (int)(*bytes->next++ % count);
-}
-
-static bool one_in(reader *bytes, size_t odds) {
-    return below(bytes, odds) == (int)odds - 1;
-}
-
-#define PICK(bytes, choices) ((choices)[below(bytes, COUNT_OF(choices))])
+#include "bytes.h"
 
 static void read_channels(reader *bytes, fuzzed_layer *layer) {
     static const int counts[] = {1,  2,  3,  4,  5,  7,  8,  9,  12,  15,  16,
@@ -161,24 +147,6 @@ static void read_call(reader *bytes, fuzzed_layer *layer) {
     layer->indices = one_in(bytes, 3);
     layer->weights = padfuse_weights_init(options->layout, NULL, NULL);
     layer->scale = 0.01F;
-}
-
-// Near a power of two, where the limits and the overflows are, or anywhere below one.
-static int64_t wild_integer(reader *bytes) {
-    static const int powers[] = {0,  2,  4,  6,  8,  9,  10, 12, 15, 16,
-                                 19, 20, 24, 30, 31, 31, 32, 62, 63};
-    const uint64_t power = UINT64_C(1) << PICK(bytes, powers);
-    const int form = below(bytes, 8);
-    const uint64_t detail = (uint64_t)below(bytes, 256);
-    const uint64_t value = form < 4 ? power + detail % 4 - 2 : power - power / 256 * detail;
-    return (int64_t)(form == 7 ? 0 - value : value);
-}
-
-static float wild_float(reader *bytes) {
-    static const float values[] = {0,       1,       0.5F,         100,      1e-20F, 1e20F,
-                                   FLT_MIN, FLT_MAX, FLT_TRUE_MIN, INFINITY, NAN};
-    const float value = PICK(bytes, values);
-    return one_in(bytes, 3) ? -value : value;
 }
 
 // Values that pass the checks only together.

@@ -43,8 +43,7 @@ static void report(void) {
 static bool accepted(padfuse_status status) {
     if (status.code == PADFUSE_OK)
         return true;
-    const size_t field = strspn(status.message, "abcdefghijklmnopqrstuvwxyz_");
-    HOLDS(field > 0 && (status.message[field] == ':' || status.message[field + 1] == '('));
+    HOLDS(begins_with_a_field(status.message));
     return false;
 }
 

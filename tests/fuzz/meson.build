@@ -2,6 +2,7 @@
 # compile database for clang-tidy.
 fuzzers = {
   'layers': [files('layer_bytes.c', 'layers.c'), support_dep],
+  'networks': [files('network_bytes.c', 'networks.c'), network_support_dep],
   'notation': [files('notation.c'), notation_dep],
   'npy': [files('npy.c'), npy_dep],
 }

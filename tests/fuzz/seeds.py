@@ -54,13 +54,19 @@ def npy() -> Iterator[bytes]:
         yield b"\x93NUMPY" + bytes([version, 0]) + length + header.encode() + data
 
 
-def layers() -> Iterator[bytes]:
-    """Any bytes are a layer, so these are only varied."""
+def any_bytes() -> Iterator[bytes]:
+    """Any bytes are a layer or a network, so these are only varied."""
     for number in range(MOST_SEEDS - 1):
         yield hashlib.shake_128(str(number).encode()).digest(96)
 
 
-MAKERS = {"layers": layers, "notation": notation, "layer_list": layer_list, "npy": npy}
+MAKERS = {
+    "layer_list": layer_list,
+    "layers": any_bytes,
+    "networks": any_bytes,
+    "notation": notation,
+    "npy": npy,
+}
 
 
 def main(name: str, directory: Path) -> None:

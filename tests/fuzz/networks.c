@@ -1,0 +1,174 @@
+// Any nodes and shapes are refused by node and field, or else created and planned in bounded
+// memory. A small job then has the same results in bands as whole. A graph without wild values also
+// matches the reference.
+#include <math.h>
+
+#include "fuzz.h"
+#include "network/support/verify_graph.h"
+#include "network_bytes.h"
+#include "support/caps.h"
+
+enum { MOST_ELEMENTS = 40000, MOST_MULTIPLY_ADDS = 2000000, LARGEST_ARENA = 16 << 20 };
+
+static struct { size_t inputs, compared, created, planned, ran; } tally;
+
+// The support library fails by exiting, which leaves the context set.
+static void report(void) {
+    print_context_and_graph(NULL);
+    fprintf(stderr,
+            "Of %zu inputs, %zu met the reference. Of the wild ones, %zu were created, %zu were "
+            "planned and %zu ran.\n",
+            tally.inputs, tally.compared, tally.created, tally.planned, tally.ran);
+}
+
+static bool accepted(padfuse_status status, const int64_t *failed, const wild_network *wild) {
+    if (status.code == PADFUSE_OK)
+        return true;
+    HOLDS(begins_with_a_field(status.message));
+    HOLDS(*failed >= PADFUSE_NO_NODE && *failed < (int64_t)wild->count);
+    return false;
+}
+
+static double elements_of(padfuse_shape shape, int rank) {
+    double elements = fmax((double)shape.batch, 1) * (double)shape.channels;
+    for (int axis = 0; axis < rank; axis++)
+        elements *= fmax((double)shape.size[axis], 1);
+    return elements;
+}
+
+// The runs take the rank and the type of every tensor from the first input.
+static bool is_small(const wild_network *wild, const padfuse_network_plan *plan) {
+    const padfuse_network_plan_info *info = padfuse_network_plan_get_info(plan);
+    HOLDS(info->arena_size > 0 && info->useful_workers > 0 && isfinite(info->multiply_adds));
+    double elements = 0;
+    for (size_t i = 0; i < wild->count; i++) {
+        const padfuse_node *node = &wild->nodes[i];
+        if (node->kind == PADFUSE_NODE_INPUT &&
+            (node->rank != wild->nodes[0].rank || node->type != wild->nodes[0].type))
+            return false;
+        const padfuse_shape shape = node->kind == PADFUSE_NODE_INPUT
+                                        ? wild->shapes[i]
+                                        : padfuse_network_plan_get_node(plan, (int64_t)i)->shape;
+        elements += elements_of(shape, wild->nodes[0].rank);
+    }
+    return elements <= MOST_ELEMENTS && info->multiply_adds <= MOST_MULTIPLY_ADDS &&
+           info->arena_size <= LARGEST_ARENA;
+}
+
+static void *new_tensor(const wild_network *wild, const padfuse_shape *shape, int fill) {
+    const size_t size =
+        shape_elements(wild->nodes[0].rank, shape) * element_size(element_of(wild->nodes[0].type));
+    return memset(allocate(size, 1), fill, size);
+}
+
+static void run(const wild_network *wild, const padfuse_network_plan *plan, void *const *inputs,
+                void **outputs, int fill) {
+    const padfuse_network_plan_info *info = padfuse_network_plan_get_info(plan);
+    for (size_t i = 0; i < info->output_count; i++)
+        outputs[i] = new_tensor(wild, &info->outputs[i], fill);
+    void *arena = memset(allocate(info->arena_size, 1), fill, info->arena_size);
+    const padfuse_network_buffers buffers =
+        padfuse_network_buffers_init((const void *const *)inputs, outputs, arena, info->arena_size);
+    HOLDS(padfuse_network_run(plan, &buffers).code == PADFUSE_OK);
+    free(arena);
+}
+
+// Which of two NaNs an operation keeps is not promised.
+static void compare_and_free(padfuse_type type, void *first, void *second, size_t count) {
+    for (size_t i = 0; type == PADFUSE_F32 && i < count; i++) {
+        const float a = ((const float *)first)[i];
+        const float b = ((const float *)second)[i];
+        HOLDS(a == b || (isnan(a) && isnan(b)));
+    }
+    HOLDS(type == PADFUSE_F32 || memcmp(first, second, count) == 0);
+    free(first);
+    free(second);
+}
+
+static void run_both(const wild_network *wild, const padfuse_shape *shapes,
+                     padfuse_network_plan *const plans[2]) {
+    const padfuse_network_plan_info *info = padfuse_network_plan_get_info(plans[0]);
+    const padfuse_node *first = &wild->nodes[0];
+    void *inputs[GRAPH_CAPACITY] = {0};
+    void *outputs[2][GRAPH_CAPACITY] = {{0}};
+    rng random = {1};
+    for (size_t i = 0; i < info->input_count; i++) {
+        inputs[i] = new_tensor(wild, &shapes[i], 0);
+        for (size_t j = 0; j < shape_elements(first->rank, &shapes[i]); j++)
+            if (first->type == PADFUSE_F32)
+                ((float *)inputs[i])[j] = rng_float(&random, -1, 1);
+            else
+                ((uint8_t *)inputs[i])[j] = (uint8_t)rng_next(&random);
+    }
+    run(wild, plans[0], inputs, outputs[0], 0xFF);
+    run(wild, plans[1], inputs, outputs[1], 0x7E);
+    for (size_t i = 0; i < info->output_count; i++)
+        compare_and_free(first->type, outputs[0][i], outputs[1][i],
+                         shape_elements(first->rank, &info->outputs[i]));
+    for (size_t i = 0; i < info->input_count; i++)
+        free(inputs[i]);
+    tally.ran++;
+}
+
+static void plan_and_run(const wild_network *wild, const padfuse_network *network) {
+    padfuse_shape shapes[GRAPH_CAPACITY] = {0};
+    size_t inputs = 0;
+    for (size_t i = 0; i < wild->count; i++)
+        if (wild->nodes[i].kind == PADFUSE_NODE_INPUT)
+            shapes[inputs++] = wild->shapes[i];
+    padfuse_network_plan_options options[2] = {wild->planning, padfuse_network_plan_options_init()};
+    options[1].band_rows = PADFUSE_NO_BANDS;
+    padfuse_network_plan *plans[2] = {NULL, NULL};
+    for (size_t i = 0; i < 2; i++) {
+        int64_t failed = INT64_MIN;
+        const padfuse_status status =
+            padfuse_network_plan_create(network, shapes, &options[i], &plans[i], &failed);
+        HOLDS(accepted(status, &failed, wild) == (plans[i] != NULL));
+    }
+    tally.planned += plans[0] != NULL;
+    if (plans[0] && plans[1] && is_small(wild, plans[0]) && is_small(wild, plans[1]))
+        run_both(wild, shapes, plans);
+    padfuse_network_plan_destroy(plans[0]);
+    padfuse_network_plan_destroy(plans[1]);
+}
+
+static void try_wild_values(reader *bytes, const graph *g) {
+    wild_network *wild = allocate(1, sizeof *wild);
+    wild_network_from_bytes(bytes, g, wild);
+    wild->options.allocate = allocate_modestly;
+    wild->options.release = release_modestly;
+    int64_t failed = INT64_MIN;
+    padfuse_node_cost costs[GRAPH_CAPACITY];
+    if (accepted(padfuse_network_estimate(wild->nodes, wild->count, &wild->options, costs, &failed),
+                 &failed, wild))
+        for (size_t i = 0; i < wild->count; i++)
+            HOLDS(costs[i].cycles >= 0 && isfinite(costs[i].cycles));
+
+    padfuse_network *network = NULL;
+    failed = INT64_MIN;
+    const padfuse_status status =
+        padfuse_network_create(wild->nodes, wild->count, &wild->options, &network, &failed);
+    HOLDS(accepted(status, &failed, wild) == (network != NULL));
+    tally.created += network != NULL;
+    if (network)
+        plan_and_run(wild, network);
+    padfuse_network_destroy(network);
+    free(wild);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (tally.inputs++ == 0)
+        atexit(report);
+    reader bytes = {data, data + size};
+    const bool is_tame = one_in(&bytes, 8);
+    set_context("a graph %s wild values", is_tame ? "without" : "before its");
+    graph *g = graph_from_bytes(&bytes);
+    if (is_tame)
+        verify_graph(g, 2);
+    else
+        try_wild_values(&bytes, g);
+    tally.compared += is_tame;
+    graph_free(g);
+    clear_context();
+    return 0;
+}
