@@ -70,7 +70,7 @@ typedef enum padfuse_node_kind {
     PADFUSE_NODE_DEPTH_TO_SPACE = 19 /* block, block_order */
 } padfuse_node_kind;
 
-/* The nearest input to a coordinate x is at one of these. */
+/* The nearest input to a coordinate x is at one of these. Within 1e-6 of a half is a tie. */
 typedef enum padfuse_interpolation {
     PADFUSE_NEAREST_HALF_DOWN = 0, /* ceil(x - 1/2): ONNX's round_prefer_floor */
     PADFUSE_NEAREST_HALF_UP = 1,   /* floor(x + 1/2): round_prefer_ceil */
@@ -235,7 +235,10 @@ PADFUSE_API padfuse_status padfuse_network_estimate(const padfuse_node *nodes, s
 /* ---- Step 2: plan it for the inputs' shapes ---- */
 
 /* Inputs and outputs have no gaps. */
-typedef enum padfuse_layout { PADFUSE_CHANNELS_LAST = 0, PADFUSE_CHANNELS_FIRST = 1 } padfuse_layout;
+typedef enum padfuse_layout {
+    PADFUSE_CHANNELS_LAST = 0,
+    PADFUSE_CHANNELS_FIRST = 1
+} padfuse_layout;
 
 #define PADFUSE_NO_BANDS INT64_C(-1)
 
@@ -272,11 +275,11 @@ PADFUSE_API void padfuse_network_plan_destroy(padfuse_network_plan *plan);
 typedef struct padfuse_network_plan_info {
     size_t input_count, output_count;
     const padfuse_shape *outputs;
-    size_t arena_size;    /* for one run, with all its workers; never 0 */
-    size_t packed_size;   /* of the network's weights */
-    size_t step_count;    /* a step is one chain, or one node run whole; the workers join after it */
+    size_t arena_size;  /* for one run, with all its workers; never 0 */
+    size_t packed_size; /* of the network's weights */
+    size_t step_count;  /* a step is one chain, or one node run whole; the workers join after it */
     size_t useful_workers; /* at least 1; how many the largest step could keep busy */
-    double multiply_adds; /* of the layers, as in a layer's plan, without recomputed halos */
+    double multiply_adds;  /* of the layers, as in a layer's plan, without recomputed halos */
 } padfuse_network_plan_info;
 
 /* Owned by the plan, so later releases may add fields. NULL for a NULL plan. */

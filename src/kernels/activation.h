@@ -4,6 +4,9 @@
 
 #include "kernels/body.h"
 
+// Adding this rounds to an integer and leaves a biased exponent in the low bits.
+#define EXPONENT_ROUNDER (0x1.8p23F + 127)
+
 // e^x = power * (1 + rest)
 typedef struct {
     vec power, rest;
@@ -21,8 +24,7 @@ PF_INLINE exp_parts split_exp(vec x) {
     static const float taylor[] = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F};
     const float ln2_high = 0x1.62e4p-1F;
     const float ln2_low = 0x1.7f7d1cp-20F;
-    // Adding this rounds to an integer and leaves a biased exponent in the low bits.
-    const vec rounder = vec_splat(0x1.8p23F + 127);
+    const vec rounder = vec_splat(EXPONENT_ROUNDER);
     x = vec_at_least(x, vec_splat(-88));
     const vec biased = vec_fma(x, vec_splat(0x1.715476p0F), rounder);
     const vec n = vec_sub(biased, rounder);
@@ -40,10 +42,31 @@ PF_INLINE vec by_sign(vec x, vec if_negative, vec otherwise) {
     return vec_select(vec_less(x, vec_zero()), if_negative, otherwise);
 }
 
-PF_INLINE vec sigmoid_of(vec x) {
-    const vec one = vec_splat(1);
-    const vec e = exp_of_negative(vec_sub(vec_zero(), vec_abs(x)));
-    return vec_div(by_sign(x, e, one), vec_add(one, e));
+// The logistic function is one long chain of operations, so a few vectors take each step together.
+#define LOGISTIC_VECTORS 4
+
+// 1 + e^-x, as 1 + 2^n 2^r. Below about -88 it is infinite, which gives the quotients their limit.
+PF_INLINE void logistic_denominators(const vec *x, vec *to) {
+    // A minimax fit of 2^r from -1/2 to 1/2, within a relative 1e-7.
+    static const float fit[] = {0.00132647273F, 0.00967151299F, 0.0555073358F,
+                                0.240222424F,   0.693147004F,   1};
+    const vec less_log2e = vec_splat(-0x1.715476p0F);
+    const vec rounder = vec_splat(EXPONENT_ROUNDER);
+    vec biased[LOGISTIC_VECTORS];
+    vec r[LOGISTIC_VECTORS];
+    PF_UNROLLED (i, LOGISTIC_VECTORS)
+        r[i] = vec_at_most(vec_at_least(x[i], vec_splat(-88.7F)), vec_splat(32));
+    PF_UNROLLED (i, LOGISTIC_VECTORS)
+        biased[i] = vec_fma(r[i], less_log2e, rounder);
+    PF_UNROLLED (i, LOGISTIC_VECTORS) {
+        r[i] = vec_fma(r[i], less_log2e, vec_sub(rounder, biased[i]));
+        to[i] = vec_splat(fit[0]);
+    }
+    PF_UNROLLED (term, 5)
+        PF_UNROLLED (i, LOGISTIC_VECTORS)
+            to[i] = vec_in_register(vec_fma(to[i], r[i], vec_splat(fit[term + 1])));
+    PF_UNROLLED (i, LOGISTIC_VECTORS)
+        to[i] = vec_fma(to[i], vec_low_bits_as_exponent(biased[i]), vec_splat(1));
 }
 
 // By way of e^y - 1, which stays accurate near 0.
@@ -83,13 +106,11 @@ PF_INLINE vec hardswish_of(vec x, bool reloads) {
     return vec_mul(x, vec_mul(vec_at_most(raised, number(SIX, reloads)), number(SIXTH, reloads)));
 }
 
-// `activation` is a constant.
+// `activation` is a constant, and not one of the two logistic ones.
 PF_INLINE vec activate(vec x, padfuse_activation activation, vec min, vec max, vec slope) {
     switch (activation) {
     case PADFUSE_ACT_LEAKY: return leaky_of(x, slope, vec_zero());
     case PADFUSE_ACT_HARDSWISH: return hardswish_of(x, false);
-    case PADFUSE_ACT_SILU: return vec_mul(x, sigmoid_of(x));
-    case PADFUSE_ACT_SIGMOID: return sigmoid_of(x);
     case PADFUSE_ACT_TANH: return tanh_of(x);
     case PADFUSE_ACT_GELU: return gelu_of(x);
     default: return vec_at_most(vec_at_least(x, min), max);

@@ -95,9 +95,6 @@ void pf_dense_plan(pf_pass *pass) {
         pixels *= blocking->box[a];
         pass->units = pf_size_mul(pass->units, pf_ceil_div(size, blocking->box[a]));
     }
-    // The lanes that a pixel's taps fall in depend on the others in its tile, and so on its box.
-    if (kernel->dot && layer->taps > 1)
-        pass->rows.grain = pf_max(pass->rows.grain, blocking->box[pass->rows.axis]);
     const int64_t panels = pf_dense_panel_count(layer);
     blocking->panels = pf_even_piece(
         panels, pf_cache_share(layer, WEIGHT_SHARE) / pf_max(pf_dense_panel_size(layer), 1), 1);

@@ -59,10 +59,10 @@ static size_t window_origin(const pf_pass *pass, const int64_t at[PF_AXES]) {
 
 // Appends one tap, merged into the last run if it continues that for every pixel.
 static size_t append_tap(const pf_sublayer *layer, pf_run *runs, size_t count, int64_t tap,
-                         const size_t *offsets, int64_t pixels) {
+                         const size_t *offsets, int64_t pixels, bool merges) {
     const size_t length = (size_t)layer->group_inputs;
     const size_t first_weight = (size_t)tap * length;
-    if (count != 0) {
+    if (count != 0 && merges) {
         pf_run *last = &runs[count - 1];
         const size_t bytes = last->length * (size_t)layer->type->size;
         bool continues = last->first_weight + last->length == first_weight;
@@ -81,6 +81,13 @@ static size_t append_tap(const pf_sublayer *layer, pf_run *runs, size_t count, i
     return count + 1;
 }
 
+static bool is_interior(const pf_pass *pass, const int64_t at[PF_AXES]) {
+    bool inside = true;
+    for (int a = PF_Z; a < PF_AXES; a++)
+        inside &= at[a] >= pass->axes[a].interior.begin && at[a] < pass->axes[a].interior.end;
+    return inside;
+}
+
 // Lists the runs of some pixels as addresses less `base`, and returns their count.
 static size_t compose(tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels, size_t base) {
     const pf_pass *pass = t->setup.pass;
@@ -94,6 +101,7 @@ static size_t compose(tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels, si
                 *next++ =
                     pf_source_offset(pass, a, pf_axis_position(&pass->axes[a], at[p][a], tap));
     }
+    const bool merges = !t->setup.runs_matter || is_interior(pass, at[0]);
     const bool fill_counts = layer->desc->border_value != 0;
     const pf_address input = t->setup.call->input - base;
     const pf_address fill = (pf_address)layer->fill - base;
@@ -114,8 +122,8 @@ static size_t compose(tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels, si
                 offsets[p] = offset != PF_NO_OFFSET ? input + offset : fill;
             }
             if (live)
-                count =
-                    append_tap(layer, runs, count, line * layer->kernel[PF_X] + x, offsets, pixels);
+                count = append_tap(layer, runs, count, line * layer->kernel[PF_X] + x, offsets,
+                                   pixels, merges);
         }
     }
     t->run_count += (int64_t)count;
@@ -230,7 +238,8 @@ static void tile_region(tiler *t, const pf_range box[PF_AXES], bool fills) {
         at[a] = region.first[0][a] = box[a].begin;
         region.left *= box[a].end - box[a].begin;
     }
-    if (fills || !worth_a_tile(t, region.left)) {
+    const bool may_mix = !t->setup.runs_matter || !is_interior(t->setup.pass, at);
+    if (fills || (may_mix && !worth_a_tile(t, region.left))) {
         do {
             memcpy(t->mixed.at[t->mixed.count++], at, sizeof at);
             if (t->mixed.count == t->setup.tile_pixels)

@@ -14,6 +14,9 @@ typedef struct {
     char *memory;
     int64_t tile_pixels;
     int64_t batch_pixels; // a batch holds at most this many, in whole tiles
+    // Its kernel rounds according to how taps merge into runs. So that a pixel's bits do not depend
+    // on its box, only the interior's taps then merge, and the interior is never mixed.
+    bool runs_matter;
     pf_tile_consumer consume;
     void *context;
 } pf_tiler_setup;

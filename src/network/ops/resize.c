@@ -55,9 +55,10 @@ static float coordinate(const pf_stage *stage, int a, int64_t output) {
 }
 
 static int64_t nearest_input(padfuse_interpolation interpolation, double x) {
+    const double tie = 1e-6; // within which ONNX Runtime takes a coordinate for a half
     switch (interpolation) {
-    case PADFUSE_NEAREST_HALF_DOWN: return (int64_t)ceil(x - 0.5);
-    case PADFUSE_NEAREST_HALF_UP: return (int64_t)floor(x + 0.5);
+    case PADFUSE_NEAREST_HALF_DOWN: return (int64_t)ceil(x - 0.5 - tie);
+    case PADFUSE_NEAREST_HALF_UP: return (int64_t)floor(x + 0.5 + tie);
     case PADFUSE_NEAREST_CEIL: return (int64_t)ceil(x);
     default: return (int64_t)floor(x);
     }

@@ -69,17 +69,28 @@ PF_NOINLINE void store_from_memory(const pf_depthwise_job *job, const pf_depthwi
                                    pf_address residual, size_t channel) {
     const size_t done = (VEC_LANES - channel % VEC_LANES) % VEC_LANES;
     const size_t shift = (channel + done) * ELEMENT_SIZE;
-    pf_targets to;
-    for (size_t p = 0; p < job->pixels; p++) {
-        to.output[p] = output + p * job->along.output;
-        to.residual[p] = residual + p * job->along.residual;
+    pf_address outputs[MAX_LINES * PF_TILE];
+    pf_address residuals[MAX_LINES * PF_TILE];
+    pf_sums sums = {.values = values + done,
+                    .pitch = VEC_LANES,
+                    .channels = smaller(job->channels, VEC_LANES) - done,
+                    .channel = job->first_channel + channel + done,
+                    .output = outputs,
+                    .residual = residuals,
+                    .output_shift = shift,
+                    .residual_shift = shift};
+    for (size_t line = 0; line < row->lines; line++) {
+        for (size_t p = 0; p < job->pixels; p++, sums.pixels++) {
+            outputs[sums.pixels] = output + line * job->down.output + p * job->along.output;
+            residuals[sums.pixels] = residual + line * job->down.residual + p * job->along.residual;
+        }
+        // Whole lines follow each other, and go together.
+        if (job->pixels != pixels || line + 1 == row->lines) {
+            PF_NAME(finish)(job->epilogue, &sums);
+            sums.values = values + (line + 1) * pixels * VEC_LANES + done;
+            sums.pixels = 0;
+        }
     }
-    for (size_t line = 0; line < row->lines; line++)
-        finish_from_memory(job->epilogue, values + line * pixels * VEC_LANES + done, VEC_LANES,
-                           (store_window){&to, shift + line * job->down.output,
-                                          shift + line * job->down.residual, job->pixels,
-                                          job->first_channel + channel + done,
-                                          smaller(job->channels, VEC_LANES) - done});
 }
 
 // `ragged` is a constant.

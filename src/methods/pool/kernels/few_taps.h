@@ -19,6 +19,14 @@ PF_INLINE vec total_of(const vec *taps, int count, pf_reduction reduction) {
     return x[0];
 }
 
+// As a pf_reduce_fn adds them up, since the length of a band may decide which kernel runs.
+PF_INLINE vec sum_in_order(const vec *taps, int count) {
+    vec sum = vec_zero();
+    PF_UNROLLED (i, count)
+        sum = vec_add(sum, taps[i]);
+    return sum;
+}
+
 // Where a maximum that keeps NaN is slow, the plain one is taken, beside a sum that shows whether
 // there was any. The two run on different pipes.
 PF_INLINE vec pool_vector(const size_t *taps, int count, pf_address input, pf_reduction reduction,
@@ -27,7 +35,7 @@ PF_INLINE vec pool_vector(const size_t *taps, int count, pf_address input, pf_re
     PF_UNROLLED (i, count)
         x[i] = vec_load(floats_at(input + taps[i]));
     if (reduction == PF_SUM)
-        return vec_mul(total_of(x, count, PF_SUM), scale);
+        return vec_mul(sum_in_order(x, count), scale);
     // The first tap's NaN would survive, but with other bits than a pf_reduce_fn gives it.
     if (!VEC_AT_LEAST_KEEPS_EITHER_NAN) {
         PF_UNROLLED (i, count)
