@@ -221,6 +221,43 @@ void blueprint_destroy(blueprint *b) {
     free(b);
 }
 
+static bool same_bytes(const void *a, const void *b, size_t size) {
+    return memcmp(a, b, size) == 0;
+}
+
+// A difference in the structs' padding would only lose a match.
+static bool nodes_match(const blueprint *a, const blueprint *b, int i) {
+    const padfuse_node *ours = &a->nodes[i];
+    padfuse_node theirs = b->nodes[i];
+    theirs.inputs = ours->inputs;
+    theirs.desc = ours->desc;
+    theirs.weights = ours->weights;
+    theirs.values = ours->values;
+    theirs.scale = ours->scale;
+    theirs.bias = ours->bias;
+    theirs.mean = ours->mean;
+    theirs.variance = ours->variance;
+    return same_bytes(ours, &theirs, sizeof theirs) &&
+           same_bytes(&a->details[i].desc, &b->details[i].desc, sizeof(padfuse_desc)) &&
+           same_bytes(a->details[i].constants, b->details[i].constants,
+                      sizeof a->details->constants);
+}
+
+bool blueprints_match(const blueprint *a, const blueprint *b) {
+    bool match = a->node_count == b->node_count && a->constant_count == b->constant_count &&
+                 a->options.hint_is_exact == b->options.hint_is_exact;
+    for (int i = 0; match && i < a->constant_count; i++)
+        match = strcmp(a->constants[i].name, b->constants[i].name) == 0;
+    for (int i = 0; match && i < a->node_count; i++)
+        match = nodes_match(a, b, i);
+    for (int i = 0; match && i < a->input_count; i++)
+        match = a->inputs[i].form == b->inputs[i].form;
+    for (int i = 0; match && i < a->output_count; i++)
+        match = a->outputs[i].form == b->outputs[i].form;
+    return match && same_bytes(a->concat_inputs, b->concat_inputs,
+                               a->concat_input_count * sizeof *a->concat_inputs);
+}
+
 void blueprint_bind(blueprint *b) {
     for (int i = 0; i < b->node_count; i++) {
         padfuse_node *node = &b->nodes[i];

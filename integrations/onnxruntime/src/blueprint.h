@@ -55,6 +55,9 @@ OrtStatus *blueprint_draw(const translation *t, const int *members, int count, c
                           value_slot *slots, blueprint **drawn);
 void blueprint_destroy(blueprint *b);
 
+// Whether the two, which are of one graph, would make the same network.
+bool blueprints_match(const blueprint *a, const blueprint *b);
+
 // Points the nodes at the constants' data.
 void blueprint_bind(blueprint *b);
 

@@ -1,4 +1,6 @@
-// The figures lean towards the CPU provider, so that a doubtful region stays with it.
+// Both sides multiply large matrices at close to the CPU's peak, and wait for the same memory. So
+// the model takes those two costs from the library, and adds what is the CPU provider's own. Its
+// figures come from ONNX Runtime's profiler, and are rounded in the CPU provider's favour.
 #include "cpu_model.h"
 
 #include "shapes.h"
@@ -6,28 +8,44 @@
 #include <math.h>
 
 // Cycles, for each node and then for each element.
-static const double to_start_a_node = 1000;
-static const double to_stream = 0.125; // a read or a write
-static const double to_reorder = 0.35;
-static const double to_gather = 0.5; // as im2col, Transpose and other scalar copies do
-static const double to_exponentiate = 0.4;
+static const double to_start_a_node = 1500;
+static const double to_gather = 0.4; // as im2col and other scalar copies do
+static const double to_fetch_a_weight = 0.2;
+static const double to_exponentiate = 0.5;
 static const double to_normalise = 0.6;
+static const double to_raise = 10; // to a power
 
-// Both sides multiply large matrices at close to the CPU's peak, so the library's cost for that
-// ties this model's unit to its own.
+enum { SIDE = 256 };
+
+// The library's cost for the node, on a line of pixels of SIDE channels.
+static double library_cycles(const padfuse_node *node, int64_t pixels) {
+    padfuse_node nodes[] = {padfuse_node_input(1, SIDE), *node, padfuse_node_output(1)};
+    nodes[0].shape = (padfuse_shape){.batch = 1, .size = {pixels}, .channels = SIDE};
+    padfuse_node_cost costs[COUNT_OF(nodes)] = {{0}};
+    (void)padfuse_network_estimate(nodes, COUNT_OF(nodes), NULL, costs, NULL);
+    return costs[1].cycles;
+}
+
 static double cycles_of_a_multiply_add(void) {
-    enum { SIDE = 256 };
     static const float one = 1;
     padfuse_desc desc = padfuse_desc_init(PADFUSE_CONV, 1);
     desc.in_channels = desc.out_channels = SIDE;
     desc.kernel[0] = 1;
     const padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &one, NULL);
-    padfuse_node nodes[] = {padfuse_node_input(1, SIDE), padfuse_node_layer(0, &desc, &weights),
-                            padfuse_node_output(1)};
-    nodes[0].shape = (padfuse_shape){.batch = 1, .size = {SIDE}, .channels = SIDE};
-    padfuse_node_cost costs[COUNT_OF(nodes)] = {{0}};
-    (void)padfuse_network_estimate(nodes, COUNT_OF(nodes), NULL, costs, NULL);
-    return costs[1].cycles / ((double)SIDE * SIDE * SIDE);
+    const padfuse_node product = padfuse_node_layer(0, &desc, &weights);
+    return library_cycles(&product, SIDE) / ((double)SIDE * SIDE * SIDE);
+}
+
+// To read the tensor or to write it, which is half of a ReLU.
+static double cycles_to_access(const tensor *x) {
+    padfuse_node relu = padfuse_node_init(PADFUSE_NODE_ACTIVATION, 0);
+    relu.activation = PADFUSE_ACT_RELU;
+    const double pixels = fmin(ceil(count_elements(x) / SIDE), (double)PADFUSE_MAX_SIZE);
+    return library_cycles(&relu, (int64_t)pixels) / 2;
+}
+
+static double cycles_to_copy(const tensor *x) {
+    return to_start_a_node + 2 * cycles_to_access(x);
 }
 
 OrtStatus *cpu_model_init(cpu_model *m, const translation *t) {
@@ -70,7 +88,7 @@ static bool runs_blocked(const cpu_model *m, const step *s) {
                (desc->in_channels / desc->groups % m->block == 0 &&
                 desc->out_channels / desc->groups % m->block == 0);
     const padfuse_node_kind kind = s->operations[s->operation_count - 1].node.kind;
-    if (desc != NULL || kind == PADFUSE_NODE_MEAN)
+    if (desc != NULL || node_is(&m->t->graph.nodes[s->whole], "GlobalAveragePool"))
         return s->input.shape.channels % m->block == 0 &&
                (desc == NULL || desc->kind == PADFUSE_MAXPOOL || desc->kind == PADFUSE_AVGPOOL);
     // The operators that work in the blocked layout keep it only if all their inputs have it.
@@ -91,28 +109,33 @@ static double cycles_of_convolution(const cpu_model *m, const step *s, bool bloc
     const double inputs = (double)desc->in_channels;
     const double outputs = (double)desc->out_channels;
     const double depth = inputs / (double)desc->groups;
+    const double fetching = taps * depth * outputs * to_fetch_a_weight;
     // Each multiply-add of a depthwise layer needs a load of its own.
     if (blocked)
         return windows * depth * ceil(outputs / (double)m->block) * (double)m->block *
-               m->multiply_add * (is_depthwise(desc) ? 7 : 1);
-    const double product = windows * depth * outputs * m->multiply_add;
+                   m->multiply_add * (is_depthwise(desc) ? 2.7 : 1) +
+               fetching;
+    const double product = windows * depth * outputs * m->multiply_add + fetching;
     if (transposed)
         return product + windows * outputs * to_gather;
     const bool is_plain_product = taps == 1 && count_pixels(&s->input) == count_pixels(&s->result);
-    return product + (is_plain_product ? 0 : windows * inputs * 2 * to_stream);
+    return product + (is_plain_product ? 0 : windows * inputs * to_gather);
 }
 
-// A plain pool adds up its rows as vectors before it slides along the sum.
+// Outside the blocked layout, a pool reduces its rows as vectors and then slides along the result.
 static double cycles_of_pool(const cpu_model *m, const step *s, bool blocked) {
     const padfuse_desc *desc = layer_of(s);
-    if (is_global_pool(desc))
-        return 0;
+    const bool global = is_global_pool(desc);
     const double outputs = count_elements(&s->result);
-    const double taps = count_taps(desc);
+    const double taps = global ? count_pixels(&s->input) : count_taps(desc);
+    if (desc->kind == PADFUSE_LPPOOL)
+        return outputs * taps * to_raise;
+    if (global)
+        return 0;
     if (blocked)
-        return outputs * taps * m->multiply_add * 2;
+        return outputs * taps * m->multiply_add;
     const double width = (double)desc->kernel[desc->rank - 1];
-    return outputs * (desc->rank == 1 ? taps * to_gather : (taps / width + width) * 2 * to_stream);
+    return outputs * (desc->rank == 1 ? 4 : (taps / width + width) / 6);
 }
 
 // Beyond reading the inputs and writing the result, for each element of that.
@@ -143,7 +166,7 @@ static double cycles_to_reorder(const cpu_model *m, int value) {
     if (m->values[value].is_reordered)
         return 0;
     m->values[value].is_reordered = true;
-    return to_start_a_node + count_elements(&m->t->tensors[value]) * to_reorder;
+    return cycles_to_copy(&m->t->tensors[value]);
 }
 
 // Where the region meets a layer of the CPU provider, claiming it adds a reorder.
@@ -160,7 +183,19 @@ static double cycles_at_inputs(const cpu_model *m, const step *s, bool blocked) 
     return cycles;
 }
 
-static double cycles_of_step(const cpu_model *m, const step *s, bool blocked) {
+// The library's estimate also sends each inner tensor to memory and back, but a plan's bands keep
+// many in the cache. So half of that traffic is made up for here.
+static double cycles_of_traffic(const cpu_model *m, const step *s, const bool *leaves) {
+    double cycles = cycles_to_access(&s->result);
+    for (int i = 0; i < s->input_count; i++) {
+        const int value = s->inputs[i];
+        const bool is_inner = region_of_value(m->t, value) == s->region && !leaves[value];
+        cycles += cycles_to_access(&m->t->tensors[value]) * (is_inner ? 2 : 1);
+    }
+    return cycles;
+}
+
+static double cycles_of_step(const cpu_model *m, const step *s, bool blocked, const bool *leaves) {
     const padfuse_node *last = &s->operations[s->operation_count - 1].node;
     const padfuse_desc *desc = layer_of(s);
     const double elements = count_elements(&s->result);
@@ -169,15 +204,14 @@ static double cycles_of_step(const cpu_model *m, const step *s, bool blocked) {
         (s->result_form == FORM_CHANNELS_FIRST || m->values[s->inputs[0]].is_blocked))
         return 0;
     if (last->kind == PADFUSE_NODE_INPUT || last->kind == PADFUSE_NODE_OUTPUT)
-        return to_start_a_node + elements * to_reorder;
+        return cycles_to_copy(&s->result);
     const double own = elements * cycles_of_cheap_operator(last);
     if (is_fused(m, s, blocked))
-        return own;
-    const double moved = (count_elements(&s->input) + elements) * to_stream;
+        return own + (last->kind == PADFUSE_NODE_ADD ? cycles_to_access(&s->result) : 0);
     const double work = desc == NULL           ? 0
                         : is_convolution(desc) ? cycles_of_convolution(m, s, blocked)
                                                : cycles_of_pool(m, s, blocked);
-    return to_start_a_node + moved + work + own;
+    return to_start_a_node + cycles_of_traffic(m, s, leaves) + work + own;
 }
 
 // The CPU provider turns a node between a DequantizeLinear and a QuantizeLinear into one of 8 bits.
@@ -193,7 +227,7 @@ double cpu_model_cycles(const cpu_model *m, const int *members, int count, const
         const padfuse_desc *desc = layer_of(s);
         const bool blocked = runs_blocked(m, s);
         if (!is_quantised(&m->t->graph, s))
-            cycles += cycles_at_inputs(m, s, blocked) + cycles_of_step(m, s, blocked);
+            cycles += cycles_at_inputs(m, s, blocked) + cycles_of_step(m, s, blocked, leaves);
         const bool takes_activation =
             desc != NULL ? desc->kind == PADFUSE_CONV
                          : s->operations->node.kind == PADFUSE_NODE_ADD && is_fused(m, s, blocked);

@@ -122,9 +122,20 @@ static blueprint *take_blueprint(provider *self, const graph *g) {
     return NULL;
 }
 
-// Sets `result` even if it then fails, for the caller to release.
+// An unrolled loop has many regions with the same nodes and weights, which are then packed once.
+static const region *find_twin(OrtNodeComputeInfo *const *regions, size_t count,
+                               const blueprint *b) {
+    for (size_t i = 0; i < count; i++) {
+        const region *other = &((const compiled_region *)regions[i])->region;
+        if (blueprints_match(other->blueprint, b))
+            return other;
+    }
+    return NULL;
+}
+
+// Sets regions[index] even if it then fails, for the caller to release.
 static OrtStatus *compile_region(provider *self, const graph *g, const OrtNode *fused,
-                                 OrtNodeComputeInfo **result) {
+                                 OrtNodeComputeInfo **regions, size_t index) {
     blueprint *b = take_blueprint(self, g);
     if (b == NULL)
         return failure(ORT_EP_FAIL, "cannot compile a region that it did not claim");
@@ -138,14 +149,14 @@ static OrtStatus *compile_region(provider *self, const graph *g, const OrtNode *
                                           .Compute = compute,
                                           .ReleaseState = release_state};
     compiled->owner = self;
-    *result = &compiled->base;
+    regions[index] = &compiled->base;
     if (self->budget != SIZE_MAX)
         self->budget -= b->packed_size;
     if (self->options.huge_pages) {
         b->options.allocate = pages_allocate;
         b->options.release = pages_release;
     }
-    return region_init(&compiled->region, b, g, fused, self->logger);
+    return region_init(&compiled->region, b, g, fused, find_twin(regions, index, b), self->logger);
 }
 
 static OrtStatus *compile(OrtEp *base, const OrtGraph **graphs, const OrtNode **fused_nodes,
@@ -156,7 +167,7 @@ static OrtStatus *compile(OrtEp *base, const OrtGraph **graphs, const OrtNode **
         graph g;
         OrtStatus *status = graph_read(graphs[i], &g);
         if (status == NULL)
-            status = compile_region((provider *)base, &g, fused_nodes[i], &regions[i]);
+            status = compile_region((provider *)base, &g, fused_nodes[i], regions, i);
         graph_free(&g);
         if (status != NULL) {
             release_regions(base, regions, i + 1);

@@ -55,6 +55,12 @@ static bool keeps_batch(const reader *r, const graph_node *reshape, int x, int64
            r->translation->tensors[x].is_fixed;
 }
 
+// A simplifier may have worked out the -1 that stands for a group's elements.
+static bool takes_the_rest(const tensor *x, int64_t groups, int64_t dim) {
+    return dim == -1 || (x->is_fixed && (double)groups * (double)dim ==
+                                            (double)x->shape.channels * count_pixels(x));
+}
+
 // Whether the node being read gives its input the shape of x.
 static bool restores_shape(reader *r, int x) {
     const int shape = node_input(r->node, 1);
@@ -86,7 +92,8 @@ const char *read_spelt_group_norm(reader *r) {
         return other_use;
     const int x = grouping->operands[0];
     REQUIRE(use_tensor(r, x));
-    if (!keeps_batch(r, grouping, x, dims[0]) || dims[2] != -1 || !restores_shape(r, x) ||
+    if (!keeps_batch(r, grouping, x, dims[0]) ||
+        !takes_the_rest(&r->translation->tensors[x], dims[1], dims[2]) || !restores_shape(r, x) ||
         !is_filled_with(r->graph, node_input(norm, 1), dims[1], 1) ||
         !is_filled_with(r->graph, node_input(norm, 2), dims[1], 0))
         return other_use;

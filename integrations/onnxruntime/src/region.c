@@ -68,18 +68,19 @@ static OrtStatus *create_network(region *r) {
     blueprint *b = r->blueprint;
     blueprint_bind(b);
     int64_t failed_node = PADFUSE_NO_NODE;
-    const padfuse_status status =
-        padfuse_network_create(b->nodes, b->node_count, &b->options, &r->network, &failed_node);
+    const padfuse_status status = padfuse_network_create(b->nodes, b->node_count, &b->options,
+                                                         &r->state->network, &failed_node);
     return blueprint_status(b, status, failed_node);
 }
 
 OrtStatus *region_init(region *r, blueprint *b, const graph *g, const OrtNode *fused,
-                       const OrtLogger *logger) {
-    *r = (region){.blueprint = b,
-                  .logger = logger,
-                  .layouts = new_array(b->input_count + b->output_count, sizeof *r->layouts),
-                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .plans.input_count = b->input_count};
+                       const region *twin, const OrtLogger *logger) {
+    *r = (region){
+        .blueprint = b,
+        .logger = logger,
+        .layouts = new_array(b->input_count + b->output_count, sizeof *r->layouts),
+        .state = twin != NULL ? twin->state : &r->own_state,
+        .own_state = {.lock = PTHREAD_MUTEX_INITIALIZER, .plans.input_count = b->input_count}};
     if (r->layouts == NULL)
         return out_of_memory();
     for (int i = 0; i < b->input_count + b->output_count; i++) {
@@ -90,13 +91,13 @@ OrtStatus *region_init(region *r, blueprint *b, const graph *g, const OrtNode *f
     int *positions = new_array(g->value_count, sizeof *positions);
     OrtStatus *status = positions != NULL ? find_tensors(b, g, fused, positions) : out_of_memory();
     free(positions);
-    return status == NULL && b->options.hint_is_exact ? create_network(r) : status;
+    return status == NULL && twin == NULL && b->options.hint_is_exact ? create_network(r) : status;
 }
 
 void region_free(region *r) {
-    plan_cache_clear(&r->plans);
-    padfuse_network_destroy(r->network);
-    pthread_mutex_destroy(&r->lock);
+    plan_cache_clear(&r->own_state.plans);
+    padfuse_network_destroy(r->own_state.network);
+    pthread_mutex_destroy(&r->own_state.lock);
     free(r->layouts);
     blueprint_destroy(r->blueprint);
 }
@@ -118,8 +119,8 @@ static OrtStatus *take_run_constants(region *r, const OrtKernelContext *context)
                                "initializer '%s': add_initializer can replace only weights and "
                                "other data; change the model, or list it as a graph input",
                                c->name);
-            padfuse_network_destroy(r->network);
-            r->network = NULL;
+            padfuse_network_destroy(r->state->network);
+            r->state->network = NULL;
         }
         c->data = view.data;
     }
@@ -135,9 +136,9 @@ static OrtStatus *prepare_network(region *r, const OrtKernelContext *context,
         hint->batch = inputs[i].batch;
         memcpy(hint->size, inputs[i].size, sizeof hint->size);
     }
-    if (r->network == NULL)
+    if (r->state->network == NULL)
         TRY(create_network(r));
-    r->has_run_constants = true;
+    r->state->has_run_constants = true;
     return NULL;
 }
 
@@ -161,10 +162,10 @@ static void log_plan(const region *r, const padfuse_network_plan *plan) {
 
 static OrtStatus *find_or_plan(region *r, const OrtKernelContext *context,
                                const padfuse_shape *inputs, size_t workers, shared_plan **shared) {
-    *shared = plan_cache_find(&r->plans, inputs, workers);
+    *shared = plan_cache_find(&r->state->plans, inputs, workers);
     if (*shared != NULL)
         return NULL;
-    if (!r->has_run_constants)
+    if (!r->state->has_run_constants)
         TRY(prepare_network(r, context, inputs));
 
     padfuse_network_plan_options options = padfuse_network_plan_options_init();
@@ -174,23 +175,23 @@ static OrtStatus *find_or_plan(region *r, const OrtKernelContext *context,
     padfuse_network_plan *plan = NULL;
     int64_t failed_node = PADFUSE_NO_NODE;
     const padfuse_status status =
-        padfuse_network_plan_create(r->network, inputs, &options, &plan, &failed_node);
+        padfuse_network_plan_create(r->state->network, inputs, &options, &plan, &failed_node);
     TRY(blueprint_status(r->blueprint, status, failed_node));
     log_plan(r, plan);
-    *shared = plan_cache_add(&r->plans, inputs, workers, plan);
+    *shared = plan_cache_add(&r->state->plans, inputs, workers, plan);
     return *shared != NULL ? NULL : out_of_memory();
 }
 
 OrtStatus *region_acquire_plan(region *r, const OrtKernelContext *context,
                                const padfuse_shape *inputs, size_t workers, shared_plan **plan) {
-    pthread_mutex_lock(&r->lock);
+    pthread_mutex_lock(&r->state->lock);
     OrtStatus *status = find_or_plan(r, context, inputs, workers, plan);
-    pthread_mutex_unlock(&r->lock);
+    pthread_mutex_unlock(&r->state->lock);
     return status;
 }
 
 void region_release_plan(region *r, shared_plan *plan) {
-    pthread_mutex_lock(&r->lock);
+    pthread_mutex_lock(&r->state->lock);
     shared_plan_release(plan);
-    pthread_mutex_unlock(&r->lock);
+    pthread_mutex_unlock(&r->state->lock);
 }

@@ -54,9 +54,12 @@ class Graph:
             parameters += [self.weights(channels), variance]
         return self.node(operator, x, *parameters, **attributes)
 
-    def spelt_group_norm(self, x, channels, groups, shape=None, scale=1, **attributes):
+    def spelt_group_norm(
+        self, x, channels, groups, shape=None, scale=1, simplified=False, **attributes
+    ):
         """As PyTorch exports it, for images."""
-        y = self.node("Reshape", x, self.integers(0, groups, -1))
+        rest = np.prod(shape[1:]) // groups if shape and simplified else -1
+        y = self.node("Reshape", x, self.integers(0, groups, rest))
         parameters = self.constant(np.full(groups, scale)), self.constant(np.zeros(groups))
         y = self.node("InstanceNormalization", y, *parameters, **attributes)
         y = self.node("Reshape", y, self.integers(*shape) if shape else self.node("Shape", x))

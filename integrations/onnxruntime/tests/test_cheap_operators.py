@@ -103,11 +103,11 @@ def test_norms(operator, attributes, shape):
     check(g, *(g.norm(operator, x, 12, epsilon=e, **attributes) for e in (None, 0.5)))
 
 
-@pytest.mark.parametrize("dynamic", [False, True])
-def test_the_group_norm_that_pytorch_exports(dynamic, capfd):
+@pytest.mark.parametrize(("dynamic", "simplified"), [(False, False), (False, True), (True, False)])
+def test_the_group_norm_that_pytorch_exports(dynamic, simplified, capfd):
     g = Graph(opset=17)
     x = layer_output(g, ["n", 12, "h", "w"] if dynamic else SHAPE)
-    y = g.spelt_group_norm(x, 12, 4, None if dynamic else SHAPE, epsilon=0.1)
+    y = g.spelt_group_norm(x, 12, 4, None if dynamic else SHAPE, simplified=simplified, epsilon=0.1)
     check(g, y, feeds=[g.feeds(n=2, h=3, w=7)], log=INFO)
     assert layer_count(capfd.readouterr().err) == 2
 

@@ -1,6 +1,7 @@
 """Which nodes are claimed, and how they are grouped."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -120,16 +121,10 @@ def test_two_regions_do_not_feed_each_other():
 @pytest.mark.parametrize(
     ("operator", "shape", "build"),
     [
-        ("GlobalAveragePool", [1, 32, 56, 56], lambda g, x: g.node("GlobalAveragePool", x)),
-        ("GlobalAveragePool", [1, 1, 512, 512], lambda g, x: g.node("GlobalAveragePool", x)),
-        ("GlobalMaxPool", [1, 1, 512, 512], lambda g, x: g.node("GlobalMaxPool", x)),
-        ("MaxPool", [1, 1, 480, 640], lambda g, x: g.node("MaxPool", x, kernel_shape=[9, 9])),
-        (
-            "MaxPool",
-            [1, 1, 480, 640],
-            lambda g, x: g.node("MaxPool", x, kernel_shape=[2, 2], strides=[2, 2]),
-        ),
-        ("Conv", [1, 64, 256], lambda g, x: g.conv(x, 64, 64, [1])),
+        ("GlobalAveragePool", [1, 3, 256, 256], lambda g, x: g.node("GlobalAveragePool", x)),
+        ("GlobalMaxPool", [1, 128, 1000], lambda g, x: g.node("GlobalMaxPool", x)),
+        ("Conv", [1, 512, 500], lambda g, x: g.conv(x, 512, 512, [1])),
+        ("Conv", [1, 1, 16000], lambda g, x: g.conv(x, 1, 512, [10], strides=[5])),
     ],
 )
 def test_a_lone_cheap_layer_is_left_unless_all_is_claimed(operator, shape, build):
@@ -137,6 +132,21 @@ def test_a_lone_cheap_layer_is_left_unless_all_is_claimed(operator, shape, build
     y = build(g, g.input(shape))
     check(g, y, left=[operator], region_count=0, claim_all="0")
     check(g, y, claim_all="1")
+
+
+@pytest.mark.parametrize(
+    ("operator", "build"),
+    [
+        ("MaxPool", lambda g, x: g.node("MaxPool", x, kernel_shape=[9, 9])),
+        ("GlobalAveragePool", lambda g, x: g.node("GlobalAveragePool", x)),
+    ],
+)
+def test_a_layer_that_needs_no_conversion_is_still_judged_by_its_cost(operator, build):
+    if not re.search(r"\b(fma|asimd)\b", Path("/proc/cpuinfo").read_text(encoding="utf-8")):
+        pytest.skip("the scalar kernels are this CPU's best")
+    g = Graph()
+    y = build(g, g.input([1, 1, 480, 640]))
+    check(g, y, left=[operator], region_count=0, claim_all="0", max_isa="scalar")
 
 
 def test_a_pool_that_the_cpu_provider_runs_in_8_bits_is_left():

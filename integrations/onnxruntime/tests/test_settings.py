@@ -80,15 +80,25 @@ def chain(g, weights, between=None):
     return x
 
 
-def test_a_shared_weight_is_packed_once(capfd):
+@pytest.mark.parametrize("between", [None, "Neg"])
+def test_a_shared_weight_is_packed_once(between, capfd):
     sizes = []
     for uses in 1, 32:
         g = Graph()
-        plugin_session(g.model(chain(g, [g.weights(64, 64, 3, 3)] * uses)), log=INFO).run(
-            None, g.feeds()
-        )
-        sizes += packed_sizes(capfd.readouterr().err)
+        y = chain(g, [g.weights(64, 64, 3, 3)] * uses, between)
+        left = [between] * uses if between else []
+        check(g, y, left=left, region_count=len(left) or 1, log=INFO)
+        sizes.append(packed_sizes(capfd.readouterr().err))
     assert sizes[0] == sizes[1]
+
+
+def test_regions_that_share_only_a_weight_keep_their_own_nodes():
+    g = Graph()
+    x, weights = g.input([1, 8, "h", "w"]), g.weights(8, 8, 3, 3)
+    for pads, slope in [(1, 0.1), (1, 0.2), (0, 0.2), (1, 0.1)]:
+        x = g.node("Conv", x, weights, pads=[pads] * 4)
+        x = g.node("Neg", g.node("LeakyRelu", x, alpha=slope))
+    check(g, x, left=["Neg"] * 4, region_count=4, feeds=[g.feeds(h=6, w=7)])
 
 
 @pytest.mark.parametrize(("between", "region_count"), [(None, 1), ("Neg", 4)])
