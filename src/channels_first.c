@@ -5,6 +5,8 @@
 #include "layer/descriptor.h"
 #include "layer/view.h"
 
+enum { LARGE_IMAGE = 2 << 20, LARGE_BLOCK = 256 << 10, SMALL_BLOCK = 16 << 10 }; // in bytes
+
 static void transpose_bytes(const char *source, size_t source_pitch, char *target,
                             size_t target_pitch, size_t rows, size_t columns) {
     for (size_t column = 0; column < columns; column++)
@@ -27,16 +29,23 @@ static void join_rows(pf_view *view) {
 void pf_convert_pixels(const pf_conversion *job) {
     const size_t element = (size_t)pf_element_size(job->type);
     const pf_transpose_fn transpose = element == 1 ? transpose_bytes : job->kernels->transpose;
-    const size_t block = 64; // pixels whose cache lines stay near while all their channels move
-    for (size_t done = 0; done < job->pixels; done += block) {
-        const size_t pixels = job->pixels - done < block ? job->pixels - done : block;
-        char *first = (char *)(job->first + done * element);
-        char *last = (char *)(job->last + done * job->pitch);
-        if (job->to_last)
-            transpose(first, job->plane, last, job->pitch, job->channels, pixels);
-        else
-            transpose(last, job->pitch, first, job->plane, pixels, job->channels);
-    }
+    // A block's cache lines stay near while all its channels move. A large image comes from memory,
+    // whose prefetchers follow only a few planes at a time.
+    const bool is_large = job->plane * job->channels > LARGE_IMAGE;
+    const int64_t block = pf_clamp(
+        (is_large ? LARGE_BLOCK : SMALL_BLOCK) / (int64_t)pf_max((int64_t)job->pitch, 1), 64, 1024);
+    const int64_t planes = is_large ? pf_max(job->kernels->lanes, 8) : (int64_t)job->channels;
+    for (int64_t p = 0; p < (int64_t)job->pixels; p += block)
+        for (int64_t c = 0; c < (int64_t)job->channels; c += planes) {
+            const size_t pixels = (size_t)pf_min((int64_t)job->pixels - p, block);
+            const size_t channels = (size_t)pf_min((int64_t)job->channels - c, planes);
+            char *first = (char *)(job->first + (size_t)c * job->plane + (size_t)p * element);
+            char *last = (char *)(job->last + (size_t)p * job->pitch + (size_t)c * element);
+            if (job->to_last)
+                transpose(first, job->plane, last, job->pitch, channels, pixels);
+            else
+                transpose(last, job->pitch, first, job->plane, pixels, channels);
+        }
 }
 
 static void convert_rows(padfuse_type type, const pf_view *view, pf_address first, pf_address last,

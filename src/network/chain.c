@@ -3,9 +3,9 @@
 // The capacities come from one schedule that is known to work. When the result has reached the
 // share t of its H rows, each stage has made t H + lead of its own, rounded up to its grain. Taking
 // turns greedily is never behind that, so it cannot get stuck.
-static void pass_lead_on(const pf_stage *stage, int32_t input_index, pf_lead *leads) {
-    const pf_stage *input = &stage->all[input_index];
-    const pf_reach *reach = &stage->reach;
+static void pass_lead_on(const pf_stage *stage, int which, pf_lead *leads) {
+    const pf_stage *input = pf_input_of(stage, which);
+    const pf_reach *reach = pf_reach_into(stage, which);
     const double rows = (double)pf_rows_of(stage);
     const double ratio = (double)pf_rows_of(input) / rows;
     // Pads and crops move the windows away from the same share of the input, by up to this.
@@ -14,8 +14,8 @@ static void pass_lead_on(const pf_stage *stage, int32_t input_index, pf_lead *le
     const double behind = fmin(reach->first - 1 + fmin(drift, 0), -1);
     const double lead = leads[stage - stage->all].lead;
     pf_lead *root = &leads[input->storage];
-    leads[input_index].lead =
-        fmax(leads[input_index].lead, (lead + (double)stage->grain) * ratio + ahead);
+    leads[stage->inputs[which]].lead =
+        fmax(leads[stage->inputs[which]].lead, (lead + (double)stage->grain) * ratio + ahead);
     root->lowest = fmin(root->lowest, lead * ratio + behind);
 }
 
@@ -38,7 +38,7 @@ void pf_size_bands(pf_stage *stages, const pf_step *step, pf_lead *leads) {
         for (int j = 0; j < stage->input_count; j++)
             if (pf_is_in_band(pf_input_of(stage, j))) {
                 stage->pace = PF_HUGE;
-                pass_lead_on(stage, stage->inputs[j], leads);
+                pass_lead_on(stage, j, leads);
             }
         pf_lead *root = &leads[stage->storage];
         root->highest = fmax(root->highest, leads[i].lead + (double)stage->grain);
@@ -112,26 +112,26 @@ static int64_t round_up(const pf_stage *stage, int64_t row) {
     return start + pf_min(pf_round_up(row - start, stage->grain), pf_rows_of(stage));
 }
 
-// The first or, with the reach's `last`, the last input row that a row reads.
-static int64_t reached_row(const pf_stage *stage, const pf_stage *input, int64_t row, double edge) {
+// The first or the last row of an input that a row reads.
+static int64_t reached_row(const pf_stage *stage, int which, int64_t row, bool is_last) {
+    const pf_reach *reach = pf_reach_into(stage, which);
+    const int64_t inputs = pf_rows_of(pf_input_of(stage, which));
     const int64_t period = period_of(stage, row);
-    const int64_t reached =
-        (int64_t)floor((double)(row - period * pf_rows_of(stage)) * stage->reach.scale + edge);
-    return period * pf_rows_of(input) +
-           (stage->reach.wraps ? reached : pf_clamp(reached, 0, pf_rows_of(input) - 1));
+    const double start = (double)(row - period * pf_rows_of(stage)) * reach->scale;
+    const int64_t reached = (int64_t)floor(start + (is_last ? reach->last : reach->first));
+    return period * inputs + (reach->wraps ? reached : pf_clamp(reached, 0, inputs - 1));
 }
 
-// Of some rows that are not empty. Where the image repeats, the rows beside the seam may reach
+// By some rows that are not empty. Where the image repeats, the rows beside the seam may reach
 // furthest.
-static pf_range rows_read(const pf_stage *stage, const pf_stage *input, pf_range rows) {
-    pf_range read = {reached_row(stage, input, rows.begin, stage->reach.first),
-                     reached_row(stage, input, rows.end - 1, stage->reach.last) + 1};
+static pf_range rows_read(const pf_stage *stage, int which, pf_range rows) {
+    pf_range read = {reached_row(stage, which, rows.begin, false),
+                     reached_row(stage, which, rows.end - 1, true) + 1};
     const int64_t first_seam = (period_of(stage, rows.begin) + 1) * pf_rows_of(stage);
     if (first_seam < rows.end) {
         const int64_t last_seam = period_of(stage, rows.end - 1) * pf_rows_of(stage);
-        read.begin = pf_min(read.begin, reached_row(stage, input, first_seam, stage->reach.first));
-        read.end =
-            pf_max(read.end, reached_row(stage, input, last_seam - 1, stage->reach.last) + 1);
+        read.begin = pf_min(read.begin, reached_row(stage, which, first_seam, false));
+        read.end = pf_max(read.end, reached_row(stage, which, last_seam - 1, true) + 1);
     }
     return read;
 }
@@ -151,8 +151,7 @@ static void start_cursors(const chain *c, pf_range rows) {
         for (int j = 0; j < stage->input_count; j++) {
             if (!pf_is_in_band(pf_input_of(stage, j)))
                 continue;
-            const pf_range read =
-                rows_read(stage, pf_input_of(stage, j), (pf_range){own->done, own->end});
+            const pf_range read = rows_read(stage, j, (pf_range){own->done, own->end});
             pf_cursor *input = cursor_of(c, stage->inputs[j]);
             input->done = pf_min(input->done, read.begin);
             input->end = pf_max(input->end, read.end);
@@ -180,7 +179,7 @@ static void find_needed_rows(const chain *c) {
             const pf_stage *input = pf_input_of(stage, j);
             if (pf_is_in_band(input))
                 keep_rows_from(c, input,
-                               rows_read(stage, input, (pf_range){own->done, own->end}).begin);
+                               rows_read(stage, j, (pf_range){own->done, own->end}).begin);
         }
     }
 }
@@ -189,7 +188,7 @@ static bool inputs_are_ready(const chain *c, const pf_stage *stage, pf_range row
     for (int j = 0; j < stage->input_count; j++) {
         const pf_stage *input = pf_input_of(stage, j);
         if (pf_is_in_band(input) &&
-            rows_read(stage, input, rows).end > cursor_of(c, stage->inputs[j])->done)
+            rows_read(stage, j, rows).end > cursor_of(c, stage->inputs[j])->done)
             return false;
     }
     return true;

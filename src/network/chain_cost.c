@@ -28,8 +28,7 @@ static double size_of(const pf_stage *stage) {
     return pf_elements_of(stage) * (double)pf_element_size(stage->tensor.type);
 }
 
-// To write or to read it once, beside a tensor of about its size.
-static double access_cycles(const pf_stage *stage) {
+double pf_access_cycles(const pf_stage *stage) {
     const pf_tuning *tuning = &stage->network->tuning;
     const double size = size_of(stage);
     return size * (byte_cycles(tuning, 2 * size) +
@@ -39,9 +38,9 @@ static double access_cycles(const pf_stage *stage) {
 double pf_traffic_cycles(const pf_stage *stage) {
     if (stage->op->kind->run == NULL)
         return 0;
-    double cycles = access_cycles(stage);
+    double cycles = pf_access_cycles(stage);
     for (int i = 0; i < stage->input_count; i++)
-        cycles += access_cycles(pf_input_of(stage, i));
+        cycles += pf_access_cycles(pf_input_of(stage, i));
     return cycles;
 }
 
@@ -57,8 +56,7 @@ pf_step_cost pf_cost_when_whole(const pf_stage *stage, int64_t workers) {
     return (pf_step_cost){cycles / (double)parts + (parts > 1 ? JOIN_CYCLES : 0), parts, 0, useful};
 }
 
-double pf_shared_rows(const pf_stage *stage) {
-    const pf_reach *reach = &stage->reach;
+double pf_shared_rows(const pf_reach *reach) {
     return fmax(floor(reach->last - reach->first + 1 - fmax(reach->scale, 1)), 0);
 }
 
@@ -78,7 +76,7 @@ void pf_add_to_chain(pf_chain_totals *chain, const pf_stage *stage, double halo,
     if (stage == chain->last)
         return;
     const double size = size_of(stage);
-    chain->cycles -= (1 + stage->readers) * access_cycles(stage);
+    chain->cycles -= (1 + stage->readers) * pf_access_cycles(stage);
     chain->written += size;
     chain->read += stage->readers * size;
     chain->largest = fmax(chain->largest, size);

@@ -4,6 +4,8 @@
 
 #include "network/stage.h"
 
+// To write or to read its whole tensor once, beside one of about that size.
+double pf_access_cycles(const pf_stage *stage);
 // For moving its whole inputs and its tensor through the caches.
 double pf_traffic_cycles(const pf_stage *stage);
 
@@ -29,8 +31,8 @@ typedef struct {
     bool wraps;
 } pf_chain_totals;
 
-// The rows of an input that two neighbouring bands of this stage both read.
-double pf_shared_rows(const pf_stage *stage);
+// The rows of an input that two neighbouring bands both read.
+double pf_shared_rows(const pf_reach *reach);
 
 // `halo` is the share of the stage's rows that are computed twice at a cut, and `held_rows` the
 // most that its readers share between bands.

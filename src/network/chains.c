@@ -38,6 +38,11 @@ static bool can_lie_inside(const search *s, const pf_stage *stage, int32_t last)
            stage->size[PF_BATCH] == s->stages[last].size[PF_BATCH];
 }
 
+// One worker has no joins to save, so it gains only on tensors that outgrow the second cache.
+static bool may_gain(const search *s, const pf_stage *stage) {
+    return s->band_rows > 0 || s->workers > 1 || pf_access_cycles(&s->stages[stage->storage]) > 0;
+}
+
 static void add_stage(const search *s, pf_chain_totals *chain, const pf_stage *stage) {
     demand own = stage != chain->last ? s->demands[stage - s->stages] : (demand){NULL, 0, 0};
     // A halo is rounded out to whole grains, on both sides.
@@ -45,8 +50,8 @@ static void add_stage(const search *s, pf_chain_totals *chain, const pf_stage *s
         own.halo += (double)(stage->grain - 1) * 2 / (double)pf_rows_of(stage);
     pf_add_to_chain(chain, stage, own.halo,
                     own.held_rows + (own.held_rows > 0 ? (double)(stage->grain - 1) / 2 : 0));
-    const double shared = pf_shared_rows(stage);
     for (int i = 0; i < stage->input_count; i++) {
+        const double shared = pf_shared_rows(pf_reach_into(stage, i));
         demand *input = &s->demands[stage->inputs[i]];
         if (input->chain != chain->last)
             *input = (demand){chain->last, 0, 0};
@@ -72,7 +77,7 @@ static void consider_chains(const search *s, int32_t last) {
         const pf_stage *stage = &s->stages[first];
         if (!pf_takes_part(stage))
             continue;
-        if (!can_lie_inside(s, stage, last))
+        if (!can_lie_inside(s, stage, last) || !may_gain(s, stage))
             return;
         add_stage(s, &chain, stage);
         latest_start = (int32_t)pf_min(latest_start, s->stages[stage->storage].first_use);

@@ -97,6 +97,9 @@ bool pf_fold_activation(pf_draft *draft, int32_t host, const pf_epilogue *activa
     pf_op *op = &draft->network->ops[host];
     if (!is_open(draft, host) || (op->kind != &pf_layer_kind && op->kind != &pf_elementwise_kind))
         return false;
+    const bool may_be_layer = op->kind == &pf_layer_kind || op->elementwise.convolution != PF_NONE;
+    if (may_be_layer && pf_is_better_apart(activation->activation))
+        return false;
     op->epilogue = *activation;
     return true;
 }

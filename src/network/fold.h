@@ -7,6 +7,12 @@
 // Changes the layer only if its result is then exactly that of the two.
 bool pf_fold_pad(const pf_op *pad, const pf_op *unpadded, pf_layer_parameters *layer);
 
+// These take longer than a small layer's sums. They run twice as fast along a whole band, in place,
+// as on one tile at a time. Unlike the sigmoid and tanh, they do not bear on a layer's error.
+static inline bool pf_is_better_apart(padfuse_activation activation) {
+    return activation == PADFUSE_ACT_SILU || activation == PADFUSE_ACT_GELU;
+}
+
 bool pf_fold_activation(pf_draft *draft, int32_t host, const pf_epilogue *activation);
 
 // The map's constants must outlive the draft. `is_folded` is set unless it fails.

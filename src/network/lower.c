@@ -129,7 +129,10 @@ static padfuse_status lower_layer(lowering *l, const padfuse_desc *desc) {
         PF_TRY(copy_affine(l, NULL, layer->weights->bias, desc->out_channels, &bias));
         PF_TRY(lower_affine(l, bias));
     }
-    l->network->ops[l->result].epilogue = pf_make_epilogue(desc);
+    if (pf_is_better_apart(desc->activation))
+        lower_activation(l, desc);
+    else
+        l->network->ops[l->result].epilogue = pf_make_epilogue(desc);
     return pf_ok();
 }
 
@@ -329,7 +332,7 @@ static padfuse_status reserve(lowering *l) {
         const bool is_image_norm =
             kind == PADFUSE_NODE_INSTANCE_NORM || kind == PADFUSE_NODE_GROUP_NORM;
         const int64_t most = is_image_norm                ? 5
-                             : kind == PADFUSE_NODE_LAYER ? 3
+                             : kind == PADFUSE_NODE_LAYER ? 4
                                                           : 1 + (int64_t)own->node.input_count;
         ops += most;
         inputs += 2 * most;

@@ -1,5 +1,5 @@
 // Gives each layer an operator, within one budget for all their packed weights.
-#include "network/draft.h"
+#include "network/fold.h"
 
 #include "sublayers.h"
 
@@ -19,6 +19,8 @@ static void start_request(const padfuse_network *network, const pf_layer_paramet
          padfuse_isa_chosen(options->max_isa) < padfuse_isa_chosen(desc->max_isa)))
         desc->max_isa = options->max_isa;
     desc->direct_only |= options->direct_only;
+    if (pf_is_better_apart(desc->activation))
+        desc->activation = PADFUSE_ACT_NONE;
     desc->input_hint = *hint;
     desc->hint_is_exact = is_exact;
     desc->allocate = options->allocate;

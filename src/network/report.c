@@ -1,6 +1,14 @@
 // Says what became of each of the caller's nodes.
 #include "network/plan.h"
 
+// A layer's bias and activation may be stages of their own, after the one that it is known by.
+static const char *kernel_of(const pf_stage *stage) {
+    while (stage->op->kind == &pf_elementwise_kind &&
+           pf_input_of(stage, 0)->op->node == stage->op->node)
+        stage = pf_input_of(stage, 0);
+    return stage->kernel;
+}
+
 static void describe_work(const padfuse_network_plan *plan, const pf_stage *stage, int32_t node,
                           padfuse_node_info *info) {
     if (stage->is_idle || stage->op->kind->run == NULL) {
@@ -11,7 +19,7 @@ static void describe_work(const padfuse_network_plan *plan, const pf_stage *stag
     info->step = stage->step;
     info->band_rows = plan->steps[stage->step].band_rows;
     if (info->fate == PADFUSE_FATE_RUNS)
-        info->kernel = stage->kernel;
+        info->kernel = kernel_of(stage);
     else
         info->folded_into = stage->op->node;
 }

@@ -28,7 +28,7 @@ typedef struct pf_stage {
     int32_t readers, last_reader;
 
     // From its kind's `prepare`:
-    pf_reach reach; // into each input that has more than one row
+    pf_reach reach; // into its first input
     int64_t grain;  // of its rows
     bool reads_all; // of an input for each row, so that it has no reach
     int64_t units;  // that workers can share, if it runs whole
@@ -85,6 +85,12 @@ static inline const pf_stage *pf_input_of(const pf_stage *stage, int index) {
 // Views count, since a chain follows its rows through them.
 static inline bool pf_takes_part(const pf_stage *stage) {
     return stage->is_live && !stage->is_idle;
+}
+
+// Only a first input is read through a window. A residual or an operand has the stage's own rows.
+static inline const pf_reach *pf_reach_into(const pf_stage *stage, int index) {
+    static const pf_reach own_rows = {.scale = 1};
+    return index == 0 ? &stage->reach : &own_rows;
 }
 
 static inline int pf_row_axis(const pf_stage *stage) {

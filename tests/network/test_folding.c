@@ -130,7 +130,7 @@ static void several_maps_and_an_activation_go_into_one_convolution(void **state)
     int64_t x = 1;
     for (int which = 10; which >= 0; which--)
         x = add_affine_map(g, x, which);
-    require_folding(g, add_activation(g, x, PADFUSE_ACT_SILU), 1);
+    require_folding(g, add_activation(g, x, PADFUSE_ACT_HARDSWISH), 1);
 }
 
 static void an_affine_map_stays_where_it_would_change_other_results(void **state) {
@@ -243,7 +243,8 @@ static void an_activation_goes_into_the_node_in_front(void **state) {
     (void)state;
     for (padfuse_activation each = PADFUSE_ACT_RELU; each <= PADFUSE_ACT_GELU; each++) {
         graph *g = with_layer(each % 2 ? convolution : "avgpool kernel=2 stride=1");
-        require_folding(g, add_activation(g, 1, each), 1);
+        const bool is_faster_apart = each == PADFUSE_ACT_SILU || each == PADFUSE_ACT_GELU;
+        require_folding(g, add_activation(g, 1, each), is_faster_apart ? STAYS : 1);
         g = with_image();
         const int64_t x = each % 2 ? add_binary(g, PADFUSE_NODE_MULTIPLY, 0, 0)
                                    : add_norm(g, PADFUSE_NODE_INSTANCE_NORM, 0);

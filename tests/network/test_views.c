@@ -49,7 +49,7 @@ static void growing_concatenations_need_no_copy(void **state) {
 static void a_split_that_is_joined_again_needs_no_copy(void **state) {
     (void)state;
     graph *g = graph_new(1);
-    const int64_t x = add_layer(g, add_image(g, 9, 5, 3), "conv out=12 kernel=1 act=silu");
+    const int64_t x = add_layer(g, add_image(g, 9, 5, 3), "conv out=12 kernel=1 act=hardswish");
     int64_t parts[4];
     parts[0] = add_split(g, x, 0, 2);
     parts[1] = add_split(g, x, 1, 2);

@@ -33,11 +33,14 @@ static bool has_slow_activation(const pf_stage *stage) {
 }
 
 static double cycles(const pf_stage *stage) {
-    const double arithmetic = stage->op->elementwise.arithmetic == PF_DIVIDE ? 4 : 1.5;
-    const double activation = stage->epilogue.activation > PADFUSE_ACT_HARDSWISH ? 12
-                              : has_slow_activation(stage)                       ? 2
-                                                                                 : 0;
-    return 100 + pf_vectors_of(stage) * (arithmetic + activation);
+    static const double activations[] = {
+        [PADFUSE_ACT_LEAKY] = 1.5,   [PADFUSE_ACT_HARDSWISH] = 2.5, [PADFUSE_ACT_SILU] = 8.5,
+        [PADFUSE_ACT_SIGMOID] = 8.5, [PADFUSE_ACT_TANH] = 25,       [PADFUSE_ACT_GELU] = 35};
+    const pf_arithmetic arithmetic = stage->op->elementwise.arithmetic;
+    const double own = arithmetic == PF_DIVIDE                               ? 4
+                       : arithmetic == PF_COPY && has_slow_activation(stage) ? 0
+                                                                             : 2;
+    return 100 + pf_vectors_of(stage) * (own + activations[stage->epilogue.activation]);
 }
 
 static void activate(const pf_stage *stage, pf_operand from, const pf_elementwise_job *job) {
