@@ -96,7 +96,7 @@ static void worked_examples_are_right(void **state) {
         {PADFUSE_NEAREST_FLOOR, PADFUSE_HALF_PIXEL, 2, 8, {1, 1, 1, 2, 2, 3, 3, 4}},
         {PADFUSE_NEAREST_CEIL, PADFUSE_HALF_PIXEL, 2, 8, {1, 2, 2, 3, 3, 4, 4, 4}},
     };
-    static const double counting[] = {1, 2, 3, 4};
+    static const double counting[] = {1, 2, 3, 4, 5, 6, 7};
     graph *g = graph_new(1);
     const int64_t row = add_row(g, counting, 4, 1);
     for (size_t i = 0; i < COUNT_OF(examples); i++) {
@@ -107,6 +107,12 @@ static void worked_examples_are_right(void **state) {
         require_reference_gives(g, add_output(g, add_node(g, node)), examples[i].outputs,
                                 examples[i].count);
     }
+    // In float32, the second coordinate falls just short of 3.5.
+    padfuse_node tie = padfuse_node_init(PADFUSE_NODE_RESIZE, add_row(g, counting, 7, 1));
+    tie.interpolation = PADFUSE_NEAREST_HALF_UP;
+    tie.coordinates = PADFUSE_ASYMMETRIC;
+    tie.sizes[0] = 2;
+    require_reference_gives(g, add_output(g, add_node(g, tie)), (const double[]){1, 5}, 2);
     const int64_t pixel = add_row(g, counting, 1, 4);
     require_reference_gives(g, add_output(g, add_depth_to_space(g, pixel, 2, PADFUSE_BLOCKS_DCR)),
                             counting, 4);

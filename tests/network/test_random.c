@@ -29,6 +29,7 @@ static family_entry families[] = {
     FLOAT(circular_chains),
     FLOAT(foldable_nodes),
     FLOAT(residuals),
+    FLOAT(projections),
     FLOAT(gates),
     FLOAT(concatenations),
     FLOAT(dense_blocks),

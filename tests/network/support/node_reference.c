@@ -179,7 +179,8 @@ static double resized(const padfuse_node *node, const node_data *input, const pa
     const float unbounded =
         coordinate(node, axis, (float)p.at[axis], size, (float)output->size[axis]);
     const double x = fminf(fmaxf(unbounded, 0), size - 1);
-    const double nearest[] = {ceil(x - 0.5), floor(x + 0.5), floor(x), ceil(x), floor(x)};
+    const double half = 0.5 + 1e-6; // The header counts this much as a tie.
+    const double nearest[] = {ceil(x - half), floor(x + half), floor(x), ceil(x), floor(x)};
     p.at[axis] = (int64_t)nearest[node->interpolation];
     const double low = resized(node, input, output, p, axis + 1);
     if (node->interpolation != PADFUSE_LINEAR || x == floor(x))

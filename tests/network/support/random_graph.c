@@ -68,6 +68,23 @@ int64_t residuals(graph *g, int64_t x) {
     return draw_elementwise(g, draw_arithmetic(g, y, x));
 }
 
+// As in RegNet, a convolution that changes the size takes a residual. That has other rows than its
+// input, and either of the two may be whole while the other is in a band.
+int64_t projections(graph *g, int64_t x) {
+    static const char *const layers[] = {"conv kernel=1 stride=2", "conv kernel=3 stride=3 pad=1",
+                                         "conv kernel=3 pad=5:1", "deconv kernel=2 stride=2",
+                                         "deconv kernel=5 pad=2:0"};
+    if (g->data[x].type != PADFUSE_F32 || g->data[x].result.values.count > 4000)
+        return x;
+    add_layer(g, x, "%s out=3", RNG_PICK(&g->random, layers));
+    const int64_t projected = keep_if_tame(g, x);
+    int64_t other = add_input(g, PADFUSE_F32, g->data[x].rank, shape_of(g, projected));
+    other = draw_elementwise(g, other);
+    other = draw_same_size_layer(g, other, channels_of(g, projected));
+    add_binary(g, PADFUSE_NODE_ADD, other, projected);
+    return draw_elementwise(g, keep_if_tame(g, x));
+}
+
 // Squeeze and excitation, a gate for each pixel, or an input that is repeated along some axes.
 int64_t gates(graph *g, int64_t x) {
     rng *random = &g->random;
@@ -181,8 +198,8 @@ int64_t shared_weights(graph *g, int64_t x) {
 
 int64_t any_blocks(graph *g, int64_t x) {
     static const graph_block blocks[] = {
-        chains,         circular_chains, foldable_nodes, residuals,        gates,
-        concatenations, dense_blocks,    split_blocks,   skip_connections, shared_weights};
+        chains,       circular_chains, foldable_nodes,   residuals,      gates,      concatenations,
+        dense_blocks, split_blocks,    skip_connections, shared_weights, projections};
     return RNG_PICK(&g->random, blocks)(g, x);
 }
 
@@ -226,9 +243,10 @@ void draw_graph(graph *g, graph_block block, padfuse_type type) {
         if (rng_one_in(random, 6))
             one_node(g, x); // It is dead, unless a later block happens to read it.
     }
-    // Further outputs may be inputs, or nodes that could otherwise be folded, or the same again.
+    // Further outputs cut chains, since they stay whole. They may be inputs, or nodes that could
+    // otherwise be folded, or the same again.
     const int64_t count = g->count;
-    while (rng_one_in(random, 3) && g->count < count + 4)
+    for (int64_t left = rng_one_in(random, 2) ? rng_between(random, 1, 4) : 0; left > 0; left--)
         add_output(g, rng_between(random, 0, count - 1));
     add_output(g, x);
 }

@@ -11,6 +11,7 @@ int64_t chains(graph *g, int64_t x);
 int64_t circular_chains(graph *g, int64_t x);
 int64_t foldable_nodes(graph *g, int64_t x);
 int64_t residuals(graph *g, int64_t x);
+int64_t projections(graph *g, int64_t x);
 int64_t gates(graph *g, int64_t x);
 int64_t concatenations(graph *g, int64_t x);
 int64_t dense_blocks(graph *g, int64_t x);
