@@ -126,9 +126,9 @@ static blueprint *take_blueprint(provider *self, const graph *g) {
 static const region *find_twin(OrtNodeComputeInfo *const *regions, size_t count,
                                const blueprint *b) {
     for (size_t i = 0; i < count; i++) {
-        const region *other = &((const compiled_region *)regions[i])->region;
-        if (blueprints_match(other->blueprint, b))
-            return other;
+        const compiled_region *other = (const compiled_region *)regions[i];
+        if (other != NULL && blueprints_match(other->region.blueprint, b))
+            return &other->region;
     }
     return NULL;
 }

@@ -91,9 +91,8 @@ static void merge(tensor *sum, const tensor *x, bool concatenates) {
                                        : larger(sum->shape.channels, x->shape.channels);
     for (int axis = 0; axis < sum->rank; axis++) {
         int64_t *size = &sum->shape.size[axis];
-        if (x->is_fixed && (concatenates || x->shape.size[axis] > 1))
-            *size = x->shape.size[axis];
-        else if (*size == 1 && !concatenates)
+        const bool overrules = x->is_fixed && (concatenates || x->shape.size[axis] > 1);
+        if (overrules || (*size == 1 && !concatenates))
             *size = x->shape.size[axis];
     }
     sum->is_fixed = sum->is_fixed && x->is_fixed;

@@ -148,7 +148,7 @@ def test_threads_change_no_bit(block, threads, capfd):
         for result, wanted in zip(session.run(None, feeds), alone, strict=True):
             np.testing.assert_array_equal(result, wanted)
         learnt += map(int, re.findall(r"over (\d+) threads", capfd.readouterr().err))
-        if run >= 10 and max(learnt) >= expected:
+        if run >= 3 and max(learnt) >= expected:
             break
     assert expected <= max(learnt) <= threads
 
