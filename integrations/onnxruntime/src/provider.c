@@ -38,6 +38,9 @@ static void log_decisions(provider *self, const translation *t) {
     for (int n = 0; n < t->graph.node_count; n++) {
         const graph_node *node = &t->graph.nodes[n];
         const step *s = &t->steps[t->steps[n].whole];
+        // After it has inlined functions, ONNX Runtime offers the graph again, regions and all.
+        if (strcmp(node->domain, PROVIDER_NAME) == 0)
+            continue;
         if (s->refusal != NULL)
             LOG_INFO(self->logger, "leaves %s '%s': %s", node->type, node->name, s->refusal);
         else if (s->warning != NULL)

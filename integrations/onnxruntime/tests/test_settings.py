@@ -113,6 +113,16 @@ def test_max_packed_size_caps_all_regions_together(between, region_count, capfd)
     assert 0 < sum(packed_sizes(capfd.readouterr().err)) <= cap
 
 
+@pytest.mark.parametrize("first", [1, 7, 40])
+def test_max_packed_size_holds_for_any_first_size(first, capfd):
+    g = Graph()
+    y = g.same_conv(g.input([1, 64, "h", "w"]), 64, 64)
+    cap = int(1.25 * (64 * 64 * 3 * 3 * 4))
+    feeds = [g.feeds(h=size, w=size) for size in (first, 20)]
+    check(g, y, feeds=feeds, max_packed_size=str(cap), log=INFO)
+    assert 0 < max(packed_sizes(capfd.readouterr().err)) <= cap
+
+
 def test_weights_that_do_not_fit_max_packed_size_are_left(capfd):
     g = Graph()
     y = g.same_conv(g.input([1, 64, 16, 16]), 64, 64)
