@@ -181,6 +181,11 @@ def refusals(log):
     return dict(re.findall(r"leaves \w+ '([^']*)': ([^\n\x1b]*)", log))
 
 
+def node_count(log):
+    """The library's nodes in all plans, bar inputs and outputs, from a log at level INFO."""
+    return sum(map(int, re.findall(r"runs (\d+) nodes", log)))
+
+
 def layer_count(log):
     """The nodes that the library did not fold, in all plans, from a log at level INFO."""
     return sum(map(int, re.findall(r"runs \d+ nodes as (\d+) layers", log)))

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from harness import CONTRIB, INFO, OPTIMISED, Graph, check, layer_count
+from harness import CONTRIB, INFO, OPTIMISED, Graph, check, layer_count, node_count
 
 SHAPE = [2, 8, 9, 10]
 
@@ -118,12 +118,13 @@ ACTIVATIONS = {
 
 
 @pytest.mark.parametrize("name", ACTIVATIONS)
-def test_activation(name, check_layers):
+def test_an_activation_is_one_node(name, capfd):
     activate = ACTIVATIONS[name]
     g = Graph()
     x = g.input(SHAPE)
     y = activate(g, g.node("Add", x, g.same_conv(g.pad(x, [0, 0], [0, 0]), 8, 8)))
-    check_layers(2, g, activate(g, pool(g, "AveragePool", y)))
+    check(g, activate(g, pool(g, "AveragePool", y)), log=INFO)
+    assert node_count(capfd.readouterr().err) == 6
 
 
 def test_clip_with_attributes(check_layers):
@@ -159,18 +160,16 @@ def test_products_that_spell_no_activation(tail):
     check(g, tail(g, g.same_conv(g.input(SHAPE), 8, 8)))
 
 
-def test_inner_values_survive(check_layers):
+def test_inner_values_survive():
     g = Graph()
     x = g.input(SHAPE)
     conv = g.same_conv(x, 8, 8)
     total = g.node("Add", conv, x)
     gate = g.node("Sigmoid", total)
     y = g.node("Mul", total, gate)
-    check_layers(1, g, y)
-    check_layers(2, g, y, conv)
-    check_layers(2, g, y, total)
-    check(g, y, gate)
-    check_layers(2, g, y, g.node("Neg", conv), left=["Neg"])
+    for inner in conv, total, gate:
+        check(g, y, inner)
+    check(g, y, g.node("Neg", conv), left=["Neg"])
 
 
 def test_a_residual_that_is_still_needed_is_not_overwritten(check_layers):
