@@ -38,7 +38,7 @@ pack_tarball() {
         add_program "$directory/tools/padfuse" "$root" "$emulator" &&
         add_program "$directory/bench/padfuse-bench" "$root" "$emulator" &&
         add_program "$directory/bench/padfuse-sweep" "$root" "$emulator" &&
-        install -D -m 644 -t "$root/include" include/padfuse.h &&
+        install -D -m 644 -t "$root/include" include/*.h &&
         install -D -m 644 -t "$root/layers" bench/layers*.txt &&
         install -D -m 644 -t "$root/lib" "$directory/src/libpadfuse.a" &&
         find "$directory/src" -maxdepth 1 -name 'libpadfuse.so*' ! -type d \
