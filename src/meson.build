@@ -19,6 +19,7 @@ kernel_sources = {
     'network': files('network/kernels/operations.c'),
     'planar': planar_kernels,
     'pool': files('methods/pool/kernels/reduce.c'),
+    'sparse': files('methods/dense/kernels/sparse.c'),
     'winograd': winograd_kernels,
   },
   '8bit': {
@@ -67,7 +68,7 @@ unscheduled_args = cc.get_id() == 'gcc' ? ['-fno-schedule-insns'] : []
 if host_machine.cpu_family() == 'x86_64'
   flags = simd_args + avx2_args
   tables += {
-    'avx2': ['AVX2', 'avx2', 'float32', float_methods + ['planar'], flags + unhoisted_args],
+    'avx2': ['AVX2', 'avx2', 'float32', float_methods + ['planar', 'sparse'], flags + unhoisted_args],
     'avx2_8bit': ['AVX2', 'avx2', '8bit', integer_methods + ['planar'], flags + unhoisted_args],
   }
   if cc.has_argument('-mavx512vnni')
@@ -195,6 +196,7 @@ padfuse_libraries = both_libraries(
   'methods/dense/pack.c',
   'methods/dense/plan.c',
   'methods/dense/run.c',
+  'methods/dense/sparse.c',
   'methods/dense/tiler.c',
   'methods/depthwise/cost.c',
   'methods/depthwise/folded.c',

@@ -54,6 +54,8 @@ static char *pack_forms(const pf_sublayer *layer, const pf_choice forms[PF_FORMS
         packed += forms[i].estimate.packed_size;
         if (made->method->pack != NULL)
             made->method->pack(made, weights);
+        if (made->method->inspect != NULL)
+            made->method->inspect(made);
     }
     return packed;
 }

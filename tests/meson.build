@@ -36,6 +36,7 @@ foreach name : [
   'random',
   'reference',
   'refusals',
+  'sparse_inputs',
   'tails',
   'tensors',
   'threads',

@@ -5,7 +5,7 @@
 #include "support/check.h"
 #include "support/hidden_path.h"
 #include "support/isas.h"
-#include "support/layer.h"
+#include "support/verify.h"
 
 extern const pf_method pf_dense_method;
 
@@ -82,11 +82,33 @@ static void the_rows_of_pointwise_layers_are_joined(void **state) {
     }
 }
 
+static void the_phases_of_a_small_transposed_layer_take_turns(void **state) {
+    (void)state;
+    test_layer layer = layer_of_type("deconv in=1,37,41,8 out=9 kernel=3 stride=2", PADFUSE_F32);
+    rng random = {1};
+    layer_draw_residual(&layer, &random);
+    expectation expected = expectation_of(&layer);
+    FOR_EACH_ISA(isa) {
+        rig_options options = {
+            .isa = isa, .tuning = pf_portable_tuning(), .residual_in_place = true};
+        options.tuning.l2_size = 32 * 1024;
+        test_rig rig;
+        rig_open(&rig, &layer, options);
+        REQUIRE(rig.plan->turns > 1, "the phases run one after the other");
+        verify(&rig, &expected);
+        rig_close(&rig);
+    }
+    result_free(&expected.result);
+    layer_free(&layer);
+    clear_context();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(dense_tiles_prefetch_an_input_that_outgrows_the_caches),
         TEST(a_last_dense_panel_may_be_narrower),
         TEST(the_rows_of_pointwise_layers_are_joined),
+        TEST(the_phases_of_a_small_transposed_layer_take_turns),
         TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -4,6 +4,7 @@
 #include "kernels/body.h"
 
 extern const struct pf_dense_kernels PF_NAME(dense);
+extern const struct pf_sparse_kernels PF_NAME(sparse);
 extern const struct pf_depthwise_kernels PF_NAME(depthwise);
 extern const struct pf_winograd_kernels PF_NAME(winograd);
 extern const struct pf_planar_kernels PF_NAME(planar);
@@ -32,6 +33,9 @@ const pf_kernels PF_NAME(kernels) = {
 // The build says which methods' kernels it compiles for this set.
 #ifdef PF_WITH_DENSE
     .dense = &PF_NAME(dense),
+#endif
+#ifdef PF_WITH_SPARSE
+    .sparse = &PF_NAME(sparse),
 #endif
 #ifdef PF_WITH_DEPTHWISE
     .depthwise = &PF_NAME(depthwise),

@@ -18,6 +18,7 @@ typedef struct pf_kernels {
     // Each method's contract.h defines its own. A set may lack any of them: a layer that it cannot
     // serve goes to an older set.
     const struct pf_dense_kernels *dense;
+    const struct pf_sparse_kernels *sparse; // the dense method can do without these
     const struct pf_depthwise_kernels *depthwise;
     const struct pf_planar_kernels *planar;
     const struct pf_winograd_kernels *winograd;

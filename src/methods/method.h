@@ -38,6 +38,8 @@ typedef struct pf_method {
     double (*cycles)(const pf_sublayer *layer, const pf_forecast *forecast);
     // NULL without weights. It writes every byte that a run will read.
     void (*pack)(const pf_sublayer *layer, const pf_weights *weights);
+    // Optional: notes in the sublayer what its packed weights allow.
+    void (*inspect)(pf_sublayer *layer);
     // Cuts the work into blocks, and says how in `blocking_size` bytes of zeros at pass->blocking.
     size_t blocking_size;
     void (*plan)(pf_pass *pass);

@@ -17,8 +17,9 @@ typedef struct pf_sublayer {
     int64_t first_tap[PF_AXES]; // transposed: of the layer's kernel, which says the phase
     int64_t joined_phases; // transposed: those along X that are its output channels; otherwise 1
     uint8_t packed_axis[PF_AXES]; // what each axis was at create, since a plan may reorder them
-    bool must_be_exact; // its weights are such that users expect exact sums of whole numbers
-    int64_t weight_sum; // 8 bits: the largest sum of one channel's magnitudes, or 0 if unknown
+    bool must_be_exact;  // its weights are such that users expect exact sums of whole numbers
+    int64_t weight_sum;  // 8 bits: the largest sum of one channel's magnitudes, or 0 if unknown
+    bool may_skip_zeros; // of its input, with the same results
     // From its choice:
     const struct pf_method *method;
     const pf_kernels *kernels;

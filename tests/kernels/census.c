@@ -18,11 +18,13 @@ typedef void (*any_function)(void);
 
 LAYOUT(offsetof(pf_kernels, finish) ==
        IN_SLOTS(sizeof(padfuse_isa) + 3 * sizeof(int) + 2 * sizeof(bool)));
-LAYOUT(sizeof(pf_kernels) == offsetof(pf_kernels, floats) + 7 * sizeof(void *));
+LAYOUT(sizeof(pf_kernels) == offsetof(pf_kernels, floats) + 8 * sizeof(void *));
 LAYOUT(offsetof(pf_dense_kernels, stage) == sizeof(void *));
 LAYOUT(sizeof(pf_dense_kernels) ==
        offsetof(pf_dense_kernels, lane_sum_cycles) + IN_SLOTS(sizeof(float)));
 LAYOUT(offsetof(pf_dense_kernel, run) == IN_SLOTS(3 * sizeof(int) + sizeof(float)));
+LAYOUT(offsetof(pf_sparse_kernels, find_nonzeros) == sizeof(void *));
+LAYOUT(offsetof(pf_sparse_kernel, run) == 2 * sizeof(int));
 LAYOUT(offsetof(pf_depthwise_kernels, stage) == sizeof(void *));
 LAYOUT(offsetof(pf_depthwise_kernel, staged) == IN_SLOTS(4 * sizeof(int) + sizeof(bool)));
 LAYOUT(offsetof(pf_winograd_kernels, gather) == sizeof(void *));
@@ -73,6 +75,12 @@ size_t report_uncalled(const kernel_table *table) {
     const pf_depthwise_kernels *depthwise = kernels->depthwise;
     const pf_winograd_kernels *winograd = kernels->winograd;
     size_t missed = walk(table, "kernels", 0, &kernels->finish, &kernels->floats);
+    const pf_sparse_kernels *sparse = kernels->sparse;
+    if (sparse != NULL) {
+        missed += walk(table, "sparse", 0, &sparse->find_nonzeros, sparse + 1);
+        for (size_t i = 0; sparse->tiles[i].panels != 0; i++)
+            missed += walk(table, "sparse tiles", i, &sparse->tiles[i].run, &sparse->tiles[i + 1]);
+    }
     if (dense != NULL) {
         missed += walk(table, "dense", 0, &dense->stage, &dense->lane_sum_cycles);
         for (size_t i = 0; dense->tiles[i].pixels != 0; i++)

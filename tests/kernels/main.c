@@ -16,6 +16,7 @@ typedef struct {
 static kernel_group groups[] = {
     {"common", try_common},
     {"dense", try_dense},
+    {"sparse", try_sparse},
     {"depthwise", try_depthwise},
     {"fft", try_fft},
     {"network", try_network},

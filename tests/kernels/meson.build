@@ -14,6 +14,7 @@ test(
     'planar.c',
     'pool.c',
     'pool_results.c',
+    'sparse.c',
     'trial.c',
     'winograd_products.c',
     'winograd_transforms.c',

@@ -89,6 +89,7 @@ void try_network(const kernel_table *table);
 void try_planar(const kernel_table *table);
 void try_pool(const kernel_table *table);
 void try_pool_results(const kernel_table *table);
+void try_sparse(const kernel_table *table);
 void try_winograd_products(const kernel_table *table);
 void try_winograd_transforms(const kernel_table *table);
 

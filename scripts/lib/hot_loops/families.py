@@ -45,6 +45,7 @@ FAMILIES: dict[str, list[Family]] = {
     "planes.c": [Family(r"planes_\d+x\d+", True)],
     "butterflies.c": [Family("forward|inverse|multiply|multiply_add", False)],
     "operations.c": [Family(r"elementwise_\w+|moments|resample", False)],
+    "sparse.c": [Family(r"sparse_\d+x\d+", True)],
     "gather.c": [],  # has arithmetic only in 8 bits
     "product.c": [Family(r"product_\d+x\d+", True)],
     # Its `stage` has arithmetic only in 8 bits.

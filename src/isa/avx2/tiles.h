@@ -13,6 +13,7 @@
 #else
 #define PF_DENSE_TILES(X) X(8, 1, 4.8F) X(6, 2, 6.25F) X(4, 3, 6.05F)
 #define PF_DOT_TILES(X) X(8, 1, 0.6F) X(6, 2, 0.8F) X(4, 3, 0.8F)
+#define PF_SPARSE_TILES(X) X(2, 4) X(2, 5) X(2, 6) X(3, 3) X(3, 4)
 #endif
 // clang-format off
 #define PF_DEPTHWISE_LINES(X) \

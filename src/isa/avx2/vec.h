@@ -43,6 +43,10 @@ PF_INLINE vec vec_max(vec a, vec b) { return _mm256_or_ps(vec_at_least(a, b), ve
 PF_INLINE vec vec_reorder(vec x, vec_order order) { return _mm256_permutevar8x32_ps(x, order); }
 // clang-format on
 
+PF_INLINE uint64_t vec_nonzero_bits(vec x) {
+    return (unsigned)_mm256_movemask_ps(_mm256_cmp_ps(x, _mm256_setzero_ps(), _CMP_NEQ_UQ));
+}
+
 PF_INLINE vec_order vec_make_order(const int32_t *lanes) {
     return _mm256_loadu_si256((const __m256i *)lanes);
 }

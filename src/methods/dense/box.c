@@ -94,7 +94,10 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const size_t weight_fetch_step =
         (size_t)kernel->width * PF_WORD_SIZE * PF_DEPTH_STEP / turns + 1;
     const int64_t block = pf_dense_blocking_of(pass)->panels;
-    for (int64_t i = work->panels.begin; i < work->panels.end; i += block) {
+    int64_t first = work->panels.begin;
+    if (pf_dense_blocking_of(pass)->sparse != 0)
+        first = pf_run_sparsely(pass, work->call, tiles, count, work->panels);
+    for (int64_t i = first; i < work->panels.end; i += block) {
         const int64_t end = pf_min(i + block, work->panels.end);
         const bool ends_narrower = variant.last != kernel && end == pf_dense_panel_count(layer);
         job.panels = pf_panels(layer) + i;

@@ -71,4 +71,35 @@ typedef struct pf_dense_kernels {
     float lane_sum_cycles;        // modelled, to add up the lanes of one vector
 } pf_dense_kernels;
 
+#define PF_SPARSE_DEPTH 64 // inputs in a block, one for each bit of a mask
+#define PF_MOST_SPARSE_PANELS 6
+#define PF_MOST_SPARSE_CHANNELS 96
+
+// One block of the depth of a few whole panels, for each pixel of a 1x1 layer. Only the inputs that
+// have a bit in their pixel's mask are multiplied.
+typedef struct {
+    const pf_address *inputs, *outputs, *residuals; // of each pixel's channel 0
+    const uint64_t *masks;
+    size_t pixels;
+    size_t first;        // input of the block. From 0 the sums start as the biases
+    const char *weights; // of the first panel, as for a tile
+    size_t panel_size;
+    size_t channel;              // its first output
+    float *sums;                 // [pixel][channel], between blocks
+    const pf_epilogue *epilogue; // NULL unless the block is the last
+    pf_address fetch;            // to prefetch in each panel, this many lines for each pixel
+    size_t fetch_lines;
+} pf_sparse_job;
+
+typedef struct {
+    int width, panels;
+    void (*run)(const pf_sparse_job *job);
+} pf_sparse_kernel;
+
+typedef struct pf_sparse_kernels {
+    const pf_sparse_kernel *tiles; // the list ends with an entry of no panels
+    // Writes the masks as [block][pixel]. A NaN has a bit, and -0 has none.
+    void (*find_nonzeros)(const pf_address *inputs, size_t pixels, size_t depth, uint64_t *masks);
+} pf_sparse_kernels;
+
 #endif

@@ -17,12 +17,14 @@ typedef struct {
     int64_t panels;       // in a block of weights, which a batch goes through at a time
     size_t input_fetch;   // bytes of input to prefetch for each pixel, or 0
     size_t buffer; // in the workspace, for joined phases that cannot be stored whole; 0 if all can
+    size_t sparse; // in the workspace, for skipping zeros; 0 if the pass never does
 } pf_dense_blocking;
 
 pf_estimate pf_dense_estimate(const pf_sublayer *layer, const pf_forecast *forecast,
                               pf_budget budget);
 double pf_dense_cycles(const pf_sublayer *layer, const pf_forecast *forecast);
 void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights);
+void pf_dense_inspect(pf_sublayer *layer);
 void pf_dense_plan(pf_pass *pass);
 void pf_dense_run(const pf_pass *pass, const pf_call *call);
 // Some panels of a box of outputs. The second serves a pass that has a buffer.
@@ -30,6 +32,12 @@ void pf_dense_run_box(const pf_pass *pass, const pf_call *call, const pf_range b
                       pf_range panels);
 void pf_dense_run_joined_box(const pf_pass *pass, const pf_call *call, const pf_range box[PF_AXES],
                              pf_range panels);
+
+// If the tiles' inputs are often 0, it runs some of the panels from the first on. Returns the end
+// of those.
+int64_t pf_run_sparsely(const pf_pass *pass, const pf_call *call, const pf_dense_tile *tiles,
+                        size_t count, pf_range panels);
+int64_t pf_sparse_workspace_size(const pf_sublayer *layer);
 
 // Whether joined phases are not adjacent in memory. A lone output has a step of 0.
 static inline bool pf_phases_have_gaps(const pf_pass *pass) {

@@ -10,6 +10,7 @@ const pf_method pf_dense_method = {
     .estimate = pf_dense_estimate,
     .cycles = pf_dense_cycles,
     .pack = pf_dense_pack,
+    .inspect = pf_dense_inspect,
     .blocking_size = sizeof(pf_dense_blocking),
     .plan = pf_dense_plan,
     .run = pf_dense_run,

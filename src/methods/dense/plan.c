@@ -72,6 +72,13 @@ static size_t input_to_fetch(const pf_pass *pass) {
     return pays ? hop * (size_t)pf_min(layer->stride[PF_Y], layer->kernel[PF_Y]) : 0;
 }
 
+static bool has_border(const pf_pass *pass) {
+    bool has = false;
+    for (const pf_axis *axis = pass->axes; axis != pass->axes + PF_AXES; axis++)
+        has |= axis->interior.end - axis->interior.begin < axis->output;
+    return has;
+}
+
 void pf_dense_plan(pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
@@ -124,6 +131,8 @@ void pf_dense_plan(pf_pass *pass) {
         pf_staging_size(pass), pf_tiler_memory_size(layer, kernel->pixels, blocking->pixels));
     if (has_buffer)
         blocking->buffer = pf_reserve(&pass->workspace_size, pf_size_mul(pixels, output_pixel));
+    if (layer->may_skip_zeros && !has_border(pass))
+        blocking->sparse = pf_reserve(&pass->workspace_size, pf_sparse_workspace_size(layer));
     pass->multiply_adds = pf_direct_multiply_adds(pass, !layer->type->is_quantised);
     pf_name_pass(pass, kernel->width == layer->kernels->lanes ? "dense-one-vector" : "dense");
     if (kernel->dot)
