@@ -8,6 +8,10 @@
 // What ONNX Runtime and the plugin spend on a region before the library starts.
 static const double cycles_to_start_a_region = 2500;
 
+// Conversions are the least certain cost on both sides, and decide whether a lone layer gains.
+// Weighting them leaves a doubtful one with the CPU provider.
+static const double weight_of_conversions = 1.5;
+
 typedef struct {
     translation *t;
     const OrtLogger *logger;
@@ -108,7 +112,8 @@ static OrtStatus *judge(claim *c, const int *members, int count, blueprint *b,
     // Sizes that were guessed apart may not fit together, as the real ones will.
     const bool guesses_clash = e.status.code == PADFUSE_INVALID && !b->options.hint_is_exact;
     bool is_wanted = c->t->options->claim_all;
-    double cycles = cycles_to_start_a_region + e.cycles + e.conversion_cycles;
+    double cycles =
+        cycles_to_start_a_region + e.cycles + weight_of_conversions * e.conversion_cycles;
     for (int i = 0; i < count; i++) {
         is_wanted = is_wanted || c->t->steps[members[i]].dispute != NULL;
         cycles += guesses_clash ? c->t->steps[members[i]].cycles_alone : 0;

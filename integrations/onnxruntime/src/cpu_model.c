@@ -150,11 +150,14 @@ static double cycles_of_cheap_operator(const padfuse_node *node) {
     }
 }
 
-// A convolution takes on an activation, and in the blocked layout a sum before that.
+// A convolution takes on most activations, and in the blocked layout a sum before that.
 static bool is_fused(const cpu_model *m, const step *s, bool blocked) {
     const padfuse_node_kind kind = s->operations->node.kind;
     if (kind != PADFUSE_NODE_ACTIVATION && kind != PADFUSE_NODE_HARD_SIGMOID &&
         !(kind == PADFUSE_NODE_ADD && blocked))
+        return false;
+    const padfuse_activation activation = s->operations->node.activation;
+    if (activation == PADFUSE_ACT_SILU || activation == PADFUSE_ACT_GELU)
         return false;
     bool fused = false;
     for (int i = 0; i < s->input_count; i++)

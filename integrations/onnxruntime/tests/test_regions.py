@@ -123,6 +123,8 @@ def test_two_regions_do_not_feed_each_other():
     [
         ("GlobalAveragePool", [1, 3, 256, 256], lambda g, x: g.node("GlobalAveragePool", x)),
         ("GlobalMaxPool", [1, 128, 1000], lambda g, x: g.node("GlobalMaxPool", x)),
+        ("Conv", [1, 96, 112, 112], lambda g, x: g.same_conv(x, 96, 96, group=96, strides=[2, 2])),
+        ("Conv", [1, 256, 28, 28], lambda g, x: g.conv(x, 256, 256, (1, 1))),
         ("Conv", [1, 512, 500], lambda g, x: g.conv(x, 512, 512, [1])),
         ("Conv", [1, 1, 16000], lambda g, x: g.conv(x, 1, 512, [10], strides=[5])),
     ],
