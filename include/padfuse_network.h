@@ -115,8 +115,9 @@ typedef struct padfuse_node {
     const padfuse_desc *desc;
     const padfuse_weights *weights; /* NULL for a pool */
     /* Nonzero rounds a window's count towards 0 rather than down, as ONNX Runtime does. An input
-     * that is too short by less than a stride then has one window, which is padded to fit, and one
-     * that is too short by less than two has none. */
+     * that is too short by less than a stride then has one window, and one that is too short by
+     * less than two has none. That window's extra taps are zeros beside a border of zeros. Beside
+     * any other, a pool skips them and a convolution is refused. */
     int truncates;
 
     /* Negative pads crop. Channels are padded with border_value, and cannot be cropped. */

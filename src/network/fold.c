@@ -26,15 +26,12 @@ static bool may_start_past_input(const padfuse_desc *pool) {
     return may;
 }
 
-// What overhangs a truncated window must count as the window's own border does.
+// Where a truncated window overhangs a border of zeros, it must still meet zeros.
 static bool keeps_overhang(const pf_layer_parameters *layer, const padfuse_desc *folded) {
     bool keeps = true;
-    for (int axis = 0; axis < folded->rank && layer->truncates; axis++) {
-        const bool was_zeros = layer->desc.border[axis] == PADFUSE_BORDER_ZERO;
-        keeps &= folded->stride[axis] == 1 || !pf_is_pool(folded) ||
-                 (was_zeros == (folded->border[axis] == PADFUSE_BORDER_ZERO) &&
-                  folded->pad_after[axis] >= 0);
-    }
+    for (int axis = 0; axis < folded->rank && layer->truncates; axis++)
+        keeps &= folded->stride[axis] == 1 || !layer->overhangs_zeros[axis] ||
+                 (folded->border[axis] == PADFUSE_BORDER_ZERO && folded->pad_after[axis] >= 0);
     return keeps;
 }
 

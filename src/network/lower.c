@@ -114,6 +114,8 @@ static padfuse_status lower_layer(lowering *l, const padfuse_desc *desc) {
     PF_TRY_TAKE(layer, &l->network->heap, 1);
     memcpy(&layer->desc, desc, sizeof *desc);
     layer->truncates = l->node->truncates;
+    for (int axis = 0; axis < desc->rank; axis++)
+        layer->overhangs_zeros[axis] = desc->border[axis] == PADFUSE_BORDER_ZERO;
     layer->weights = l->node->weights;
     layer->shares_weights = l->own->shares_weights;
     layer->drops_bias = l->own->drops_bias && !pf_is_quantised(desc);

@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     padfuse_desc desc;
     bool truncates;
+    bool overhangs_zeros[PADFUSE_MAX_RANK]; // its own border is zeros, whatever pad is folded in
     // Its circular pad along the rows is an operation of its own, which is its input.
     bool has_wrapped_input;
     padfuse_operator *op;

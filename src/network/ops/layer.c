@@ -9,13 +9,14 @@ static bool fills(padfuse_border border) {
 }
 
 // Its count of windows, if that is rounded towards 0 and the input is shorter than one.
-static padfuse_status count_short_windows(const padfuse_desc *desc, int axis, int64_t shortfall,
-                                          padfuse_geometry *geometry) {
+static padfuse_status count_short_windows(const pf_layer_parameters *layer, int axis,
+                                          int64_t shortfall, padfuse_geometry *geometry) {
+    const padfuse_desc *desc = &layer->desc;
     geometry->output.size[axis] = 1 - shortfall / desc->stride[axis];
     if (geometry->output.size[axis] != 1)
         return pf_ok();
-    // A pool skips what overhangs a folded pad. A convolution would need zeros beyond it.
-    if (desc->border[axis] == PADFUSE_BORDER_ZERO)
+    // Past any other border, a pool skips the taps.
+    if (layer->overhangs_zeros[axis])
         geometry->pad_after[axis] += shortfall;
     else if (!pf_is_pool(desc))
         return pf_unsupported("truncates: a convolution's window can pass only a border of zeros");
@@ -33,7 +34,7 @@ static padfuse_status resolve_axis(const pf_layer_parameters *layer, int axis, i
     if (*outputs < 1 && layer->truncates && desc->kind != PADFUSE_DECONV &&
         desc->round == PADFUSE_ROUND_FLOOR) {
         const int64_t extent = pf_dilated_kernel(desc, axis);
-        PF_TRY(count_short_windows(desc, axis, extent - size - *before - *after, geometry));
+        PF_TRY(count_short_windows(layer, axis, extent - size - *before - *after, geometry));
     }
     if (*outputs < (layer->truncates ? 0 : 1))
         return pf_invalid("kernel: with this pad, the input's size leaves no output");
