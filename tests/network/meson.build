@@ -31,6 +31,7 @@ foreach name : [
   'memory',
   'movement',
   'norms',
+  'pad_pairs',
   'random',
   'refusals',
   'struct_sizes',

@@ -74,30 +74,6 @@ static void a_pad_stays_where_no_window_can_take_it(void **state) {
     require_folding(g, 1, STAYS);
 }
 
-// Whether these fold is the library's choice, but each is wrong if the pads are just added up.
-static void pads_that_do_not_add_up_are_right(void **state) {
-    (void)state;
-    static const char *const windows[] = {"conv out=4 kernel=3 pad=1 border=reflect",
-                                          "conv out=4 kernel=3 pad=1",
-                                          "conv out=4 kernel=3 stride=2 pad=same",
-                                          "conv out=4 kernel=2 pad=-1",
-                                          "conv out=4 kernel=2 pad=1 border=circular",
-                                          "maxpool kernel=2 stride=3 round=ceil",
-                                          "avgpool kernel=3 stride=2 round=ceil_keep",
-                                          "conv out=4 kernel=2 pad=1 border=constant value=2"};
-    static const padfuse_border borders[] = {PADFUSE_BORDER_ZERO, PADFUSE_BORDER_CONSTANT,
-                                             PADFUSE_BORDER_REFLECT, PADFUSE_BORDER_CIRCULAR};
-    for (size_t i = 0; i < 2 * COUNT_OF(borders); i++) {
-        graph *g = with_image();
-        for (size_t j = 0; j < COUNT_OF(windows); j++) {
-            const int64_t pad = add_node(g, pad_node(g, 0, i % 2 ? -1 : 2, borders[i / 2]));
-            add_output(g, add_layer(g, pad, "%s", windows[j]));
-        }
-        verify_graph(g, 1);
-        graph_free(g);
-    }
-}
-
 enum { AFFINE_MAPS = 12, FIRST_SCALING = 4 };
 
 static int64_t add_affine_map(graph *g, int64_t x, int which) {
@@ -266,7 +242,6 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(a_pad_goes_into_the_window_behind_it),
         GRAPH_TEST(a_pad_stays_where_no_window_can_take_it),
-        GRAPH_TEST(pads_that_do_not_add_up_are_right),
         GRAPH_TEST(an_affine_map_goes_into_the_convolution_in_front),
         GRAPH_TEST(several_maps_and_an_activation_go_into_one_convolution),
         GRAPH_TEST(an_affine_map_stays_where_it_would_change_other_results),

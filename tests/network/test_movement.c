@@ -158,6 +158,19 @@ static void depth_to_space_is_right(void **state) {
         }
 }
 
+// Its input is a slice and its output is part of a concatenation, so the pixels of both have gaps.
+static void depth_to_space_is_right_on_long_rows_of_views(void **state) {
+    (void)state;
+    for (padfuse_block_order order = PADFUSE_BLOCKS_DCR; order <= PADFUSE_BLOCKS_CRD; order++) {
+        graph *g = graph_new(1);
+        const int64_t x = add_slice(g, add_image(g, 2, 700, 15), 2, 12);
+        const int64_t spread = add_depth_to_space(g, x, 2, order);
+        add_output(g, ADD_CONCAT(g, spread, add_activation(g, spread, PADFUSE_ACT_RELU)));
+        verify_graph(g, 1);
+        graph_free(g);
+    }
+}
+
 static void channels_are_joined_and_cut_in_every_type(void **state) {
     (void)state;
     for (int rank = 1; rank <= PADFUSE_MAX_RANK; rank++)
@@ -186,6 +199,7 @@ int main(void) {
         GRAPH_TEST(worked_examples_are_right),
         GRAPH_TEST(a_long_row_is_resized),
         GRAPH_TEST(depth_to_space_is_right),
+        GRAPH_TEST(depth_to_space_is_right_on_long_rows_of_views),
         GRAPH_TEST(channels_are_joined_and_cut_in_every_type),
         TEST(expected_instruction_sets_ran),
     };

@@ -4,6 +4,7 @@
 #include "network/support/nodes.h"
 #include "network/support/verify_graph.h"
 #include "support/census.h"
+#include "support/compare.h"
 #include "support/isas.h"
 
 static size_t packed_size_of(const graph *g, padfuse_network_options options) {
@@ -133,6 +134,52 @@ static void a_layer_keeps_its_own_direct_only(void **state) {
     graph_free(g);
 }
 
+static layer_result result_under(graph *g, padfuse_isa of_network, padfuse_isa of_layer) {
+    g->data[1].layer.desc.max_isa = of_layer;
+    network_rig rig;
+    network_open(&rig, g, options_for(of_network));
+    network_plan(&rig, (run_options){0});
+    const layer_result result = network_results_of(&rig).at[0];
+    network_close(&rig);
+    return result;
+}
+
+// Where the sets round differently, the bits show which of them ran.
+static void the_lower_of_two_limits_on_the_set_holds(void **state) {
+    (void)state;
+    const padfuse_isa best = padfuse_isa_chosen(PADFUSE_ISA_AUTO);
+    const padfuse_isa limits[][2] = {{PADFUSE_ISA_AUTO, PADFUSE_ISA_SCALAR},
+                                     {best, PADFUSE_ISA_SCALAR},
+                                     {PADFUSE_ISA_SCALAR, best}};
+    graph *g = graph_new(1);
+    add_output(g, add_layer(g, add_image(g, 4, 4, 32), "conv out=16 kernel=1"));
+    layer_result scalar = result_under(g, PADFUSE_ISA_SCALAR, PADFUSE_ISA_AUTO);
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        layer_result limited = result_under(g, limits[i][0], limits[i][1]);
+        require_same_bits(2, &limited, &scalar);
+        result_free(&limited);
+    }
+    result_free(&scalar);
+    graph_free(g);
+}
+
+// Only an estimate depends on the hints.
+static void a_hint_that_does_not_fit_stops_only_an_estimate(void **state) {
+    (void)state;
+    graph *g = graph_new(1);
+    add_output(g, add_layer(g, add_image(g, 6, 6, 4), "conv out=4 kernel=5"));
+    g->nodes[0].shape.size[0] = 2;
+    padfuse_network_options options = padfuse_network_options_init();
+    options.hint_is_exact = 1;
+    assert_true(packed_size_of(g, options) > 0);
+    padfuse_node_cost costs[3];
+    int64_t failed = PADFUSE_NO_NODE;
+    REQUIRE_REFUSED(padfuse_network_estimate(g->nodes, 3, NULL, costs, &failed), PADFUSE_INVALID,
+                    "kernel");
+    assert_int_equal(failed, 1);
+    graph_free(g);
+}
+
 static void estimate(const graph *g, padfuse_node_cost *costs) {
     REQUIRE_OK(padfuse_network_estimate(g->nodes, (size_t)g->count, NULL, costs, NULL));
 }
@@ -205,6 +252,8 @@ int main(void) {
         GRAPH_TEST(one_weight_under_other_windows_is_right),
         GRAPH_TEST(the_cap_on_packed_weights_holds),
         GRAPH_TEST(a_layer_keeps_its_own_direct_only),
+        GRAPH_TEST(the_lower_of_two_limits_on_the_set_holds),
+        GRAPH_TEST(a_hint_that_does_not_fit_stops_only_an_estimate),
         GRAPH_TEST(an_estimate_agrees_with_the_network),
         GRAPH_TEST(the_cost_of_each_kind_grows_with_the_hint),
     };

@@ -18,6 +18,9 @@ static void print_fields(const padfuse_node *node, int rank) {
             print_error(" scale=%.9g", node->scales[axis]);
     }
     print_field("type", node->type);
+    if (node->border_value != 0)
+        print_error(" border_value=%g", node->border_value);
+    print_field("truncates", node->truncates);
     print_field("hinted_rows", node->shape.size[0]);
     print_field("channels_before", node->channels_before);
     print_field("channels_after", node->channels_after);

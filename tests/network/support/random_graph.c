@@ -78,10 +78,10 @@ int64_t projections(graph *g, int64_t x) {
         return x;
     add_layer(g, x, "%s out=3", RNG_PICK(&g->random, layers));
     const int64_t projected = keep_if_tame(g, x);
-    int64_t other = add_input(g, PADFUSE_F32, g->data[x].rank, shape_of(g, projected));
-    other = draw_elementwise(g, other);
-    other = draw_same_size_layer(g, other, channels_of(g, projected));
-    add_binary(g, PADFUSE_NODE_ADD, other, projected);
+    int64_t residual = add_input(g, PADFUSE_F32, g->data[x].rank, shape_of(g, projected));
+    residual = draw_elementwise(g, residual);
+    residual = draw_same_size_layer(g, residual, channels_of(g, projected));
+    add_binary(g, PADFUSE_NODE_ADD, residual, projected);
     return draw_elementwise(g, keep_if_tame(g, x));
 }
 
