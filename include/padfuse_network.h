@@ -97,7 +97,6 @@ typedef enum padfuse_block_order {
 } padfuse_block_order;
 
 /* A field that the kind does not read must keep its default, which is 0 or NULL unless stated. */
-/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the fields are grouped by kind */
 typedef struct padfuse_node {
     size_t struct_size;
     padfuse_node_kind kind;

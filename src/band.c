@@ -34,7 +34,7 @@ int64_t pf_plan_grain(const padfuse_plan *plan) {
     for (int64_t i = 0; i < plan->pass_count && grain < rows; i++) {
         const pf_pass_rows *own = &plan->passes[i].rows;
         const int64_t step = pf_min(pf_size_mul(own->grain, own->step), rows);
-        grain = grain / pf_gcd(grain, step) * step;
+        grain = pf_floor_div(grain, pf_gcd(grain, step)) * step;
     }
     return pf_min(grain, rows);
 }

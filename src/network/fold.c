@@ -35,44 +35,57 @@ static bool keeps_overhang(const pf_layer_parameters *layer, const padfuse_desc 
     return keeps;
 }
 
+static bool is_padded(const pf_axis *along) {
+    return along->before != 0 || along->after != 0;
+}
+
+static bool merge_axis(const pf_pad_parameters *pad, const padfuse_desc *window, int axis,
+                       padfuse_desc *folded) {
+    const pf_axis *along = &pad->axes[pf_axis_of(window->rank, axis)];
+    if (!is_padded(along))
+        return true;
+    folded->pad_before[axis] += along->before;
+    folded->pad_after[axis] += along->after;
+    if (has_pads(window, axis))
+        return pads_add_up(along, pad->value, window, axis);
+    folded->pad_rule[axis] = PADFUSE_PAD_EXPLICIT;
+    folded->border[axis] = along->border;
+    return true;
+}
+
+// A window has one value for all its axes, so the two must not fill with different ones.
+static bool merge_values(const pf_pad_parameters *pad, const padfuse_desc *window,
+                         padfuse_desc *folded) {
+    bool pad_fills = false;
+    bool window_fills = false;
+    for (int axis = 0; axis < window->rank; axis++) {
+        const pf_axis *along = &pad->axes[pf_axis_of(window->rank, axis)];
+        pad_fills |= is_padded(along) && along->border <= PADFUSE_BORDER_CONSTANT;
+        window_fills |= has_pads(window, axis) && window->border[axis] <= PADFUSE_BORDER_CONSTANT;
+    }
+    folded->border_value = pad_fills ? pad->value : window_fills ? window->border_value : 0;
+    for (int axis = 0; axis < window->rank; axis++)
+        if (folded->border[axis] <= PADFUSE_BORDER_CONSTANT)
+            folded->border[axis] =
+                folded->border_value == 0 ? PADFUSE_BORDER_ZERO : PADFUSE_BORDER_CONSTANT;
+    return !pad_fills || !window_fills || pad->value == window->border_value;
+}
+
 bool pf_fold_pad(const pf_op *pad, const pf_op *unpadded, pf_layer_parameters *layer) {
     const padfuse_desc *window = &layer->desc;
     if (pad->tensor.channels != unpadded->tensor.channels || window->kind == PADFUSE_DECONV ||
         pf_is_adaptive(window) ||
         (window->round == PADFUSE_ROUND_CEIL && may_start_past_input(window)))
         return false;
+    // Copied byte for byte, since shared operators are found by comparing descriptors so.
     padfuse_desc folded;
     memcpy(&folded, window, sizeof folded);
     folded.round = window->round == PADFUSE_ROUND_CEIL ? PADFUSE_ROUND_CEIL_KEEP : window->round;
-    bool fills_from_pad = false;
-    bool fills_from_window = false;
-    for (int axis = 0; axis < window->rank; axis++) {
-        const pf_axis *along = &pad->pad->axes[pf_axis_of(window->rank, axis)];
-        const bool is_padded = along->before != 0 || along->after != 0;
-        if (is_padded && has_pads(window, axis) &&
-            !pads_add_up(along, pad->pad->value, window, axis))
-            return false;
-        if (is_padded && !has_pads(window, axis)) {
-            folded.pad_rule[axis] = PADFUSE_PAD_EXPLICIT;
-            folded.border[axis] = along->border;
-        }
-        folded.pad_before[axis] += along->before;
-        folded.pad_after[axis] += along->after;
-        fills_from_pad |= is_padded && along->border <= PADFUSE_BORDER_CONSTANT;
-        fills_from_window |=
-            has_pads(window, axis) && window->border[axis] <= PADFUSE_BORDER_CONSTANT;
-    }
-    // A window has one value for all its axes.
-    if (fills_from_pad && fills_from_window && pad->pad->value != window->border_value)
-        return false;
-    folded.border_value = fills_from_pad      ? pad->pad->value
-                          : fills_from_window ? window->border_value
-                                              : 0;
     for (int axis = 0; axis < window->rank; axis++)
-        if (folded.border[axis] <= PADFUSE_BORDER_CONSTANT)
-            folded.border[axis] =
-                folded.border_value == 0 ? PADFUSE_BORDER_ZERO : PADFUSE_BORDER_CONSTANT;
-    if (!keeps_overhang(layer, &folded) || pf_check_padding(&folded).code != PADFUSE_OK)
+        if (!merge_axis(pad->pad, window, axis, &folded))
+            return false;
+    if (!merge_values(pad->pad, window, &folded) || !keeps_overhang(layer, &folded) ||
+        pf_check_padding(&folded).code != PADFUSE_OK)
         return false;
     memcpy(&layer->desc, &folded, sizeof folded);
     return true;
