@@ -42,33 +42,6 @@ PF_INLINE vec by_sign(vec x, vec if_negative, vec otherwise) {
     return vec_select(vec_less(x, vec_zero()), if_negative, otherwise);
 }
 
-// The logistic function is one long chain of operations, so a few vectors take each step together.
-#define LOGISTIC_VECTORS 4
-
-// 1 + e^-x, as 1 + 2^n 2^r. Below about -88 it is infinite, which gives the quotients their limit.
-PF_INLINE void logistic_denominators(const vec *x, vec *to) {
-    // A minimax fit of 2^r from -1/2 to 1/2, within a relative 1e-7.
-    static const float fit[] = {0.00132647273F, 0.00967151299F, 0.0555073358F,
-                                0.240222424F,   0.693147004F,   1};
-    const vec less_log2e = vec_splat(-0x1.715476p0F);
-    const vec rounder = vec_splat(EXPONENT_ROUNDER);
-    vec biased[LOGISTIC_VECTORS];
-    vec r[LOGISTIC_VECTORS];
-    PF_UNROLLED (i, LOGISTIC_VECTORS)
-        r[i] = vec_at_most(vec_at_least(x[i], vec_splat(-88.7F)), vec_splat(32));
-    PF_UNROLLED (i, LOGISTIC_VECTORS)
-        biased[i] = vec_fma(r[i], less_log2e, rounder);
-    PF_UNROLLED (i, LOGISTIC_VECTORS) {
-        r[i] = vec_fma(r[i], less_log2e, vec_sub(rounder, biased[i]));
-        to[i] = vec_splat(fit[0]);
-    }
-    PF_UNROLLED (term, 5)
-        PF_UNROLLED (i, LOGISTIC_VECTORS)
-            to[i] = vec_in_register(vec_fma(to[i], r[i], vec_splat(fit[term + 1])));
-    PF_UNROLLED (i, LOGISTIC_VECTORS)
-        to[i] = vec_fma(to[i], vec_low_bits_as_exponent(biased[i]), vec_splat(1));
-}
-
 // By way of e^y - 1, which stays accurate near 0.
 PF_INLINE vec tanh_of(vec x) {
     const exp_parts parts = split_exp(vec_mul(vec_abs(x), vec_splat(-2)));
@@ -109,6 +82,7 @@ PF_INLINE vec hardswish_of(vec x, bool reloads) {
 // `activation` is a constant, and not one of the two logistic ones.
 PF_INLINE vec activate(vec x, padfuse_activation activation, vec min, vec max, vec slope) {
     switch (activation) {
+    case PADFUSE_ACT_NONE: return x;
     case PADFUSE_ACT_LEAKY: return leaky_of(x, slope, vec_zero());
     case PADFUSE_ACT_HARDSWISH: return hardswish_of(x, false);
     case PADFUSE_ACT_TANH: return tanh_of(x);

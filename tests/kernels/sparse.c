@@ -8,7 +8,8 @@ static void masks_trial(trial *t, const void *subject) {
     (void)subject;
     static const float specials[] = {0, -0.0F, 0, NAN};
     const size_t pixels = draw(t, 1, MOST_PIXELS, MOST_PIXELS);
-    const size_t depth = draw(t, 1, (size_t)3 * PF_SPARSE_DEPTH, (size_t)4 * PF_SPARSE_DEPTH);
+    const size_t depth =
+        draw(t, t->table->lanes, (size_t)3 * PF_SPARSE_DEPTH, (size_t)4 * PF_SPARSE_DEPTH);
     const size_t blocks = round_up(depth, PF_SPARSE_DEPTH) / PF_SPARSE_DEPTH;
     const lattice rows = new_random_lattice(t, "input", F32, 1, pixels, depth);
     const pf_address masks = new_buffer(t, "masks", WRITABLE, blocks * pixels * sizeof(uint64_t));

@@ -61,7 +61,7 @@ typedef struct {
     pf_dense_fn run[PF_TILE]; // by pixels in the tile, less one
     // The same with less to check between its sums, which is a tenth of a shallow layer's time. It
     // takes only whole tiles that are not mixed and have a run, whole panels of adjacent channels,
-    // and a clamp that rounds once, and it prefetches nothing. NULL with `dot`.
+    // and a clamp that rounds once, and it prefetches nothing. NULL with `dot` or groups.
     pf_dense_fn plain;
 } pf_dense_kernel;
 
@@ -98,7 +98,8 @@ typedef struct {
 
 typedef struct pf_sparse_kernels {
     const pf_sparse_kernel *tiles; // the list ends with an entry of no panels
-    // Writes the masks as [block][pixel]. A NaN has a bit, and -0 has none.
+    // Writes the masks as [block][pixel], for a depth of at least a vector. A NaN has a bit, and -0
+    // has none.
     void (*find_nonzeros)(const pf_address *inputs, size_t pixels, size_t depth, uint64_t *masks);
 } pf_sparse_kernels;
 

@@ -37,15 +37,15 @@ PF_INLINE vec add_turned(const vec *sums, int inputs) {
     return totals;
 }
 
-// The lanes of a group meet only once, after all its taps. `is_one_tap` is a constant.
-PF_INLINE void add_up_groups(vec *totals, const panel_work *work, int pixels, int inputs,
-                             int outputs, bool is_one_tap) {
+// The lanes of a group meet only once, after all its taps.
+PF_INLINE void panel_of_groups(const pf_dense_job *job, panel_work *work, int pixels, int inputs,
+                               int outputs) {
     vec sums[PF_TILE][4];
     PF_UNROLLED (i, pixels * inputs)
         sums[i / inputs][i % inputs] = vec_zero();
     // A mask in place of a branch, since a run is so short.
-    const int own_offsets = !is_one_tap && work->tile->mixed ? -1 : 0;
-    const pf_run *const end = work->tile->runs + (is_one_tap ? 1 : work->tile->run_count);
+    const int own_offsets = work->tile->mixed ? -1 : 0;
+    const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         const float *weights = work->packed + (1 + run->first_weight) * VEC_LANES;
         pf_address taps[PF_TILE];
@@ -61,14 +61,11 @@ PF_INLINE void add_up_groups(vec *totals, const panel_work *work, int pixels, in
             }
         }
     }
+    vec totals[PF_TILE];
     PF_UNROLLED (p, pixels)
         totals[p] =
             vec_add(outputs == 1 ? add_adjacent(sums[p], inputs) : add_turned(sums[p], inputs),
                     vec_load(work->packed));
-}
-
-PF_INLINE void store_groups(const pf_dense_job *job, const panel_work *work, vec *totals,
-                            int pixels) {
     if (work->tile->pixels == (size_t)pixels) {
         store_tile(job->epilogue, totals, pixels, 1, work->window);
         return;
@@ -79,22 +76,11 @@ PF_INLINE void store_groups(const pf_dense_job *job, const panel_work *work, vec
     finish_from_memory(job->epilogue, values, VEC_LANES, work->window);
 }
 
-// With `is_plain_tap`, a constant, it is given only what a `plain` kernel is, and one tap.
 PF_INLINE void groups(const pf_dense_job *given, const pf_dense_tile *tile, int pixels, int inputs,
-                      int outputs, bool is_plain_tap) {
-    // Copies, which the stores cannot seem to change.
+                      int outputs) {
+    // A copy, which the stores cannot seem to change.
     const pf_dense_job own_job = *given;
     const pf_dense_job *job = &own_job;
-    pf_dense_tile own_tile;
-    pf_run own_run;
-    pf_epilogue epilogue;
-    if (is_plain_tap) {
-        own_run = *tile->runs;
-        own_tile = *tile;
-        own_tile.runs = &own_run;
-        tile = &own_tile;
-        epilogue = *job->epilogue;
-    }
     panel_work work = start_work(job, tile, pixels);
     PF_UNROLLED (p, pixels)
         work.inputs[p] = tile->mixed ? 0 : work.inputs[p];
@@ -103,12 +89,7 @@ PF_INLINE void groups(const pf_dense_job *given, const pf_dense_tile *tile, int 
                                 turn * job->step.residual};
         for (size_t i = 0; i < job->panel_count; i++) {
             aim_work(&work, job->panels + i, job->weights + i * job->panel_size, moved);
-            vec totals[PF_TILE];
-            add_up_groups(totals, &work, pixels, inputs, outputs, is_plain_tap);
-            if (is_plain_tap)
-                store_from_registers(&epilogue, totals, pixels, 1, work.window, true);
-            else
-                store_groups(job, &work, totals, pixels);
+            panel_of_groups(job, &work, pixels, inputs, outputs);
         }
     }
 }
@@ -117,13 +98,7 @@ PF_INLINE void groups(const pf_dense_job *given, const pf_dense_tile *tile, int 
 
 #define DEFINE_GROUPS(pixels, inputs, outputs)                                                     \
     static void groups_##inputs##to##outputs(const pf_dense_job *job, const pf_dense_tile *tile) { \
-        groups(job, tile, pixels, inputs, outputs, false);                                         \
-    }                                                                                              \
-    static void plain_##inputs##to##outputs(const pf_dense_job *job, const pf_dense_tile *tile) {  \
-        if (tile->run_count == 1)                                                                  \
-            groups(job, tile, pixels, inputs, outputs, true);                                      \
-        else                                                                                       \
-            groups_##inputs##to##outputs(job, tile);                                               \
+        groups(job, tile, pixels, inputs, outputs);                                                \
     }
 EACH_GROUP_TILE(DEFINE_GROUPS)
 

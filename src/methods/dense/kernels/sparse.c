@@ -2,23 +2,32 @@
 #include "kernels/store.h"
 #include "methods/dense/contract.h"
 
+// The last inputs of a pixel, which are fewer than a block.
+PF_INLINE uint64_t mask_of_tail(const float *input, size_t count) {
+    uint64_t mask = 0;
+    size_t k = 0;
+    PF_ROLLED
+    for (; k + VEC_LANES <= count; k += VEC_LANES)
+        mask |= vec_nonzero_bits(vec_load(input + k)) << k;
+    // The last vector overlaps the one before.
+    return mask | vec_nonzero_bits(vec_load(input + count - VEC_LANES)) >> (k + VEC_LANES - count)
+                                                                               << k;
+}
+
 static void find_nonzeros(const pf_address *inputs, size_t pixels, size_t depth, uint64_t *masks) {
-    for (size_t p = 0; p < pixels; p++)
-        for (size_t first = 0; first < depth; first += PF_SPARSE_DEPTH) {
-            const float *input = floats_at(inputs[p]) + first;
-            const size_t count = smaller(depth - first, PF_SPARSE_DEPTH);
+    const size_t blocks = depth / PF_SPARSE_DEPTH;
+    for (size_t p = 0; p < pixels; p++) {
+        const float *input = floats_at(inputs[p]);
+        PF_ROLLED
+        for (size_t block = 0; block < blocks; block++, input += PF_SPARSE_DEPTH) {
             uint64_t mask = 0;
-            if (count == PF_SPARSE_DEPTH)
-                PF_UNROLLED (v, PF_SPARSE_DEPTH / VEC_LANES)
-                    mask |= vec_nonzero_bits(vec_load(input + (size_t)v * VEC_LANES))
-                            << v * VEC_LANES;
-            else
-                for (size_t k = 0; k < count; k += VEC_LANES)
-                    mask |=
-                        vec_nonzero_bits(vec_load_partial(input + k, smaller(count - k, VEC_LANES)))
-                        << k;
-            masks[first / PF_SPARSE_DEPTH * pixels + p] = mask;
+            PF_UNROLLED (v, PF_SPARSE_DEPTH / VEC_LANES)
+                mask |= vec_nonzero_bits(vec_load(input + (size_t)v * VEC_LANES)) << v * VEC_LANES;
+            masks[block * pixels + p] = mask;
         }
+        if (depth % PF_SPARSE_DEPTH != 0)
+            masks[blocks * pixels + p] = mask_of_tail(input, depth % PF_SPARSE_DEPTH);
+    }
 }
 
 // Each multiply-add loads its weights, so this gains only while those stay in the first cache.
