@@ -7,7 +7,7 @@ enum {
     LEAST_PIXELS = 16, // that pay for bringing it into the first cache
     LEAST_DEPTH = 32,
     SAMPLES = 128,
-    MOST_NONZEROS = 77, // of the samples; on Zen 3 the two ways are level at about 70%
+    MOST_NONZEROS = 72, // of the samples; on Zen 3 the two ways are level at about 70%
 };
 
 // The kernel for the next of these panels, which leaves the fewest over. NULL if they are too few.
