@@ -31,6 +31,17 @@ static int64_t whole_panels(const pf_sublayer *layer) {
     return layer->group_outputs / pf_dense_kernel_of(layer)->width;
 }
 
+// Adding 1 to an exponent of all ones carries into the top bit. Compilers vectorise this form.
+static bool are_finite(const float *values, int64_t count) {
+    uint32_t carries = 0;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        carries |= (bits & 0x7f800000) + 0x00800000;
+    }
+    return carries >> 31 == 0;
+}
+
 // Zero times an infinite weight is NaN, and a bias of -0 would keep its sign.
 void pf_dense_inspect(pf_sublayer *layer) {
     const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
@@ -38,22 +49,14 @@ void pf_dense_inspect(pf_sublayer *layer) {
         layer->joined_phases != 1 || layer->group_inputs < LEAST_DEPTH || kernel->dot ||
         kernel_for(layer, whole_panels(layer)) == NULL)
         return;
-    const uint32_t exponent = 0x7f800000;
-    const int64_t count = pf_dense_panel_size(layer) / PF_WORD_SIZE;
-    uint32_t is_odd = 0;
+    bool may = true;
     for (int64_t panel = 0; panel < whole_panels(layer); panel++) {
-        const char *words = pf_dense_panel_weights(layer, panel);
-        // Panels are whole vectors, and a short loop of fixed length is one that compilers
-        // vectorise.
-        for (int64_t i = 0; i < count; i += 8) {
-            uint32_t bits[8];
-            memcpy(bits, words + i * PF_WORD_SIZE, sizeof bits);
-            for (int j = 0; j < 8; j++)
-                is_odd |= ((bits[j] & exponent) == exponent) |
-                          ((i < kernel->width) & (bits[j] == 0x80000000));
-        }
+        const float *words = (const float *)pf_dense_panel_weights(layer, panel);
+        may &= are_finite(words, pf_dense_panel_size(layer) / PF_WORD_SIZE);
+        for (int lane = 0; lane < kernel->width; lane++)
+            may &= words[lane] != 0 || !signbit(words[lane]);
     }
-    layer->may_skip_zeros = !is_odd;
+    layer->may_skip_zeros = may;
 }
 
 typedef struct {
