@@ -231,6 +231,7 @@ padfuse_libraries = both_libraries(
   'methods/winograd/run.c',
   'methods/winograd/scheme.c',
   'network/arena.c',
+  'network/capacity.c',
   'network/chain.c',
   'network/chain_cost.c',
   'network/chains.c',

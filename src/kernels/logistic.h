@@ -76,12 +76,15 @@ PF_NOINLINE void flush(queue *q, size_t count) {
         q->from[count] = q->from[count - 1];
         q->to[count] = q->to[count - 1];
     }
-    if (q->is_gated)
+    if (q->is_gated) {
         PF_ROLLED
-    for (size_t i = 0; i < count; i += LOGISTIC_VECTORS)
-        store_logistic(q->from + i, q->to + i, true);
-    else PF_ROLLED for (size_t i = 0; i < count; i += LOGISTIC_VECTORS)
-        store_logistic(q->from + i, q->to + i, false);
+        for (size_t i = 0; i < count; i += LOGISTIC_VECTORS)
+            store_logistic(q->from + i, q->to + i, true);
+    } else {
+        PF_ROLLED
+        for (size_t i = 0; i < count; i += LOGISTIC_VECTORS)
+            store_logistic(q->from + i, q->to + i, false);
+    }
 }
 
 // A whole number of LOGISTIC_VECTORS.

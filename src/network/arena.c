@@ -1,5 +1,6 @@
 // Gives every root its place. Whole tensors take turns in slots of the arena, and each step lays
 // out its own bands and workspace in a worker's part.
+#include "network/capacity.h"
 #include "network/chain.h"
 #include "network/ops/layer.h"
 

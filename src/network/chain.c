@@ -1,76 +1,17 @@
 #include "network/chain.h"
 
-// The capacities come from one schedule that is known to work. When the result has reached the
-// share t of its H rows, each stage has made t H + lead of its own, rounded up to its grain. Taking
-// turns greedily is never behind that, so it cannot get stuck.
-static void pass_lead_on(const pf_stage *stage, int which, pf_lead *leads) {
-    const pf_stage *input = pf_input_of(stage, which);
-    const pf_reach *reach = pf_reach_into(stage, which);
-    const double rows = (double)pf_rows_of(stage);
-    const double ratio = (double)pf_rows_of(input) / rows;
-    // Pads and crops move the windows away from the same share of the input, by up to this.
-    const double drift = reach->scale * rows - (double)pf_rows_of(input);
-    const double ahead = fmax(reach->last + 1 - reach->scale + fmax(drift, 0), 1);
-    const double behind = fmin(reach->first - 1 + fmin(drift, 0), -1);
-    const double lead = leads[stage - stage->all].lead;
-    pf_lead *root = &leads[input->storage];
-    leads[stage->inputs[which]].lead =
-        fmax(leads[stage->inputs[which]].lead, (lead + (double)stage->grain) * ratio + ahead);
-    root->lowest = fmin(root->lowest, lead * ratio + behind);
-}
-
-void pf_size_bands(pf_stage *stages, const pf_step *step, pf_lead *leads) {
-    const double share = (double)step->band_rows / (double)pf_rows_of(&stages[step->last]);
-    bool wraps = false;
-    for (int32_t i = step->first; i <= step->last; i++) {
-        leads[i] = leads[stages[i].storage] = (pf_lead){-INFINITY, -INFINITY, INFINITY};
-        wraps |= pf_takes_part(&stages[i]) && stages[i].reach.wraps;
-    }
-    leads[step->last].lead = 0;
-    for (int32_t i = step->last; i >= step->first; i--) {
-        pf_stage *stage = &stages[i];
-        if (!pf_takes_part(stage))
-            continue;
-        // Only the stages that read no band are paced. The others take all that is ready.
-        stage->pace =
-            pf_round_up((int64_t)ceil(share * (double)pf_rows_of(stage) - 1e-6), stage->grain);
-        stage->pace = pf_max(stage->pace, stage->grain);
-        for (int j = 0; j < stage->input_count; j++)
-            if (pf_is_in_band(pf_input_of(stage, j))) {
-                stage->pace = PF_HUGE;
-                pass_lead_on(stage, j, leads);
-            }
-        pf_lead *root = &leads[stage->storage];
-        root->highest = fmax(root->highest, leads[i].lead + (double)stage->grain);
-        root->lowest = fmin(root->lowest, leads[i].lead);
-    }
-    for (int32_t i = step->first; i < step->last; i++) {
-        if (!pf_is_in_band(&stages[i]))
-            continue;
-        const pf_lead *root = &leads[stages[i].storage];
-        const double rows = (double)pf_rows_of(&stages[i]);
-        const double capacity = ceil(share * rows + root->highest - root->lowest) + 1;
-        stages[stages[i].storage].capacity = (int64_t)fmin(capacity, wraps ? 0x1p40 : rows);
-    }
-}
-
 static size_t channel_offset(const pf_stage *stage) {
     return (size_t)(stage->network->ops[stage - stage->all].first_channel *
                     pf_element_size(stage->tensor.type));
 }
 
-static pf_address address_of_port(const pf_worker *worker, int32_t port) {
-    const int32_t inputs = (int32_t)worker->plan->info.input_count;
-    return (pf_address)(port < inputs ? worker->buffers->inputs[port]
-                                      : worker->buffers->outputs[port - inputs]);
-}
-
 // An input that has one image gives it to every image of the batch.
 static pf_address address_of_image(const pf_worker *worker, const pf_stage *tensor, int64_t image) {
     const pf_stage *root = &tensor->all[tensor->storage];
-    const pf_address first = root->place == PADFUSE_PLACE_CALLER
-                                 ? address_of_port(worker, root->port)
-                                 : (pf_address)worker->arena + root->offset;
+    const pf_address first =
+        root->place == PADFUSE_PLACE_CALLER
+            ? pf_address_of_port(worker->plan, worker->buffers, (size_t)root->port)
+            : (pf_address)worker->arena + root->offset;
     return first + channel_offset(tensor) +
            (tensor->size[PF_BATCH] > 1 ? (size_t)image * tensor->stride[PF_BATCH] : 0);
 }
@@ -81,8 +22,9 @@ void pf_locate_operands(const pf_worker *worker, const pf_stage *stage, int64_t 
     for (int i = 0; i < stage->input_count; i++)
         band->inputs[i] = address_of_image(worker, pf_input_of(stage, i), image);
     if (stage->op->kind == &pf_input_kind)
-        band->inputs[0] = address_of_port(worker, stage->op->port) +
-                          (size_t)(image * pf_pixels_of_image(stage)) * pf_pixel_size(stage);
+        band->inputs[0] =
+            pf_address_of_port(worker->plan, worker->buffers, (size_t)stage->op->port) +
+            (size_t)(image * pf_pixels_of_image(stage)) * pf_pixel_size(stage);
 }
 
 typedef struct {

@@ -23,15 +23,12 @@ typedef struct {
     int64_t needed;
 } pf_cursor;
 
-// How far ahead of the chain's result a stage may have to run, in its own rows.
-typedef struct {
-    double lead;
-    double highest,
-        lowest; // of a root: the same for all its tensors, and for the rows that they keep
-} pf_lead;
-
-// Sets each stage's pace and each band's capacity. `leads` has room for every stage of the plan.
-void pf_size_bands(pf_stage *stages, const pf_step *step, pf_lead *leads);
+// The ports are the caller's inputs, and then its outputs.
+static inline pf_address pf_address_of_port(const padfuse_network_plan *plan,
+                                            const padfuse_network_buffers *buffers, size_t port) {
+    const size_t inputs = plan->info.input_count;
+    return (pf_address)(port < inputs ? buffers->inputs[port] : buffers->outputs[port - inputs]);
+}
 
 // Sets the addresses of one image, for the tensors that are whole.
 void pf_locate_operands(const pf_worker *worker, const pf_stage *stage, int64_t image,

@@ -114,10 +114,6 @@ bool pf_fold_activation(pf_draft *draft, int32_t host, const pf_epilogue *activa
     return true;
 }
 
-static bool is_one(pf_constant constant) {
-    return constant.count == 1 && constant.values[0] == 1;
-}
-
 // Makes `first` the map that does it and then `second`, unless a value of that is not finite.
 static padfuse_status compose(pf_draft *draft, pf_affine *first, pf_affine second,
                               bool *is_folded) {
@@ -164,7 +160,7 @@ static padfuse_status has_plain_weights(const pf_draft *draft, const pf_layer_pa
 static padfuse_status fold_into_weights(pf_draft *draft, pf_layer_parameters *layer, pf_affine map,
                                         bool *is_folded) {
     bool must_keep = layer->shares_weights;
-    if (!must_keep && !is_one(map.scale))
+    if (!must_keep && !pf_is_one(map.scale))
         PF_TRY(has_plain_weights(draft, layer, &must_keep));
     if (must_keep)
         return pf_ok();
@@ -192,7 +188,7 @@ padfuse_status pf_fold_affine(pf_draft *draft, int32_t host, pf_affine map, bool
         return compose(draft, &ops[ops[ops[host].inputs[1]].inputs[0]].norm->affine, map,
                        is_folded);
     // Otherwise (x - 3) / 10 would not be exactly 0 at 3.
-    if (!own->is_norm && !is_one(map.scale))
+    if (!own->is_norm && !pf_is_one(map.scale))
         return pf_ok();
     pf_affine composed = {own->constants[0], own->constants[1]};
     PF_TRY(compose(draft, &composed, map, is_folded));

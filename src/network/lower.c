@@ -49,7 +49,7 @@ static pf_op *append_elementwise(lowering *l, pf_arithmetic arithmetic, int32_t 
 
 static void append_slice(lowering *l, int32_t whole, int64_t first_channel) {
     l->result = whole;
-    pf_op *op = append(l, &pf_slice_kind, 1);
+    pf_op *op = append(l, &pf_view_kind, 1);
     op->root = whole;
     op->first_channel = first_channel;
 }
@@ -266,7 +266,7 @@ static padfuse_status copy_part(lowering *l, int32_t *part) {
 static padfuse_status lower_concat(lowering *l) {
     pf_op *ops = l->network->ops;
     const int32_t count = (int32_t)l->node->input_count;
-    int32_t *parts = append(l, &pf_concat_kind, count)->inputs;
+    int32_t *parts = append(l, &pf_view_kind, count)->inputs;
     const int32_t whole = l->result;
     for (int32_t i = 0; i < count; i++)
         parts[i] = l->network->node_ops[l->node->inputs[i]];

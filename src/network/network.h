@@ -21,6 +21,10 @@ typedef struct {
     int64_t count; // one for all channels, or one for each
 } pf_constant;
 
+static inline bool pf_is_one(pf_constant constant) {
+    return constant.count == 1 && constant.values[0] == 1;
+}
+
 static inline float pf_constant_at(pf_constant constant, int64_t channel) {
     return constant.values[constant.count == 1 ? 0 : channel];
 }

@@ -141,7 +141,7 @@ static padfuse_status weights_to_pack(const pf_layer_parameters *layer, pf_heap 
     pf_weights given;
     PF_TRY(pf_weights_read(desc, weights, &given));
     const int64_t count = pf_weight_count(desc);
-    const bool is_scaled = layer->affine.scale.count > 1 || layer->affine.scale.values[0] != 1;
+    const bool is_scaled = !pf_is_one(layer->affine.scale);
     float *bias = pf_heap_take_unset(copies, pf_size_add(desc->out_channels, is_scaled ? count : 0),
                                      sizeof(float));
     if (bias == NULL)

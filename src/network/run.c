@@ -9,10 +9,7 @@ typedef struct {
 
 static extent extent_of_port(const padfuse_network_plan *plan,
                              const padfuse_network_buffers *buffers, size_t port) {
-    const size_t inputs = plan->info.input_count;
-    return (extent){
-        (pf_address)(port < inputs ? buffers->inputs[port] : buffers->outputs[port - inputs]),
-        plan->port_sizes[port]};
+    return (extent){pf_address_of_port(plan, buffers, port), plan->port_sizes[port]};
 }
 
 static bool overlap(extent a, extent b) {

@@ -74,8 +74,8 @@ typedef struct pf_op_kind {
     void (*run)(const pf_stage *stage, const pf_band *band);
 } pf_op_kind;
 
-extern const pf_op_kind pf_input_kind, pf_output_kind, pf_concat_kind, pf_slice_kind, pf_layer_kind,
-    pf_pad_kind, pf_elementwise_kind, pf_moments_kind, pf_statistics_kind, pf_resize_kind,
+extern const pf_op_kind pf_input_kind, pf_output_kind, pf_view_kind, pf_layer_kind, pf_pad_kind,
+    pf_elementwise_kind, pf_moments_kind, pf_statistics_kind, pf_resize_kind,
     pf_depth_to_space_kind;
 
 static inline const pf_stage *pf_input_of(const pf_stage *stage, int index) {

@@ -16,5 +16,4 @@ static double cycles(const pf_stage *stage) {
     return 0;
 }
 
-const pf_op_kind pf_concat_kind = {"", shape, cycles, NULL, NULL};
-const pf_op_kind pf_slice_kind = {"", shape, cycles, NULL, NULL};
+const pf_op_kind pf_view_kind = {"", shape, cycles, NULL, NULL};
