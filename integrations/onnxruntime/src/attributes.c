@@ -6,22 +6,6 @@ static const OrtOpAttr *find_attribute(const graph_node *node, const char *name)
                                                                                    : NULL;
 }
 
-static bool read_number(const graph_node *node, const char *name, OrtOpAttrType type, void *number,
-                        size_t size) {
-    const OrtOpAttr *attribute = find_attribute(node, name);
-    return attribute != NULL && succeeded(ort->ReadOpAttr(attribute, type, number, size, &size));
-}
-
-int64_t int_attribute(const graph_node *node, const char *name, int64_t absent) {
-    int64_t number = 0;
-    return read_number(node, name, ORT_OP_ATTR_INT, &number, sizeof number) ? number : absent;
-}
-
-float float_attribute(const graph_node *node, const char *name, float absent) {
-    float number = 0;
-    return read_number(node, name, ORT_OP_ATTR_FLOAT, &number, sizeof number) ? number : absent;
-}
-
 static int read_list(const graph_node *node, const char *name, OrtOpAttrType type, void *list,
                      int capacity, size_t item_size) {
     const OrtOpAttr *attribute = find_attribute(node, name);
@@ -30,6 +14,17 @@ static int read_list(const graph_node *node, const char *name, OrtOpAttrType typ
         !succeeded(ort->ReadOpAttr(attribute, type, list, capacity * item_size, &size)))
         return capacity + 1;
     return (int)(size / item_size);
+}
+
+int64_t int_attribute(const graph_node *node, const char *name, int64_t absent) {
+    int64_t number = 0;
+    return read_list(node, name, ORT_OP_ATTR_INT, &number, 1, sizeof number) == 1 ? number : absent;
+}
+
+float float_attribute(const graph_node *node, const char *name, float absent) {
+    float number = 0;
+    return read_list(node, name, ORT_OP_ATTR_FLOAT, &number, 1, sizeof number) == 1 ? number
+                                                                                    : absent;
 }
 
 int ints_attribute(const graph_node *node, const char *name, int64_t *list, int capacity) {
@@ -87,24 +82,25 @@ bool constant_float(const graph *g, int value, float *number) {
     return true;
 }
 
-bool constant_ints(const graph *g, int value, int64_t *list, int capacity, int *count) {
+bool constant_vector(const graph *g, int value, int64_t length, tensor_view *floats) {
+    return constant_floats(g, value, floats) && floats->dim_count == 1 && floats->dims[0] == length;
+}
+
+int constant_ints(const graph *g, int value, int64_t *list, int capacity) {
     tensor_view ints;
     if (!read_constant(g, value, &ints) || ints.count > (size_t)capacity)
-        return false;
+        return capacity + 1;
     const bool wide = ints.type == ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64;
     if (!wide && ints.type != ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32)
-        return false;
-    *count = (int)ints.count;
-    for (int i = 0; i < *count; i++)
+        return capacity + 1;
+    for (size_t i = 0; i < ints.count; i++)
         list[i] = wide ? ((const int64_t *)ints.data)[i] : ((const int32_t *)ints.data)[i];
-    return true;
+    return (int)ints.count;
 }
 
 int ints_attribute_or_input(const graph *g, const graph_node *node, const char *name, int position,
                             int64_t *list, int capacity) {
-    int count = 0;
-    if (node_input(node, position) == NONE)
-        return ints_attribute(node, name, list, capacity);
-    return constant_ints(g, node_input(node, position), list, capacity, &count) ? count
-                                                                                : capacity + 1;
+    const int value = node_input(node, position);
+    return value == NONE ? ints_attribute(node, name, list, capacity)
+                         : constant_ints(g, value, list, capacity);
 }

@@ -31,6 +31,8 @@ bool view_tensor(const OrtValue *source, tensor_view *view);
 bool read_constant(const graph *g, int value, tensor_view *view);
 bool constant_floats(const graph *g, int value, tensor_view *floats);
 bool constant_float(const graph *g, int value, float *number);
-bool constant_ints(const graph *g, int value, int64_t *list, int capacity, int *count);
+bool constant_vector(const graph *g, int value, int64_t length, tensor_view *floats);
+// Returns the count of integers, or more than `capacity` if they were not stored.
+int constant_ints(const graph *g, int value, int64_t *list, int capacity);
 
 #endif

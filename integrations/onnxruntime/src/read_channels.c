@@ -59,15 +59,11 @@ static int64_t clamp_index(int64_t index, int64_t count) {
 }
 
 const char *read_slice(reader *r) {
-    const graph *g = r->graph;
     int64_t start = 0;
     int64_t end = 0;
     int64_t dim = BATCH_DIM;
-    int64_t stride = 1;
-    if (ints_attribute_or_input(g, r->node, "starts", 1, &start, 1) != 1 ||
-        ints_attribute_or_input(g, r->node, "ends", 2, &end, 1) != 1 ||
-        ints_attribute_or_input(g, r->node, "axes", 3, &dim, 1) != 1 ||
-        ints_attribute_or_input(g, r->node, "steps", 4, &stride, 1) > 1 || stride != 1 ||
+    if (!read_slice_range(r->graph, r->node, &start, &end) ||
+        ints_attribute_or_input(r->graph, r->node, "axes", 3, &dim, 1) != 1 ||
         from_start(dim, r->input) != CHANNEL_DIM)
         return "it does not take a constant range of channels";
     start = clamp_index(start, r->input->shape.channels);

@@ -1,35 +1,24 @@
 // Reads Pad, in its attribute form and its input form.
 #include "reader.h"
 
-enum { TAKES_INPUTS_SINCE = 11 };
-
-// Fills `pads` with the pads before every dimension and then those after.
-static const char *read_pad_list(const graph *g, const graph_node *node, int dim_count,
-                                 int64_t *pads) {
-    static const char malformed[] = "its pads do not suit its rank";
-    if (node->version < TAKES_INPUTS_SINCE)
-        return ints_attribute(node, "pads", pads, 2 * dim_count) == 2 * dim_count ? NULL
-                                                                                  : malformed;
-    int64_t given[2 * MAX_DIMS];
+// Fills in the pads of each dimension that the node lists.
+static bool read_pads(const reader *r, int64_t *before, int64_t *after) {
+    const int dim_count = FIRST_AXIS_DIM + r->input->rank;
     int64_t dims[MAX_DIMS] = {0, 1, 2, 3, 4};
-    int given_count = 0;
-    int count = dim_count;
-    if (!constant_ints(g, node_input(node, 1), given, 2 * MAX_DIMS, &given_count) ||
-        (node_input(node, 3) != NONE &&
-         !constant_ints(g, node_input(node, 3), dims, MAX_DIMS, &count)))
-        return "its pads or axes are not constant";
-    if (given_count != 2 * count)
-        return malformed;
-    bool seen[MAX_DIMS] = {false};
-    for (int i = 0; i < count; i++) {
-        const int64_t dim = dims[i] < 0 ? dims[i] + dim_count : dims[i];
-        if (dim < 0 || dim >= dim_count || seen[dim])
-            return malformed;
-        seen[dim] = true;
-        pads[dim] = given[i];
-        pads[dim_count + dim] = given[count + i];
+    const int axes = node_input(r->node, 3);
+    const int count = axes == NONE ? dim_count : constant_ints(r->graph, axes, dims, dim_count);
+    int64_t pads[2 * MAX_DIMS];
+    int entries[MAX_DIMS];
+    if (count > dim_count || !find_entries(r->input, dims, count, entries) ||
+        ints_attribute_or_input(r->graph, r->node, "pads", 1, pads, 2 * count) != 2 * count)
+        return false;
+    for (int dim = 0; dim < dim_count; dim++) {
+        if (entries[dim] != NONE) {
+            before[dim] = pads[entries[dim]];
+            after[dim] = pads[count + entries[dim]];
+        }
     }
-    return NULL;
+    return true;
 }
 
 static const char *read_border(const graph *g, const graph_node *node, int rank,
@@ -69,9 +58,10 @@ static const char *check_axis(padfuse_border border, int64_t before, int64_t aft
 const char *read_pad(reader *r) {
     const int rank = r->input->rank;
     padfuse_node *pad = &emit(r, PADFUSE_NODE_PAD, r->node->operands[0])->node;
-    int64_t before[2 * MAX_DIMS] = {0};
-    const int64_t *after = before + FIRST_AXIS_DIM + rank;
-    REQUIRE(read_pad_list(r->graph, r->node, FIRST_AXIS_DIM + rank, before));
+    int64_t before[MAX_DIMS] = {0};
+    int64_t after[MAX_DIMS] = {0};
+    if (!read_pads(r, before, after))
+        return "its pads or axes are not constants that suit its rank";
     REQUIRE(read_border(r->graph, r->node, rank, pad));
     if (before[BATCH_DIM] != 0 || after[BATCH_DIM] != 0)
         return "it pads the batch";

@@ -48,25 +48,22 @@ static bool evaluate_pick(reader *r, const graph_node *node, size_list *list) {
     size_list from = {0};
     int64_t start = 0;
     int64_t end = 0;
-    int64_t stride = 1;
-    if (!evaluate(r, node->operands[0], &from) ||
-        ints_attribute_or_input(r->graph, node, "starts", 1, &start, 1) != 1)
+    if (!evaluate(r, node->operands[0], &from))
         return false;
-    if (node_is(node, "Gather"))
-        return start < MAX_DIMS &&
-               append_range(list, &from, start, start == -1 ? MAX_DIMS : start + 1);
-    return ints_attribute_or_input(r->graph, node, "ends", 2, &end, 1) == 1 &&
-           ints_attribute_or_input(r->graph, node, "steps", 4, &stride, 1) <= 1 && stride == 1 &&
-           append_range(list, &from, start, end);
+    if (node_is(node, "Slice"))
+        return read_slice_range(r->graph, node, &start, &end) &&
+               append_range(list, &from, start, end);
+    return constant_ints(r->graph, node_input(node, 1), &start, 1) == 1 && start < MAX_DIMS &&
+           append_range(list, &from, start, start == -1 ? MAX_DIMS : start + 1);
 }
 
 // Follows the arithmetic by which exporters take sizes from tensors. Each node becomes a part,
 // and MAX_PARTS thus bounds the recursion.
 static bool evaluate(reader *r, int value, size_list *list) {
     int64_t numbers[MAX_DIMS];
-    int count = 0;
+    const int count = constant_ints(r->graph, value, numbers, MAX_DIMS);
     bool known = true;
-    if (constant_ints(r->graph, value, numbers, MAX_DIMS, &count)) {
+    if (count <= MAX_DIMS) {
         for (int i = 0; i < count; i++)
             known = known && append(list, NONE, numbers[i]);
         return known;
@@ -88,21 +85,13 @@ static bool evaluate(reader *r, int value, size_list *list) {
 }
 
 // Finds which entry of the scales or sizes belongs to each dimension, or NONE.
-static bool find_entries(const reader *r, int count, int *entries) {
+static bool read_entries(const reader *r, size_t count, int *entries) {
     const int dim_count = FIRST_AXIS_DIM + r->input->rank;
     int64_t dims[MAX_DIMS] = {0, 1, 2, 3, 4};
     const int listed = ints_attribute(r->node, "axes", dims, dim_count);
-    if (count > dim_count || count != (listed == 0 ? dim_count : listed))
-        return false;
-    for (int dim = 0; dim < MAX_DIMS; dim++)
-        entries[dim] = NONE;
-    for (int i = 0; i < count; i++) {
-        const int64_t dim = from_start(dims[i], r->input);
-        if (dim < 0 || dim >= dim_count || entries[dim] != NONE)
-            return false;
-        entries[dim] = i;
-    }
-    return true;
+    const int wanted = listed == 0 ? dim_count : listed;
+    return listed <= dim_count && count == (size_t)wanted &&
+           find_entries(r->input, dims, wanted, entries);
 }
 
 static bool keeps_dim(const reader *r, const size_list *sizes, int entry, int dim) {
@@ -125,7 +114,7 @@ static const char *read_sizes(reader *r, padfuse_node *resize) {
     int entries[MAX_DIMS];
     if (choice_attribute(r->node, "keep_aspect_ratio_policy", policies, 1) == NONE)
         return "it keeps the aspect ratio";
-    if (!evaluate(r, node_input(r->node, 3), &sizes) || !find_entries(r, sizes.count, entries))
+    if (!evaluate(r, node_input(r->node, 3), &sizes) || !read_entries(r, sizes.count, entries))
         return unknown;
     for (int dim = 0; dim < FIRST_AXIS_DIM; dim++)
         if (!keeps_dim(r, &sizes, entries[dim], dim))
@@ -143,10 +132,10 @@ static const char *read_sizes(reader *r, padfuse_node *resize) {
     return resize->other == NONE ? NULL : use_tensor(r, (int)resize->other);
 }
 
-static const char *read_scales(const reader *r, const float *scales, int count,
+static const char *read_scales(const reader *r, const float *scales, size_t count,
                                padfuse_node *resize) {
     int entries[MAX_DIMS];
-    if (!find_entries(r, count, entries))
+    if (!read_entries(r, count, entries))
         return "its scales do not suit its rank";
     for (int dim = 0; dim < FIRST_AXIS_DIM; dim++)
         if (entries[dim] != NONE && scales[entries[dim]] != 1)
@@ -210,9 +199,7 @@ const char *read_resize(reader *r) {
                           .count = floats_attribute(r->node, "scales", attribute, MAX_DIMS)};
     if (given != NONE && !constant_floats(r->graph, given, &scales))
         return "its scales are not constant";
-    if (scales.count > MAX_DIMS)
-        return "its scales do not suit its rank";
-    REQUIRE(scales.count > 0 ? read_scales(r, scales.data, (int)scales.count, resize)
+    REQUIRE(scales.count > 0 ? read_scales(r, scales.data, scales.count, resize)
                              : read_sizes(r, resize));
     return read_modes(r, resize);
 }

@@ -28,8 +28,7 @@ const char *read_norm(reader *r) {
     for (int field = FIELD_SCALE; field <= last; field++) {
         op->constants[field] = node_input(node, 1 + field - FIELD_SCALE);
         tensor_view floats;
-        if (!constant_floats(r->graph, op->constants[field], &floats) || floats.dim_count != 1 ||
-            floats.dims[0] != r->input->shape.channels)
+        if (!constant_vector(r->graph, op->constants[field], r->input->shape.channels, &floats))
             return "its parameters are not constants for each channel";
     }
     return NULL;
@@ -37,7 +36,7 @@ const char *read_norm(reader *r) {
 
 static bool is_filled_with(const graph *g, int value, int64_t count, float number) {
     tensor_view floats;
-    if (!constant_floats(g, value, &floats) || floats.dim_count != 1 || floats.dims[0] != count)
+    if (!constant_vector(g, value, count, &floats))
         return false;
     for (size_t i = 0; i < floats.count; i++)
         if (((const float *)floats.data)[i] != number)
@@ -72,9 +71,8 @@ static bool restores_shape(reader *r, int x) {
     }
     const tensor *input = &r->translation->tensors[x];
     int64_t dims[MAX_DIMS];
-    int count = 0;
-    return constant_ints(r->graph, shape, dims, MAX_DIMS, &count) && input->is_fixed &&
-           count == FIRST_AXIS_DIM + input->rank && dims[CHANNEL_DIM] == input->shape.channels &&
+    return constant_ints(r->graph, shape, dims, MAX_DIMS) == FIRST_AXIS_DIM + input->rank &&
+           input->is_fixed && dims[CHANNEL_DIM] == input->shape.channels &&
            (dims[BATCH_DIM] == -1 || keeps_batch(r, r->node, x, dims[BATCH_DIM])) &&
            memcmp(dims + FIRST_AXIS_DIM, input->shape.size, input->rank * sizeof *dims) == 0;
 }
@@ -86,9 +84,7 @@ const char *read_spelt_group_norm(reader *r) {
     const graph_node *norm = take_part(r, r->node->operands[0], "InstanceNormalization");
     const graph_node *grouping = norm != NULL ? take_part(r, norm->operands[0], "Reshape") : NULL;
     int64_t dims[3];
-    int count = 0;
-    if (grouping == NULL || !constant_ints(r->graph, node_input(grouping, 1), dims, 3, &count) ||
-        count != 3)
+    if (grouping == NULL || constant_ints(r->graph, node_input(grouping, 1), dims, 3) != 3)
         return other_use;
     const int x = grouping->operands[0];
     REQUIRE(use_tensor(r, x));
@@ -109,15 +105,12 @@ const char *read_mean(reader *r) {
         return NULL;
     const int rank = r->input->rank;
     int64_t dims[PADFUSE_MAX_RANK];
-    bool spatial = ints_attribute_or_input(r->graph, r->node, "axes", 1, dims, rank) == rank;
-    bool seen[MAX_DIMS] = {false};
-    for (int i = 0; i < rank && spatial; i++) {
-        const int64_t dim = from_start(dims[i], r->input);
-        spatial = dim >= FIRST_AXIS_DIM && dim < FIRST_AXIS_DIM + rank && !seen[dim];
-        if (spatial)
-            seen[dim] = true;
-    }
+    int entries[MAX_DIMS];
+    if (ints_attribute_or_input(r->graph, r->node, "axes", 1, dims, rank) != rank ||
+        !find_entries(r->input, dims, rank, entries) || entries[BATCH_DIM] != NONE ||
+        entries[CHANNEL_DIM] != NONE)
+        return "it does not average just the spatial axes";
     if (int_attribute(r->node, "keepdims", 1) == 0)
         r->step->result_form = FORM_NO_AXES;
-    return spatial ? NULL : "it does not average just the spatial axes";
+    return NULL;
 }

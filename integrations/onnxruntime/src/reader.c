@@ -66,3 +66,22 @@ bool is_per_channel(const reader *r, int value, const tensor *x, size_t *count) 
     return floats.count == 1 || (floats.count == (size_t)x->shape.channels && channel_dim >= 0 &&
                                  floats.dims[channel_dim] == x->shape.channels);
 }
+
+bool find_entries(const tensor *x, const int64_t *dims, int count, int entries[MAX_DIMS]) {
+    for (int dim = 0; dim < MAX_DIMS; dim++)
+        entries[dim] = NONE;
+    for (int i = 0; i < count; i++) {
+        const int64_t dim = from_start(dims[i], x);
+        if (dim < 0 || dim >= FIRST_AXIS_DIM + x->rank || entries[dim] != NONE)
+            return false;
+        entries[dim] = i;
+    }
+    return true;
+}
+
+bool read_slice_range(const graph *g, const graph_node *slice, int64_t *start, int64_t *end) {
+    int64_t stride = 1;
+    return ints_attribute_or_input(g, slice, "starts", 1, start, 1) == 1 &&
+           ints_attribute_or_input(g, slice, "ends", 2, end, 1) == 1 &&
+           ints_attribute_or_input(g, slice, "steps", 4, &stride, 1) <= 1 && stride == 1;
+}

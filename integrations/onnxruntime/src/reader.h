@@ -45,6 +45,13 @@ static inline int64_t from_start(int64_t dim, const tensor *x) {
     return dim < 0 ? dim + FIRST_AXIS_DIM + x->rank : dim;
 }
 
+// Sets `entries` to where each of x's dimensions stands in `dims`, or NONE. Returns false if the
+// list repeats one, or names one that x lacks.
+bool find_entries(const tensor *x, const int64_t *dims, int count, int entries[MAX_DIMS]);
+
+// Whether a Slice has one constant range, with a step of 1.
+bool read_slice_range(const graph *g, const graph_node *slice, int64_t *start, int64_t *end);
+
 const char *read_convolution(reader *r);
 const char *read_fused_convolution(reader *r);
 const char *read_pool(reader *r);

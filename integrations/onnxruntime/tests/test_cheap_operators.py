@@ -221,6 +221,14 @@ def test_a_pad_of_channels(fill):
     check(g, g.conv(x, 15, 5))
 
 
+def test_axes_may_come_in_any_order_and_count_from_the_end():
+    g = Graph()
+    x = layer_output(g)
+    padded = g.node("Pad", x, g.integers(1, 2, 3, 0), "", g.integers(-1, 1))
+    resized = g.node("Resize", x, "", g.constant([2, 3]), axes=[3, 2])
+    check(g, padded, resized, g.node("ReduceMean", x, g.integers(-1, 2)))
+
+
 def test_identities():
     g = Graph()
     x = g.node("Identity", g.input(SHAPE))
@@ -245,6 +253,8 @@ def resize(g, x, *scales, **attributes):
         (lambda g, x: resize(g, x, 1, 1, 1.1, 1.1, mode="linear"), "keep the size"),
         (lambda g, x: g.node("Resize", x, "", "", g.integers(4, 12, 5, 6)), "the batch or"),
         (lambda g, x: g.node("ReduceMean", x, g.integers(1, 2)), "just the spatial axes"),
+        (lambda g, x: g.node("ReduceMean", x, g.integers(0, 2)), "just the spatial axes"),
+        (lambda g, x: g.node("ReduceMean", x, g.integers(3, -1)), "just the spatial axes"),
         (lambda g, x: g.node("ReduceMean", x, g.integers(3)), "just the spatial axes"),
         (lambda g, x: g.node("PRelu", x, g.weights(6)), "for each channel"),
         (lambda g, x: g.node("Pad", x, g.integers(*[0, 1, 0, 0] * 2), mode="edge"), "a constant"),
