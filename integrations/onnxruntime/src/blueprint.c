@@ -71,8 +71,8 @@ static void append_inputs(drawing *d, const step *s) {
     }
 }
 
-static int append_import(drawing *d, const step *s, const padfuse_node *node) {
-    tensor x = {node->rank, node->shape, .is_fixed = d->t->tensors[s->imported].is_fixed};
+static int append_import(drawing *d, const step *s) {
+    tensor x = s->import;
     if (!x.is_fixed)
         for (int axis = 0; axis < x.rank; axis++)
             x.shape.size[axis] = x.shape.size[axis] == 1 ? 1 : s->input.shape.size[axis];
@@ -104,7 +104,7 @@ static int append_operation(drawing *d, int n, const operation *op, int previous
     const step *s = &d->t->steps[n];
     blueprint *b = d->b;
     if (op->node.kind == PADFUSE_NODE_INPUT)
-        return append_import(d, s, &op->node);
+        return append_import(d, s);
     if (op->node.kind == PADFUSE_NODE_OUTPUT)
         return (int)find_node(d, op->node.input, previous);
 

@@ -102,7 +102,7 @@ static void cap_packing(claim *c, const int *members, int count, blueprint *b) {
 static OrtStatus *judge(claim *c, const int *members, int count, blueprint *b,
                         const char **refusal) {
     cap_packing(c, members, count, b);
-    const double cpu_cycles = cpu_model_cycles(&c->cpu, members, count, c->leaves);
+    const double cpu_cycles = cpu_model_cycles(&c->cpu, members, count);
     if (b->output_count == 0) {
         *refusal = "nothing uses its result";
         return NULL;
@@ -180,7 +180,7 @@ static OrtStatus *claim_all_regions(claim *c) {
     const int node_count = c->t->graph.node_count;
     TRY(check_steps(c));
     TRY(group_into_regions(c->t, c->leaves));
-    TRY(cpu_model_init(&c->cpu, c->t));
+    TRY(cpu_model_init(&c->cpu, c->t, c->leaves));
     sort_members(c);
     c->unjudged_weights = count_weights(c->t, c->members, c->starts[node_count]);
     for (int region = 0; region < node_count; region++)

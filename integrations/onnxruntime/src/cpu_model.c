@@ -48,8 +48,8 @@ static double cycles_to_copy(const tensor *x) {
     return to_start_a_node + 2 * cycles_to_access(x);
 }
 
-OrtStatus *cpu_model_init(cpu_model *m, const translation *t) {
-    *m = (cpu_model){t, cycles_of_a_multiply_add(),
+OrtStatus *cpu_model_init(cpu_model *m, const translation *t, const bool *leaves) {
+    *m = (cpu_model){t, leaves, cycles_of_a_multiply_add(),
                      .block = padfuse_isa_available(PADFUSE_ISA_AVX512) ? 16
                               : padfuse_isa_available(PADFUSE_ISA_AVX2) ? 8
                                                                         : 0,
@@ -87,7 +87,7 @@ static bool runs_blocked(const cpu_model *m, const step *s) {
         return desc->groups == 1 || is_depthwise(desc) ||
                (desc->in_channels / desc->groups % m->block == 0 &&
                 desc->out_channels / desc->groups % m->block == 0);
-    const padfuse_node_kind kind = s->operations[s->operation_count - 1].node.kind;
+    const padfuse_node_kind kind = last_operation(s)->node.kind;
     if (desc != NULL || node_is(&m->t->graph.nodes[s->whole], "GlobalAveragePool"))
         return s->input.shape.channels % m->block == 0 &&
                (desc == NULL || desc->kind == PADFUSE_MAXPOOL || desc->kind == PADFUSE_AVGPOOL);
@@ -188,18 +188,18 @@ static double cycles_at_inputs(const cpu_model *m, const step *s, bool blocked) 
 
 // The library's estimate also sends each inner tensor to memory and back, but a plan's bands keep
 // many in the cache. So half of that traffic is made up for here.
-static double cycles_of_traffic(const cpu_model *m, const step *s, const bool *leaves) {
+static double cycles_of_traffic(const cpu_model *m, const step *s) {
     double cycles = cycles_to_access(&s->result);
     for (int i = 0; i < s->input_count; i++) {
         const int value = s->inputs[i];
-        const bool is_inner = region_of_value(m->t, value) == s->region && !leaves[value];
+        const bool is_inner = region_of_value(m->t, value) == s->region && !m->leaves[value];
         cycles += cycles_to_access(&m->t->tensors[value]) * (is_inner ? 2 : 1);
     }
     return cycles;
 }
 
-static double cycles_of_step(const cpu_model *m, const step *s, bool blocked, const bool *leaves) {
-    const padfuse_node *last = &s->operations[s->operation_count - 1].node;
+static double cycles_of_step(const cpu_model *m, const step *s, bool blocked) {
+    const padfuse_node *last = &last_operation(s)->node;
     const padfuse_desc *desc = layer_of(s);
     const double elements = count_elements(&s->result);
     // An Identity is free, and so is a Transpose that a reorder can do on its way.
@@ -214,7 +214,7 @@ static double cycles_of_step(const cpu_model *m, const step *s, bool blocked, co
     const double work = desc == NULL           ? 0
                         : is_convolution(desc) ? cycles_of_convolution(m, s, blocked)
                                                : cycles_of_pool(m, s, blocked);
-    return to_start_a_node + cycles_of_traffic(m, s, leaves) + work + own;
+    return to_start_a_node + cycles_of_traffic(m, s) + work + own;
 }
 
 // The CPU provider turns a node between a DequantizeLinear and a QuantizeLinear into one of 8 bits.
@@ -223,14 +223,14 @@ static bool is_quantised(const graph *g, const step *s) {
     return producer != NONE && strcmp(g->nodes[producer].type, "DequantizeLinear") == 0;
 }
 
-double cpu_model_cycles(const cpu_model *m, const int *members, int count, const bool *leaves) {
+double cpu_model_cycles(const cpu_model *m, const int *members, int count) {
     double cycles = 0;
     for (int i = 0; i < count; i++) {
         const step *s = &m->t->steps[members[i]];
         const padfuse_desc *desc = layer_of(s);
         const bool blocked = runs_blocked(m, s);
         if (!is_quantised(&m->t->graph, s))
-            cycles += cycles_at_inputs(m, s, blocked) + cycles_of_step(m, s, blocked, leaves);
+            cycles += cycles_at_inputs(m, s, blocked) + cycles_of_step(m, s, blocked);
         const bool takes_activation =
             desc != NULL ? desc->kind == PADFUSE_CONV
                          : s->operations->node.kind == PADFUSE_NODE_ADD && is_fused(m, s, blocked);
@@ -240,7 +240,7 @@ double cpu_model_cycles(const cpu_model *m, const int *members, int count, const
             cpu_value *result = &m->values[op->result];
             result->is_blocked = blocked;
             result->takes_activation = takes_activation;
-            if (blocked && leaves[op->result])
+            if (blocked && m->leaves[op->result])
                 cycles += (result->meets_layer ? -1 : 1) * cycles_to_reorder(m, op->result);
         }
     }

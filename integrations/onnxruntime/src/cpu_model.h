@@ -13,15 +13,16 @@ typedef struct {
 
 typedef struct {
     const translation *t;
+    const bool *leaves;  // for each value, whether it is needed outside its region
     double multiply_add; // the cycles that each takes in a large matrix product
     int64_t block;       // the channels of a block, or 0 where there is no such layout
     cpu_value *values;
 } cpu_model;
 
 // Call it once the regions are final, and free `values` even if it fails.
-OrtStatus *cpu_model_init(cpu_model *m, const translation *t);
+OrtStatus *cpu_model_init(cpu_model *m, const translation *t, const bool *leaves);
 
 // The cycles that claiming the region takes from the CPU provider. Call it once for each region.
-double cpu_model_cycles(const cpu_model *m, const int *members, int count, const bool *leaves);
+double cpu_model_cycles(const cpu_model *m, const int *members, int count);
 
 #endif

@@ -28,12 +28,14 @@ const char *use_tensor(reader *r, int value) {
 const char *import_tensor(reader *r, int value, port_form form, int rank) {
     if (!r->graph->values[value].is_float)
         return not_float;
-    padfuse_node *input = &emit(r, PADFUSE_NODE_INPUT, NONE)->node;
-    input->rank = rank;
-    input->shape = declared_tensor(&r->graph->values[value], form, rank).shape;
-    r->step->imported = value;
-    r->step->import_form = form;
-    return input->shape.channels == 0 ? unknown_shape : NULL;
+    emit(r, PADFUSE_NODE_INPUT, NONE);
+    step *s = r->step;
+    s->imported = value;
+    s->import_form = form;
+    s->import = declared_tensor(&r->graph->values[value], form, rank);
+    s->import.is_fixed = r->translation->tensors[value].is_fixed;
+    s->import.is_planar = form == FORM_CHANNELS_LAST;
+    return s->import.shape.channels == 0 ? unknown_shape : NULL;
 }
 
 const graph_node *producer_of(const reader *r, int value, const char *type) {

@@ -1,6 +1,7 @@
 #include "run.h"
 
 #include "pages.h"
+#include "shapes.h"
 
 #include <stdlib.h>
 
@@ -22,13 +23,7 @@ static OrtStatus *bind_input(const OrtKernelContext *context, const port *input,
         view.dim_count != (size_t)input->dim_count)
         return failure(ORT_INVALID_ARGUMENT, "input '%s': must be float32 with %d dimensions",
                        input->name, input->dim_count);
-    int64_t dims[MAX_DIMS] = {1, 1, 1, 1, 1};
-    for (int dim = 0; dim < input->dim_count; dim++)
-        dims[FIRST_AXIS_DIM + input->rank - input->dim_count + dim] = view.dims[dim];
-    const bool last = input->form == FORM_CHANNELS_LAST;
-    *shape = (padfuse_shape){.batch = dims[BATCH_DIM],
-                             .channels = dims[last ? input->rank + 1 : CHANNEL_DIM]};
-    memcpy(shape->size, dims + (last ? 1 : FIRST_AXIS_DIM), input->rank * sizeof *dims);
+    *shape = shape_of_dims(view.dims, input->dim_count, input->form, input->rank);
     *data = view.data;
     return NULL;
 }

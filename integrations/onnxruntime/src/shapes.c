@@ -13,22 +13,28 @@ static bool is_size(int64_t dim) {
     return dim > 0 && dim <= PADFUSE_MAX_SIZE;
 }
 
+padfuse_shape shape_of_dims(const int64_t *given, int dim_count, port_form form, int rank) {
+    int64_t dims[MAX_DIMS] = {1, 1, 1, 1, 1};
+    for (int dim = 0; dim < dim_count; dim++)
+        dims[FIRST_AXIS_DIM + rank - dim_count + dim] = given[dim];
+    const bool last = form == FORM_CHANNELS_LAST;
+    padfuse_shape shape = {.batch = dims[BATCH_DIM],
+                           .channels = dims[last ? rank + 1 : CHANNEL_DIM]};
+    memcpy(shape.size, dims + (last ? 1 : FIRST_AXIS_DIM), rank * sizeof *dims);
+    return shape;
+}
+
 tensor declared_tensor(const graph_value *value, port_form form, int rank) {
     tensor x = guessed_tensor(rank);
-    const int missing = FIRST_AXIS_DIM + rank - value->dim_count;
-    if (value->dim_count == UNKNOWN || missing < 0)
+    if (value->dim_count == UNKNOWN || value->dim_count > FIRST_AXIS_DIM + rank)
         return x;
-    int64_t dims[MAX_DIMS] = {1, 1, 1, 1, 1};
-    memcpy(dims + missing, value->dims, value->dim_count * sizeof *dims);
-    const bool last = form == FORM_CHANNELS_LAST;
-    const int64_t *sizes = dims + (last ? 1 : FIRST_AXIS_DIM);
-    const int64_t channels = dims[last ? rank + 1 : CHANNEL_DIM];
-    x.shape.batch = is_size(dims[BATCH_DIM]) ? dims[BATCH_DIM] : 1;
-    x.shape.channels = is_size(channels) ? channels : 0;
+    const padfuse_shape declared = shape_of_dims(value->dims, value->dim_count, form, rank);
+    x.shape.batch = is_size(declared.batch) ? declared.batch : 1;
+    x.shape.channels = is_size(declared.channels) ? declared.channels : 0;
     x.is_fixed = true;
     for (int axis = 0; axis < rank; axis++) {
-        if (is_size(sizes[axis]))
-            x.shape.size[axis] = sizes[axis];
+        if (is_size(declared.size[axis]))
+            x.shape.size[axis] = declared.size[axis];
         else
             x.is_fixed = false;
     }
@@ -110,19 +116,12 @@ static void make_room(const operation *op, tensor *x) {
 }
 
 static tensor assumed_input(const translation *t, const step *s) {
-    const operation *last = &s->operations[s->operation_count - 1];
-    tensor imported = {0};
-    if (s->imported != NONE) {
-        const padfuse_node *input = &s->operations->node;
-        imported = (tensor){input->rank, input->shape, t->tensors[s->imported].is_fixed,
-                            .is_planar = s->import_form == FORM_CHANNELS_LAST};
-    }
     if (s->input_count == 0)
-        return imported;
+        return s->import;
     tensor x = t->tensors[s->inputs[0]];
     if (s->imported != NONE)
-        merge(&x, &imported, false);
-    const bool concatenates = last->node.kind == PADFUSE_NODE_CONCAT;
+        merge(&x, &s->import, false);
+    const bool concatenates = last_operation(s)->node.kind == PADFUSE_NODE_CONCAT;
     if (concatenates || is_arithmetic(s->operations->node.kind))
         for (int i = 1; i < s->input_count; i++)
             merge(&x, &t->tensors[s->inputs[i]], concatenates);

@@ -7,6 +7,9 @@
 
 #include "translation.h"
 
+// Reads an ONNX tensor's dimensions in this form. There may be no more than the rank has room for.
+padfuse_shape shape_of_dims(const int64_t *given, int dim_count, port_form form, int rank);
+
 // A tensor of a middling size, whose channels are unknown.
 tensor guessed_tensor(int rank);
 // The declared dimensions read in this form, with guesses for the rest.

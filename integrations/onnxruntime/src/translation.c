@@ -78,8 +78,8 @@ static const char *read_step(reader *r) {
     }
     REQUIRE(known->read(r));
     step *s = r->step;
-    if (node->output_count == 1 || !node_is(node, "Split"))
-        s->operations[s->operation_count - 1].result = node->outputs[0];
+    if (!node_is(node, "Split"))
+        last_operation(s)->result = node->outputs[0];
     REQUIRE(infer_step(r->translation, s));
     return r->translation->options->follow_onnx ? NULL : s->dispute;
 }

@@ -59,6 +59,7 @@ typedef struct {
     // A value that an INPUT operation reads in another form or rank, or NONE. It must come from
     // outside the region, just as a result that is not channels-first must leave it.
     int imported;
+    tensor import; // that value as the operation reads it
     port_form import_form, result_form;
 
     tensor input, result; // its first input as the costs assume it, and its last result
@@ -91,6 +92,10 @@ static inline void refuse(step *s, const char *reason) {
 static inline int region_of_value(const translation *t, int value) {
     const int producer = t->graph.values[value].producer;
     return producer == NONE ? NONE : t->steps[t->steps[producer].whole].region;
+}
+
+static inline operation *last_operation(const step *s) {
+    return &s->operations[s->operation_count - 1];
 }
 
 // The descriptor of a step that is a convolution or a pool, or NULL.
