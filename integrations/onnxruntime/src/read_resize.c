@@ -101,10 +101,7 @@ static bool keeps_dim(const reader *r, const size_list *sizes, int entry, int di
     const int64_t number = sizes->items[entry].number;
     if (sizes->items[entry].tensor != NONE)
         return sizes->items[entry].tensor == x && number == dim;
-    if (dim == CHANNEL_DIM)
-        return number == r->input->shape.channels;
-    return r->graph->values[x].dim_count > 0 && number > 0 &&
-           number == r->graph->values[x].dims[dim];
+    return dim == CHANNEL_DIM ? number == r->input->shape.channels : is_batch_of(r, x, number);
 }
 
 static const char *read_sizes(reader *r, padfuse_node *resize) {

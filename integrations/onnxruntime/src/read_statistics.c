@@ -47,11 +47,9 @@ static bool is_filled_with(const graph *g, int value, int64_t count, float numbe
 // In a Reshape's constant shape, 0 keeps a dimension. Another number is the batch only if the
 // model fixes that.
 static bool keeps_batch(const reader *r, const graph_node *reshape, int x, int64_t dim) {
-    const graph_value *declared = &r->graph->values[x];
     if (dim == 0)
         return int_attribute(reshape, "allowzero", 0) == 0;
-    return dim > 0 && declared->dim_count > 0 && declared->dims[BATCH_DIM] == dim &&
-           r->translation->tensors[x].is_fixed;
+    return is_batch_of(r, x, dim) && r->translation->tensors[x].is_fixed;
 }
 
 // A simplifier may have worked out the -1 that stands for a group's elements.

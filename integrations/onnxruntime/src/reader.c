@@ -34,6 +34,7 @@ const char *import_tensor(reader *r, int value, port_form form, int rank) {
     s->import_form = form;
     s->import = declared_tensor(&r->graph->values[value], form, rank);
     s->import.is_fixed = r->translation->tensors[value].is_fixed;
+    s->import.has_fixed_batch = r->translation->tensors[value].has_fixed_batch;
     s->import.is_planar = form == FORM_CHANNELS_LAST;
     return s->import.shape.channels == 0 ? unknown_shape : NULL;
 }
@@ -67,6 +68,12 @@ bool is_per_channel(const reader *r, int value, const tensor *x, size_t *count) 
     const int channel_dim = (int)floats.dim_count - x->rank - 1;
     return floats.count == 1 || (floats.count == (size_t)x->shape.channels && channel_dim >= 0 &&
                                  floats.dims[channel_dim] == x->shape.channels);
+}
+
+bool is_batch_of(const reader *r, int value, int64_t number) {
+    const graph_value *declared = &r->graph->values[value];
+    return r->translation->tensors[value].has_fixed_batch && declared->dim_count > 0 &&
+           number > 0 && number == declared->dims[BATCH_DIM];
 }
 
 bool find_entries(const tensor *x, const int64_t *dims, int count, int entries[MAX_DIMS]) {

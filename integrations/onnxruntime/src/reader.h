@@ -40,6 +40,9 @@ const graph_node *take_part(reader *r, int value, const char *type);
 // Whether broadcasting would give each channel of `x` one of the constant's numbers, and how many.
 bool is_per_channel(const reader *r, int value, const tensor *x, size_t *count);
 
+// Whether the number is the value's batch in every run.
+bool is_batch_of(const reader *r, int value, int64_t number);
+
 // A dimension that may count from the end, as one that counts from the start.
 static inline int64_t from_start(int64_t dim, const tensor *x) {
     return dim < 0 ? dim + FIRST_AXIS_DIM + x->rank : dim;

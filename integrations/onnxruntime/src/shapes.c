@@ -54,8 +54,10 @@ void infer_sources(translation *t) {
         const graph_value *v = &t->graph.values[value];
         t->tensors[value] = as_declared(v);
         // ONNX Runtime holds only the main graph's inputs to their declared shapes.
-        if (!v->is_constant && (t->graph.is_subgraph || v->dim_count == UNKNOWN))
-            t->tensors[value].is_fixed = false;
+        const bool holds = v->is_constant || (!t->graph.is_subgraph && v->dim_count != UNKNOWN);
+        t->tensors[value].is_fixed = t->tensors[value].is_fixed && holds;
+        t->tensors[value].has_fixed_batch =
+            holds && (v->dim_count == 0 || v->dims[BATCH_DIM] != UNKNOWN);
     }
 }
 
@@ -70,9 +72,14 @@ static void inherit_sizes(const graph_value *declared, const tensor *input, tens
 
 void infer_declared(translation *t, const graph_node *node) {
     bool has_fixed_operands = true;
-    for (int i = 0; i < node->operand_count; i++)
-        if (node->operands[i] != NONE && !t->tensors[node->operands[i]].is_fixed)
-            has_fixed_operands = false;
+    bool has_fixed_batch = true;
+    for (int i = 0; i < node->operand_count; i++) {
+        if (node->operands[i] == NONE)
+            continue;
+        const tensor *operand = &t->tensors[node->operands[i]];
+        has_fixed_operands = has_fixed_operands && operand->is_fixed;
+        has_fixed_batch = has_fixed_batch && operand->has_fixed_batch;
+    }
     const int input = node_input(node, 0);
     for (int i = 0; i < node->output_count; i++) {
         if (node->outputs[i] == NONE)
@@ -83,6 +90,7 @@ void infer_declared(translation *t, const graph_node *node) {
         if (input != NONE && t->tensors[input].rank == x->rank)
             inherit_sizes(declared, &t->tensors[input], x);
         x->is_fixed = x->is_fixed && has_fixed_operands;
+        x->has_fixed_batch = has_fixed_batch;
     }
 }
 
@@ -102,6 +110,7 @@ static void merge(tensor *sum, const tensor *x, bool concatenates) {
             *size = x->shape.size[axis];
     }
     sum->is_fixed = sum->is_fixed && x->is_fixed;
+    sum->has_fixed_batch = sum->has_fixed_batch && x->has_fixed_batch;
     sum->is_planar = sum->is_planar || x->is_planar;
 }
 

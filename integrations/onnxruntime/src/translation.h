@@ -7,10 +7,11 @@
 
 // What is known of a value. Sizes that the model leaves open are guessed, since costs need them.
 typedef struct {
-    int rank;            // 0 unless it is known to have 1 to 3 spatial axes
-    padfuse_shape shape; // the channels are 0 if they are unknown
-    bool is_fixed;       // every run has these sizes, though perhaps another batch
-    bool is_planar;      // a layer or a Transpose upstream shows that it is channels-first
+    int rank;             // 0 unless it is known to have 1 to 3 spatial axes
+    padfuse_shape shape;  // the channels are 0 if they are unknown
+    bool is_fixed;        // every run has these sizes, though perhaps another batch
+    bool has_fixed_batch; // no input upstream leaves its batch open, so a declared one holds
+    bool is_planar;       // a layer or a Transpose upstream shows that it is channels-first
 } tensor;
 
 // The fields of a node that point at a constant's elements.

@@ -4,7 +4,19 @@ from itertools import product
 
 import numpy as np
 import pytest
-from harness import CONTRIB, INFO, Graph, check, layer_count, refusals
+from harness import (
+    CONTRIB,
+    INFO,
+    Graph,
+    assert_close,
+    check,
+    cpu_session,
+    layer_count,
+    left_to_cpu,
+    plugin_session,
+    refusals,
+)
+from onnx import TensorProto, helper
 
 SHAPE = [2, 12, 5, 6]
 MAPPINGS = ["half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric"]
@@ -187,6 +199,26 @@ def test_a_resize_to_the_size_of_another_tensor(gathers):
     leading = g.node("Slice", g.node("Shape", x), g.integers(0), g.integers(2), g.integers(0))
     y = g.node("Resize", x, "", "", g.node("Concat", leading, sizes, axis=0), mode="linear")
     check(g, g.node("Add", y, skip), feeds=[g.feeds(n=2, h=7, w=4), g.feeds(n=1, h=2, w=9)])
+
+
+@pytest.mark.parametrize("batch", [1, "n"])
+@pytest.mark.parametrize("operator", ["Resize", "Reshape"])
+def test_a_declared_batch_is_trusted_only_behind_a_fixed_one(operator, batch):
+    """A model whose batch was made dynamic by hand still declares the old one inside."""
+    g = Graph(opset=17)
+    x = layer_output(g, [batch, 4, 5, 6])
+    if operator == "Resize":
+        y = g.node("Resize", x, "", "", g.integers(1, 4, 10, 12))
+    else:
+        y = g.node("Reshape", x, g.integers(1, 2, -1))
+        y = g.node("InstanceNormalization", y, g.constant([1, 1]), g.constant([0, 0]))
+        y = g.node("Reshape", y, g.node("Shape", x))
+    model = g.model(y)
+    model.graph.value_info.append(helper.make_tensor_value_info(x, TensorProto.FLOAT, [1, 4, 5, 6]))
+    session = plugin_session(model)
+    assert (operator in left_to_cpu(session)) == (batch == "n")
+    feeds = g.feeds(n=2)
+    assert_close(session.run(None, feeds), cpu_session(model).run(None, feeds))
 
 
 def test_splits():
