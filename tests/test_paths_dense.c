@@ -52,6 +52,19 @@ static void a_last_dense_panel_may_be_narrower(void **state) {
     }
 }
 
+static bool ends_along_the_depth(const pf_pass *pass) {
+    return ends_in_a_narrower_panel(pass) && pf_dense_variant_of(pass->layer).last->dot;
+}
+
+static void a_few_last_channels_have_their_vectors_along_the_depth(void **state) {
+    (void)state;
+    const hidden_path path = {.is_taken = ends_along_the_depth};
+    require_path(path, "conv in=1,5,7,203 out=49 kernel=1", PADFUSE_F32, VECTOR_SETS);
+    require_path(path, "conv in=1,9,14,67 out=49 kernel=2 stride=2 pad=1", PADFUSE_F32,
+                 VECTOR_SETS);
+    require_path(path, "conv in=1,5,7,2 out=49 kernel=1", PADFUSE_F32, 0);
+}
+
 enum { ROW_LENGTH = 7 };
 
 static bool joins_rows(const pf_pass *pass) {
@@ -107,6 +120,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(dense_tiles_prefetch_an_input_that_outgrows_the_caches),
         TEST(a_last_dense_panel_may_be_narrower),
+        TEST(a_few_last_channels_have_their_vectors_along_the_depth),
         TEST(the_rows_of_pointwise_layers_are_joined),
         TEST(the_phases_of_a_small_transposed_layer_take_turns),
         TEST(expected_instruction_sets_ran),

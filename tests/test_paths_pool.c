@@ -154,6 +154,22 @@ static void indices_of_minus_infinity_stay_inside(void **state) {
     clear_context();
 }
 
+static bool decimates(const pf_pass *pass) {
+    return strcmp(pass->name, "pool") == 0 && pf_pool_decimates(pass);
+}
+
+// The first row takes several lines of the buffer.
+static void thin_strided_pools_run_at_stride_1(void **state) {
+    (void)state;
+    const hidden_path path = {.is_taken = decimates, .needs_no_gaps = true};
+    FOR_EACH_TYPE(type) {
+        require_path(path, "maxpool in=1,2500,2 kernel=3 stride=2 pad=1", type,
+                     type == PADFUSE_F32 ? VECTOR_SETS : ALL_SETS);
+        require_path(path, "avgpool in=2,7,301,2 kernel=2 stride=2 dilation=1,3 pad=same", type,
+                     type == PADFUSE_F32 ? VECTOR_SETS : ALL_SETS);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(global_pools_take_every_pixel_once),
@@ -161,6 +177,7 @@ int main(void) {
         TEST(global_pools_keep_every_nan),
         TEST(a_nan_has_the_same_bits_in_any_parts),
         TEST(indices_of_minus_infinity_stay_inside),
+        TEST(thin_strided_pools_run_at_stride_1),
         TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

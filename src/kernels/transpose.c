@@ -24,6 +24,45 @@ PF_INLINE void interleave(const char *source, size_t source_pitch, char *target,
                    source + row * source_pitch + column * sizeof(float), sizeof(float));
 }
 
+// One of each `rows` vectors of a target without gaps. Its lanes are picked from one vector of each
+// row, so no store overlaps another. `rows` is a constant, and the columns fill a vector.
+PF_INLINE void interleave_vector(const char *source, size_t source_pitch, float *target, int rows,
+                                 size_t columns, int which) {
+    int32_t column_of[VEC_LANES];
+    float row_of[VEC_LANES];
+    PF_ROLLED
+    for (int lane = 0; lane < VEC_LANES; lane++) {
+        column_of[lane] = (which * VEC_LANES + lane) / rows;
+        row_of[lane] = (float)((which * VEC_LANES + lane) % rows);
+    }
+    const vec_order order = vec_make_order(column_of);
+    vec_mask is_from[VEC_LANES];
+    PF_UNROLLED (row, rows)
+        is_from[row] = vec_less(vec_splat((float)row - 1), vec_load(row_of));
+    for (size_t next = 0; next < columns; next += VEC_LANES) {
+        const size_t column = smaller(next, columns - VEC_LANES);
+        vec mixed = vec_reorder(vec_load((const float *)source + column), order);
+        PF_UNROLLED (i, rows - 1) {
+            const vec x = vec_load((const float *)(source + (i + 1) * source_pitch) + column);
+            mixed = vec_select(is_from[i + 1], vec_reorder(x, order), mixed);
+        }
+        vec_store(target + column * rows + (size_t)which * VEC_LANES, mixed);
+    }
+}
+
+// Returns whether it applies. The work grows with the square of the rows, and the set-up needs some
+// vectors to pay for it.
+PF_INLINE bool interleave_vectors(const char *source, size_t source_pitch, char *target,
+                                  size_t target_pitch, size_t rows, size_t columns) {
+    if (rows < 2 || 2 * rows >= VEC_LANES || target_pitch != rows * sizeof(float) ||
+        columns < (size_t)8 * VEC_LANES)
+        return false;
+    PF_UNROLLED (i, VEC_LANES / 2 - 2)
+        for (int which = 0; rows == (size_t)i + 2 && which < i + 2; which++)
+            interleave_vector(source, source_pitch, (float *)target, i + 2, columns, which);
+    return true;
+}
+
 // Where the short lines have no gaps, a vector may run on into those that follow.
 PF_INLINE void move_thin(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                          size_t rows, size_t columns) {
@@ -45,6 +84,8 @@ PF_INLINE void move_thin(const char *source, size_t source_pitch, char *target, 
 
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                         size_t rows, size_t columns) {
+    if (interleave_vectors(source, source_pitch, target, target_pitch, rows, columns))
+        return;
     switch (rows) {
     case 1: interleave(source, source_pitch, target, target_pitch, 1, columns); return;
     case 2: interleave(source, source_pitch, target, target_pitch, 2, columns); return;

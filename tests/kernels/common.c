@@ -55,7 +55,8 @@ static void finish_trial(trial *t, const void *subject) {
 // The rounds go through every size, since the fewest rows have kernels of their own.
 static void transpose_trial(trial *t, const void *subject) {
     const size_t rows = t->is_timed ? 48 : t->round % MOST_ROWS + 1;
-    const size_t columns = t->is_timed ? 48 : t->round / MOST_ROWS + 1;
+    const size_t long_enough_to_interleave = draw(t, 0, 1, 0) * 8 * t->table->lanes;
+    const size_t columns = t->is_timed ? 48 : t->round / MOST_ROWS + 1 + long_enough_to_interleave;
     const size_t source_pitch = columns + draw(t, 0, 1, 0) * 3;
     const size_t target_pitch = rows + draw(t, 0, 1, 0) * 3;
     const pf_address source = new_random(t, "source", F32, (rows - 1) * source_pitch + columns);
@@ -101,5 +102,5 @@ void try_common(const kernel_table *table) {
     try_entry(table, gather_trial, &table->kernels->gather, 300, "gather");
     if (!table->is_8bit)
         try_entry(table, transpose_trial, &table->kernels->transpose,
-                  MOST_ROWS * (2 * table->lanes + 1), "transpose");
+                  MOST_ROWS * (3 * table->lanes + 1), "transpose");
 }

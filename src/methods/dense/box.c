@@ -133,7 +133,7 @@ void pf_dense_run_box(const pf_pass *pass, const pf_call *call, const pf_range b
                                   .memory = call->workspace + pf_staging_size(pass),
                                   .tile_pixels = pf_dense_kernel_of(pass->layer)->pixels,
                                   .batch_pixels = pf_dense_blocking_of(pass)->pixels,
-                                  .runs_matter = pf_dense_kernel_of(pass->layer)->dot &&
+                                  .runs_matter = pf_dense_variant_of(pass->layer).last->dot &&
                                                  pass->layer->taps > 1 &&
                                                  !pass->layer->type->is_quantised,
                                   .consume = run_tiles,

@@ -65,7 +65,8 @@ static double pixel_cycles(const pf_sublayer *layer, pf_dense_variant variant) {
     return tile / pixels + idle_lane_cycles(layer, variant.kernel) + staging_cycles(layer);
 }
 
-// The kernel of the fewest vectors that can take the last panel of this one's tiles.
+// The narrowest kernel that can take the last panel of this one's tiles. A few float channels that
+// are left over have their vectors along the depth, if that is long enough.
 static const pf_dense_kernel *kernel_for_last_panel(const pf_sublayer *layer,
                                                     const pf_dense_kernel *kernel) {
     const int64_t channels = (layer->group_outputs - 1) % kernel->width + 1;
@@ -73,8 +74,10 @@ static const pf_dense_kernel *kernel_for_last_panel(const pf_sublayer *layer,
     if (layer->desc->groups > 1 || kernel->dot || channels == layer->group_outputs)
         return best;
     for (const pf_dense_kernel *k = layer->kernels->dense->tiles; k->pixels != 0; k++)
-        if (!k->dot && !pf_spans_groups(k) && k->pixels >= kernel->pixels && k->width >= channels &&
-            k->width < best->width)
+        if (!(k->dot && layer->type->is_quantised) && !pf_spans_groups(k) &&
+            k->pixels >= kernel->pixels && k->width >= channels && k->width < best->width &&
+            (!k->dot ||
+             panel_cycles(layer, k, kernel->pixels) < panel_cycles(layer, best, kernel->pixels)))
             best = k;
     return best;
 }

@@ -86,9 +86,12 @@ static double cycles_in_place(const pf_pass *pass, pf_pool_way way) {
     if (way == PF_WHOLE_WINDOWS) {
         const double rows =
             1 - (double)(y->interior.end - y->interior.begin - 1) / (double)y->output;
-        const double inside = pf_pool_halves(pass) && taps <= PF_FEW_TAPS
-                                  ? pixel_cycles(pass, 2.5 * taps, true)
-                                  : pixel_cycles(pass, taps, has_no_gaps && x->stride == 1);
+        double inside = pixel_cycles(pass, taps, has_no_gaps && x->stride == 1);
+        if (pf_pool_halves(pass) && taps <= PF_FEW_TAPS)
+            inside = pixel_cycles(pass, 2.5 * taps, true);
+        if (pf_pool_decimates(pass) && x->output >= PF_LEAST_DECIMATED)
+            inside = (double)x->stride * pixel_cycles(pass, taps, true) + 2 +
+                     (150 + 2 * taps) / (double)x->output;
         return pixels * ((1 - border) * inside +
                          border * (pixel_cycles(pass, taps, false) + 20 + rows * (100 + 3 * taps)));
     }

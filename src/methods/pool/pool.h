@@ -39,6 +39,8 @@ typedef struct {
 // Runs a job of `windows` that share their taps. One lone window may be repeated down `rows` of the
 // pass's tensors.
 void pf_pool_reduce(const pf_pass *pass, pf_reduce_job *job, int64_t windows, int64_t rows);
+// The same for a lone window along a row of a pass that decimates.
+void pf_pool_reduce_and_decimate(const pf_pass *pass, const pf_reduce_job *job, int64_t rows);
 
 // In place, on results that are still in the nearest cache.
 void pf_pool_activate(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
@@ -63,6 +65,17 @@ static inline bool pf_pool_halves(const pf_pass *pass) {
     return !pass->layer->type->is_quantised && pass->layer->desc->kind != PADFUSE_LPPOOL &&
            pass->axes[PF_X].stride == 2 && pass->input.stride[PF_X] == sizeof(float) &&
            pass->output.stride[PF_X] == sizeof(float);
+}
+
+// Whether its pixels are so thin that it is faster to reduce at stride 1, where the vectors lie
+// along the row, and to keep every stride-th result.
+enum { PF_THIN_PIXEL = 32, PF_LEAST_DECIMATED = 16 }; // bytes, and outputs in a row
+static inline bool pf_pool_decimates(const pf_pass *pass) {
+    const size_t pixel = pass->input.pixel;
+    const int64_t stride = pass->axes[PF_X].stride;
+    return stride > 1 && pixel <= PF_THIN_PIXEL && pass->input.stride[PF_X] == pixel &&
+           (int64_t)pixel * stride <= pass->layer->kernels->lanes * (int64_t)sizeof(float) &&
+           pass->output.stride[PF_X] == pixel && !pf_pool_halves(pass);
 }
 
 static inline int64_t pf_rows_together(const pf_pass *pass) {

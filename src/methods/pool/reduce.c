@@ -55,6 +55,37 @@ void pf_pool_reduce(const pf_pass *pass, pf_reduce_job *job, int64_t windows, in
     job->repeat = repeat;
 }
 
+// Each copy runs on into the pixels that follow, except where those would be past the end.
+static void decimate(char *to, const char *from, size_t step, size_t pixel, size_t count) {
+    const char *const end = to + count * pixel;
+    for (; end - to >= PF_THIN_PIXEL; to += pixel, from += step)
+        memcpy(to, from, PF_THIN_PIXEL);
+    for (; to != end; to += pixel, from += step)
+        memcpy(to, from, pixel);
+}
+
+void pf_pool_reduce_and_decimate(const pf_pass *pass, const pf_reduce_job *job, int64_t rows) {
+    enum { LINE_SIZE = 4096 };
+    _Alignas(PF_CACHE_LINE) char line[LINE_SIZE + PF_THIN_PIXEL];
+    pf_address taps[PF_POOL_TAPS];
+    const pf_steps down = pf_steps_along(pass, PF_Y, 1);
+    const size_t most = LINE_SIZE / job->input_step;
+    pf_reduce_job all = *job;
+    all.taps = taps;
+    all.output[0] = (pf_address)line;
+    all.repeat = 1;
+    for (size_t row = 0; row < (size_t)rows; row++)
+        for (size_t first = 0; first < job->repeat; first += most) {
+            const size_t count = job->repeat - first < most ? job->repeat - first : most;
+            for (size_t i = 0; i < job->tap_count; i++)
+                taps[i] = job->taps[i] + row * down.input + first * job->input_step;
+            all.channels = ((count - 1) * (size_t)pass->axes[PF_X].stride + 1) * job->channels;
+            reduce_rows(pass, &all, 1, 1);
+            decimate((char *)(job->output[0] + row * down.output + first * job->output_step), line,
+                     job->input_step, job->output_step, count);
+        }
+}
+
 void pf_pool_activate(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip) {
     if (call->epilogue.activation == PADFUSE_ACT_NONE || pass->layer->type->is_quantised)
         return;

@@ -108,7 +108,10 @@ void pf_pool_whole_windows(const pf_pass *pass, const pf_call *call, const pf_po
                 taps[job.tap_count++] = rows[i] + offset;
         }
         set_totals(&job, 0, pass->layer->desc, times(down, counts_of(x, span)));
-        pf_pool_reduce(pass, &job, 1, strip->rows);
+        if (job.repeat >= PF_LEAST_DECIMATED && pf_pool_decimates(pass))
+            pf_pool_reduce_and_decimate(pass, &job, strip->rows);
+        else
+            pf_pool_reduce(pass, &job, 1, strip->rows);
         job.output[0] += job.repeat * job.output_step;
     }
 }
