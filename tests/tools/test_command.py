@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 COMMAND = Path(os.environ.get("PADFUSE", "build/tools/padfuse")).resolve()
 COPY = "maxpool in=2,3,4,5 kernel=1 stride=1"
 CONV = "conv in=2,3,4,5 out=2 kernel=3 pad=1"
+EIGHT_BITS = "type=s8 in_quant=1:0 out_quant=1:0"
 FILES = ["--input", "x.npy", "--output", "y.npy"]
 X = np.arange(120, dtype=np.float32).reshape(2, 3, 4, 5)
 
@@ -268,8 +269,11 @@ def test_refuses_a_layer_that_is_not_offered():
 
 
 def test_every_instruction_set_found_can_be_chosen():
+    # Outputs that left a vector half empty might go to an older set. A set may serve one type only.
+    layers = [f"conv in=1,8,8,32 out=64 kernel=1 {keys}" for keys in ("", EIGHT_BITS)]
     for isa in info()["found"]:
-        assert f" on {isa}\n" in padfuse("explain", CONV, "--isa", isa.upper())
+        reports = [padfuse("explain", layer, "--isa", isa.upper()) for layer in layers]
+        assert any(f" on {isa}\n" in report for report in reports)
 
 
 def test_refuses_an_instruction_set_that_is_missing():
