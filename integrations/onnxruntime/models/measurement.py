@@ -22,8 +22,6 @@ from .worker import SessionWorker, start_worker
 
 BLOCK_SECONDS = 0.04
 FEWEST_ROUNDS = 3  # of all launches together
-# A model whose first runs take longer than this, together, spends its budget in one launch.
-SLOW_ROUND_SECONDS = 0.6
 
 Workers = dict[Contender, SessionWorker]
 
@@ -71,17 +69,15 @@ class _Launches:
         self.shares: Shares | None = None
 
     def run(self) -> None:
-        with ExitStack() as stack:
-            workers = self._start(stack)
-            first_round = sum(each.call("cost").first_run_seconds for each in workers.values())
-            launches = 1 if first_round > SLOW_ROUND_SECONDS else self._plan.launches
-            budget = Budget(self._plan.seconds / launches, -(-FEWEST_ROUNDS // launches))
-            self._time(workers, budget)
-            if self._plan.profiles:  # only now, since its session would count in the peak memory
-                self.shares = _profile(workers)
-        for _ in range(launches - 1):
+        launches = self._plan.launches
+        budget = Budget(self._plan.seconds / launches, -(-FEWEST_ROUNDS // launches))
+        for launch in range(launches):
             with ExitStack() as stack:
-                self._time(self._start(stack), budget)
+                workers = self._start(stack)
+                self._time(workers, budget)
+                # Only now, since its session would count in the peak memory.
+                if self._plan.profiles and launch == 0:
+                    self.shares = _profile(workers)
 
     def _start(self, stack: ExitStack) -> Workers:
         """An extra contender that cannot start at all does not cost the others their figures."""
