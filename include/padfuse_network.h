@@ -279,8 +279,7 @@ typedef struct padfuse_network_plan_info {
     size_t arena_size;  /* for one run, with all its workers; never 0 */
     size_t packed_size; /* of the network's weights */
     size_t step_count;  /* a step is one chain, or one node run whole; the workers join after it */
-    size_t useful_workers; /* at least 1; how many the largest step could keep busy */
-    double multiply_adds;  /* of the layers, as in a layer's plan, without recomputed halos */
+    double multiply_adds; /* of the layers, as in a layer's plan, without recomputed halos */
 } padfuse_network_plan_info;
 
 /* Owned by the plan, so later releases may add fields. NULL for a NULL plan. */

@@ -27,6 +27,11 @@ static inline pf_view pf_view_of_bytes(size_t size) {
     return (pf_view){.pixel = size, .extent = size};
 }
 
+// Whether neither stretch of memory starts within the other.
+static inline bool pf_are_apart(uintptr_t a, size_t a_size, uintptr_t b, size_t b_size) {
+    return b - a >= a_size && a - b >= b_size;
+}
+
 // For two views of which one starts within the other's extent.
 bool pf_interleaved_views_overlap(const void *a, const pf_view *a_view, const void *b,
                                   const pf_view *b_view);
@@ -34,9 +39,8 @@ bool pf_interleaved_views_overlap(const void *a, const pf_view *a_view, const vo
 // Whether the two share a byte. Every run asks, and nearly always of views that are far apart.
 static inline bool pf_views_overlap(const void *a, const pf_view *a_view, const void *b,
                                     const pf_view *b_view) {
-    const bool are_apart = (uintptr_t)b - (uintptr_t)a >= a_view->extent &&
-                           (uintptr_t)a - (uintptr_t)b >= b_view->extent;
-    return !are_apart && pf_interleaved_views_overlap(a, a_view, b, b_view);
+    return !pf_are_apart((uintptr_t)a, a_view->extent, (uintptr_t)b, b_view->extent) &&
+           pf_interleaved_views_overlap(a, a_view, b, b_view);
 }
 
 static inline size_t pf_view_offset(const pf_view *view, const int64_t position[PF_AXES]) {

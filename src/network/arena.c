@@ -117,7 +117,7 @@ static padfuse_status lay_out_step(pf_stage *stages, pf_step *step, pf_lead *lea
             stage->offset = pf_reserve(&used, bytes);
             stage->storage_size = (size_t)bytes;
         }
-        if (stage->plan != NULL && step->band_rows != 0)
+        if (stage->plan != NULL && (pf_is_in_band(pf_input_of(stage, 0)) || pf_is_in_band(stage)))
             PF_TRY(
                 pf_plan_layer(stage, pf_is_in_band(pf_input_of(stage, 0)), pf_is_in_band(stage)));
         workspace = stage->workspace_size > workspace ? stage->workspace_size : workspace;

@@ -51,9 +51,8 @@ static int64_t useful_parts(double cycles, int64_t units) {
 
 pf_step_cost pf_cost_when_whole(const pf_stage *stage, int64_t workers) {
     const double cycles = stage->cycles + pf_traffic_cycles(stage);
-    const int64_t useful = useful_parts(cycles, stage->units);
-    const int64_t parts = pf_min(useful, workers);
-    return (pf_step_cost){cycles / (double)parts + (parts > 1 ? JOIN_CYCLES : 0), parts, 0, useful};
+    const int64_t parts = pf_min(useful_parts(cycles, stage->units), workers);
+    return (pf_step_cost){cycles / (double)parts + (parts > 1 ? JOIN_CYCLES : 0), parts, 0};
 }
 
 double pf_shared_rows(const pf_reach *reach) {
@@ -101,8 +100,9 @@ pf_step_cost pf_cost_of_chain(const pf_chain_totals *chain, int64_t workers, int
     const int64_t images = last->size[PF_BATCH];
     const int64_t rows = pf_rows_of(last);
     const int64_t units = images * pf_ceil_div(rows, last->grain);
-    pf_step_cost cost = {INFINITY, .useful_parts = useful_parts(chain->cycles, units)};
-    cost.parts = band_rows > 0 ? pf_min(workers, units) : pf_min(workers, cost.useful_parts);
+    pf_step_cost cost = {
+        INFINITY,
+        .parts = pf_min(workers, band_rows > 0 ? units : useful_parts(chain->cycles, units))};
     if (band_rows > 0) {
         cost.band_rows = pf_min(pf_round_up(pf_min(band_rows, rows), last->grain), rows);
         cost.cycles = 0;

@@ -120,8 +120,6 @@ padfuse_status pf_choose_steps(padfuse_network_plan *plan, int64_t band_rows, pf
                                          .last = end - 1,
                                          .band_rows = best->step.band_rows,
                                          .parts = best->step.parts};
-        plan->info.useful_workers =
-            (size_t)pf_max((int64_t)plan->info.useful_workers, best->step.useful_parts);
         for (int32_t i = best->first; i < end; i++) {
             if (!pf_takes_part(&s.stages[i]))
                 continue;

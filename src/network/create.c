@@ -82,9 +82,10 @@ static padfuse_status build(pf_draft *draft, padfuse_node_cost *costs) {
     draft->failed_node = PADFUSE_NO_NODE;
     const bool is_exact =
         network->options.hint_is_exact && is_complete && shaped.code == PADFUSE_OK;
-    PF_TRY(pf_make_operators(draft, hinted, is_exact, costs));
-    if (costs != NULL)
-        add_costs_of_stages(network, hinted, costs);
+    if (costs == NULL)
+        return pf_make_operators(draft, hinted, is_exact);
+    PF_TRY(pf_estimate_operators(draft, hinted, is_exact, costs));
+    add_costs_of_stages(network, hinted, costs);
     return pf_ok();
 }
 

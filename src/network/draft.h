@@ -47,9 +47,10 @@ padfuse_status pf_lower_nodes(pf_draft *draft);
 // order.c
 padfuse_status pf_order_ops(pf_draft *draft);
 
-// operators.c: `hinted` has a stage for each operation, whose shape is zeros if it is unknown. With
-// `costs`, it adds the layers' to those instead of packing anything.
-padfuse_status pf_make_operators(pf_draft *draft, const pf_stage *hinted, bool is_exact,
-                                 padfuse_node_cost *costs);
+// operators.c: `hinted` has a stage for each operation, whose shape is zeros if it is unknown.
+padfuse_status pf_make_operators(pf_draft *draft, const pf_stage *hinted, bool is_exact);
+// Adds the layers' costs to these, and packs nothing.
+padfuse_status pf_estimate_operators(pf_draft *draft, const pf_stage *hinted, bool is_exact,
+                                     padfuse_node_cost *costs);
 
 #endif

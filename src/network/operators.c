@@ -178,46 +178,68 @@ static double cycles_of_choice(const padfuse_desc *desc, const pf_layer_choice *
 }
 
 // A layer that shares an operator is modelled at its own size.
-static padfuse_status estimate(const pf_stage *layer, padfuse_desc desc, padfuse_node_cost *cost) {
+static padfuse_status add_cycles(const pf_stage *layer, padfuse_desc desc, double *cycles) {
     pf_layer_choice choice;
     desc.input_hint = *hint_of(layer);
     desc.hint_is_exact = true;
     PF_TRY(pf_choose(&desc, NULL, &choice));
     if (!pf_is_empty(layer))
-        cost->cycles += pf_is_pool(&desc) ? pf_layer_kind.cycles(layer)
-                                          : cycles_of_choice(&desc, &choice) + pf_vectors_of(layer);
+        *cycles += pf_is_pool(&desc) ? pf_layer_kind.cycles(layer)
+                                     : cycles_of_choice(&desc, &choice) + pf_vectors_of(layer);
     return pf_ok();
 }
 
-padfuse_status pf_make_operators(pf_draft *draft, const pf_stage *hinted, bool is_exact,
-                                 padfuse_node_cost *costs) {
-    padfuse_network *network = draft->network;
-    int32_t *owners = NULL;
-    request **requests = pf_heap_take(&draft->scratch, network->op_count, sizeof(request *));
-    if (requests == NULL)
-        return pf_no_memory();
-    PF_TRY_TAKE(owners, &draft->scratch, network->op_count);
-    PF_TRY(pf_find_shared_operators(draft, owners));
-    PF_TRY(make_requests(draft, hinted, is_exact, owners, requests));
+typedef struct {
+    int32_t *owners;    // see pf_find_shared_operators
+    request **requests; // for each operation that is its own owner
     budget left;
-    PF_TRY(measure_requests(draft, requests, &left));
+} request_list;
+
+static padfuse_status list_requests(pf_draft *draft, const pf_stage *hinted, bool is_exact,
+                                    request_list *list) {
+    const int32_t count = draft->network->op_count;
+    list->requests = pf_heap_take(&draft->scratch, count, sizeof(request *));
+    if (list->requests == NULL)
+        return pf_no_memory();
+    PF_TRY_TAKE(list->owners, &draft->scratch, count);
+    PF_TRY(pf_find_shared_operators(draft, list->owners));
+    PF_TRY(make_requests(draft, hinted, is_exact, list->owners, list->requests));
+    return measure_requests(draft, list->requests, &list->left);
+}
+
+padfuse_status pf_make_operators(pf_draft *draft, const pf_stage *hinted, bool is_exact) {
+    padfuse_network *network = draft->network;
+    request_list list;
+    PF_TRY(list_requests(draft, hinted, is_exact, &list));
     for (int32_t i = 0; i < network->op_count; i++) {
         const pf_op *op = &network->ops[i];
         draft->failed_node = op->node;
-        if (requests[i] != NULL) {
+        if (list.requests[i] != NULL) {
             pf_layer_choice choice;
-            PF_TRY(choose_within(requests[i], &left, &choice));
+            PF_TRY(choose_within(list.requests[i], &list.left, &choice));
             network->packed_size = pf_size_add(network->packed_size, choice.packed_size);
-            if (costs != NULL)
-                costs[op->node].packed_size = (size_t)choice.packed_size;
-            else
-                PF_TRY(pack(network, op->layer, &requests[i]->desc, &choice));
+            PF_TRY(pack(network, op->layer, &list.requests[i]->desc, &choice));
+        } else if (list.owners[i] != PF_NONE) {
+            op->layer->op = network->ops[list.owners[i]].layer->op;
         }
-        if (owners[i] != PF_NONE && costs != NULL)
-            PF_TRY(estimate(&hinted[i], requests[owners[i]]->desc, &costs[op->node]));
-        else if (owners[i] != PF_NONE)
-            op->layer->op = network->ops[owners[i]].layer->op;
     }
-    draft->failed_node = PADFUSE_NO_NODE;
+    return pf_ok();
+}
+
+padfuse_status pf_estimate_operators(pf_draft *draft, const pf_stage *hinted, bool is_exact,
+                                     padfuse_node_cost *costs) {
+    request_list list;
+    PF_TRY(list_requests(draft, hinted, is_exact, &list));
+    for (int32_t i = 0; i < draft->network->op_count; i++) {
+        draft->failed_node = draft->network->ops[i].node;
+        padfuse_node_cost *cost = &costs[draft->failed_node];
+        if (list.requests[i] != NULL) {
+            pf_layer_choice choice;
+            PF_TRY(choose_within(list.requests[i], &list.left, &choice));
+            cost->packed_size = (size_t)choice.packed_size;
+        }
+        if (list.owners[i] != PF_NONE)
+            PF_TRY(add_cycles(&hinted[i], list.requests[list.owners[i]]->desc, &cost->cycles));
+    }
     return pf_ok();
 }

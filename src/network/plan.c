@@ -108,8 +108,7 @@ static padfuse_status make_plan(const padfuse_network *network, const padfuse_sh
     plan->workers = (int64_t)options->workers;
     plan->info = (padfuse_network_plan_info){.input_count = (size_t)network->input_count,
                                              .output_count = (size_t)network->output_count,
-                                             .packed_size = (size_t)network->packed_size,
-                                             .useful_workers = 1};
+                                             .packed_size = (size_t)network->packed_size};
     PF_TRY(pf_shape_stages(network, inputs, plan->stages, failed_node));
     pf_link_stages(network, plan->stages);
     PF_TRY(use_ports(network, options, plan));

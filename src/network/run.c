@@ -13,7 +13,7 @@ static extent extent_of_port(const padfuse_network_plan *plan,
 }
 
 static bool overlap(extent a, extent b) {
-    return a.size != 0 && b.size != 0 && (b.first - a.first < a.size || a.first - b.first < b.size);
+    return a.size != 0 && b.size != 0 && !pf_are_apart(a.first, a.size, b.first, b.size);
 }
 
 static padfuse_status check_ports(const padfuse_network_plan *plan,

@@ -39,7 +39,7 @@ static double elements_of(padfuse_shape shape, int rank) {
 // The runs take the rank and the type of every tensor from the first input.
 static bool is_small(const wild_network *wild, const padfuse_network_plan *plan) {
     const padfuse_network_plan_info *info = padfuse_network_plan_get_info(plan);
-    HOLDS(info->arena_size > 0 && info->useful_workers > 0 && isfinite(info->multiply_adds));
+    HOLDS(info->arena_size > 0 && isfinite(info->multiply_adds));
     double elements = 0;
     for (size_t i = 0; i < wild->count; i++) {
         const padfuse_node *node = &wild->nodes[i];

@@ -115,7 +115,7 @@ void network_plan(network_rig *rig, run_options options) {
     rig->info = padfuse_network_plan_get_info(rig->plan);
     assert_int_equal(rig->info->input_count, rig->input_count);
     assert_int_equal(rig->info->output_count, rig->output_count);
-    REQUIRE(rig->info->arena_size > 0 && rig->info->useful_workers > 0, "no arena or no worker");
+    REQUIRE(rig->info->arena_size > 0, "no arena");
     for (size_t i = 0; i < rig->output_count; i++) {
         const node_data *data = &rig->g->data[rig->outputs[i]];
         require_same_shape(data->rank, &rig->info->outputs[i], &data->result.shape);
