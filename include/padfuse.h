@@ -105,7 +105,12 @@ PADFUSE_API padfuse_isa padfuse_isa_chosen(padfuse_isa max_isa);
 
 /* ---- Tensors ---- */
 
-typedef enum padfuse_type { PADFUSE_F32 = 0, PADFUSE_S8 = 1, PADFUSE_U8 = 2 } padfuse_type;
+typedef enum padfuse_type {
+    PADFUSE_F32 = 0,
+    PADFUSE_S8 = 1,
+    PADFUSE_U8 = 2,
+    PADFUSE_S32 = 3 /* the sums of an 8-bit convolution; no layer reads it */
+} padfuse_type;
 
 typedef struct padfuse_shape {
     int64_t batch; /* may be 0: running then does nothing */
@@ -178,7 +183,7 @@ typedef enum padfuse_round {
     PADFUSE_ROUND_CEIL_KEEP = 2 /* keeps it */
 } padfuse_round;
 
-/* For pools too. 8 bits offer the first four. */
+/* For pools too. 8 bits look up those after the first four in a table: see act_quant. */
 typedef enum padfuse_activation {
     PADFUSE_ACT_NONE = 0,
     PADFUSE_ACT_RELU = 1,
@@ -193,9 +198,29 @@ typedef enum padfuse_activation {
 } padfuse_activation;
 
 typedef enum padfuse_requant {
-    PADFUSE_REQUANT_FLOAT = 0, /* one float32 multiply: ONNX Runtime, XNNPACK */
-    PADFUSE_REQUANT_DOUBLE = 1 /* fixed point, rounded twice: LiteRT's reference, TFLite Micro */
+    PADFUSE_REQUANT_FLOAT = 0,  /* one float32 multiply: ONNX Runtime, XNNPACK */
+    PADFUSE_REQUANT_DOUBLE = 1, /* fixed point, rounded twice: LiteRT's reference, TFLite Micro */
+    /* Average pools only: ties go to even, as in ONNX Runtime. Otherwise they go away from zero,
+     * as in LiteRT, unless the pool rescales. */
+    PADFUSE_REQUANT_EVEN = 2
 } padfuse_requant;
+
+/* What an 8-bit layer writes. The last two are for convolutions, and take no out_quant. */
+typedef enum padfuse_out_type {
+    PADFUSE_OUT_SAME = 0, /* the input's type */
+    PADFUSE_OUT_S8 = 1,
+    PADFUSE_OUT_U8 = 2,
+    PADFUSE_OUT_S32 = 3, /* the exact sums, with no activation or residual */
+    PADFUSE_OUT_F32 = 4  /* their real values, with any of the first four activations */
+} padfuse_out_type;
+
+/* The weights of an 8-bit convolution. Zero points in the middle of the type, 0 or 128, are as
+ * fast as none. Any other takes 16-bit products, even on a CPU that has dot products of bytes. */
+typedef enum padfuse_weight_type {
+    PADFUSE_WEIGHT_SYMMETRIC = 0, /* int8_t with no zero point */
+    PADFUSE_WEIGHT_S8 = 1,        /* int8_t, less the weights' zero_points */
+    PADFUSE_WEIGHT_U8 = 2         /* uint8_t, likewise */
+} padfuse_weight_type;
 
 /* real value = scale * (quantised value - zero_point) */
 typedef struct padfuse_quant {
@@ -208,7 +233,7 @@ typedef struct padfuse_desc {
     size_t struct_size;
     padfuse_kind kind;
     int rank;          /* spatial axes: 1, 2 or 3 */
-    padfuse_type type; /* of input and output; default f32 */
+    padfuse_type type; /* of the input, and unless out_type is set of the output; default f32 */
 
     int64_t in_channels;  /* required by convolutions; a pool left unset takes any count */
     int64_t out_channels; /* required by convolutions */
@@ -235,8 +260,8 @@ typedef struct padfuse_desc {
     float clamp_min, clamp_max;    /* default unbounded */
     float leaky_slope;             /* default 0.01 */
 
-    padfuse_quant in_quant, out_quant; /* required in 8 bits; a pool's two are equal */
-    padfuse_requant requant;           /* 8-bit convolutions; default float */
+    padfuse_quant in_quant, out_quant; /* required of 8-bit tensors */
+    padfuse_requant requant;           /* in 8 bits; default float */
 
     padfuse_isa max_isa;      /* default auto */
     int direct_only;          /* nonzero forbids fast algorithms such as Winograd's */
@@ -252,6 +277,15 @@ typedef struct padfuse_desc {
     /* Nonzero says that inputs will be about the size of input_hint. The weights are then packed in
      * one form, which saves memory and time. Other sizes stay correct, but may be far slower. */
     int64_t hint_is_exact;
+
+    /* The rest is for 8 bits. */
+    padfuse_out_type out_type;
+    padfuse_weight_type weight_type;
+    /* Required with an activation that is looked up: the result is first quantised like this, in
+     * the output's type. A max pool's table reads the input's values, so it takes none. */
+    padfuse_quant act_quant;
+    /* Required for an 8-bit residual, which has the output's type. Not with requant double. */
+    padfuse_quant residual_quant;
 } padfuse_desc;
 
 /* Use padfuse_desc_init, which gives this the size that the caller was compiled with. */
@@ -285,7 +319,8 @@ PADFUSE_API padfuse_status padfuse_crop_to_size(padfuse_desc *desc, const padfus
 /* Whether the descriptor is supported, and if not, why. Needs no weights and no input size. */
 PADFUSE_API padfuse_status padfuse_check(const padfuse_desc *desc);
 
-/* The bytes of packed weights that an operator made from this descriptor would hold. */
+/* The bytes of packed weights that an operator made from this descriptor would hold. Weights with
+ * a type that has zero points are taken to need 16 bits. */
 PADFUSE_API padfuse_status padfuse_packed_size(const padfuse_desc *desc, size_t *size);
 
 typedef struct padfuse_geometry {
@@ -321,7 +356,7 @@ typedef enum padfuse_weight_layout {
 typedef struct padfuse_weights {
     size_t struct_size;
     padfuse_weight_layout layout;
-    const void *data;    /* float; in 8 bits, u8 too, int8_t with no zero point */
+    const void *data;    /* float; in 8 bits, of the descriptor's weight_type */
     const void *bias;    /* optional, one for each output channel: float; in 8 bits int32_t, in
                             units of in_quant.scale times the channel's scale */
     const float *scales; /* 8 bits: one for each output channel, or one for all */
@@ -329,6 +364,10 @@ typedef struct padfuse_weights {
     /* Only for the strided layout, in elements of any sign, or 0 to repeat one: between groups,
      * between a group's output and input channels, and between taps. */
     int64_t group_stride, out_stride, in_stride, tap_stride[PADFUSE_MAX_RANK];
+    /* Optional, for a weight_type that has them, and of that type: one for each output channel, or
+     * one for all. The default is 0. */
+    const void *zero_points;
+    size_t zero_point_count;
 } padfuse_weights;
 
 static inline padfuse_weights padfuse_weights_init(padfuse_weight_layout layout, const void *data,
@@ -416,7 +455,8 @@ typedef struct padfuse_buffers {
     void *output;
     void *workspace; /* any alignment and contents, so plans that take turns may share it */
     size_t workspace_size;
-    /* Optional, for f32 convolutions: shaped like the output, and added before the activation. */
+    /* Optional, for convolutions: of the output's shape and type, and added before the
+     * activation. */
     const void *residual;
     /* Optional, for max pools: dense and shaped like the output. Each is the row-major position of
      * the maximum's pixel within its image, as in PyTorch, or -1 if a fill or nothing was read.

@@ -36,12 +36,16 @@ extern "C" {
 /* Each node gives one tensor, and is named by its index. It may read only earlier nodes. */
 #define PADFUSE_NO_NODE INT64_C(-1)
 
-/* Beside each kind are the fields that it reads, apart from `input`. Layers, inputs, outputs,
- * concatenations, splits and slices take any type. The others take float32. */
+/* Beside each kind are the fields that it reads, apart from `input`.
+ *
+ * Every kind takes float32 and 8 bits. A node of 8-bit tensors works on their real values, and its
+ * result has the type of its first input and the quantisation `quant`, which defaults to that
+ * input's. Its constants are real values too. Only inputs, outputs, concatenations, splits and
+ * slices take int32. */
 typedef enum padfuse_node_kind {
-    PADFUSE_NODE_INPUT = 0,  /* rank, type, shape; it has no `input` */
+    PADFUSE_NODE_INPUT = 0,  /* rank, type, quant, shape; it has no `input` */
     PADFUSE_NODE_OUTPUT = 1, /* hands its input to the caller; no node may read it */
-    PADFUSE_NODE_LAYER = 2,  /* desc, weights, truncates */
+    PADFUSE_NODE_LAYER = 2,  /* desc, weights, truncates, other */
     /* pad_before, pad_after, border, border_value, channels_before, channels_after */
     PADFUSE_NODE_PAD = 3,
 
@@ -64,10 +68,13 @@ typedef enum padfuse_node_kind {
     PADFUSE_NODE_MEAN = 14, /* over the spatial axes, which keep a size of 1 */
     /* interpolation, coordinates, and one of scales, sizes and other, whose sizes it takes */
     PADFUSE_NODE_RESIZE = 15,
-    PADFUSE_NODE_CONCAT = 16,        /* of channels: inputs, input_count; it has no `input` */
-    PADFUSE_NODE_SPLIT = 17,         /* of channels: part, parts */
-    PADFUSE_NODE_SLICE = 18,         /* of channels: first_channel, channels */
-    PADFUSE_NODE_DEPTH_TO_SPACE = 19 /* block, block_order */
+    PADFUSE_NODE_CONCAT = 16,         /* of channels: inputs, input_count; it has no `input` */
+    PADFUSE_NODE_SPLIT = 17,          /* of channels: part, parts */
+    PADFUSE_NODE_SLICE = 18,          /* of channels: first_channel, channels */
+    PADFUSE_NODE_DEPTH_TO_SPACE = 19, /* block, block_order */
+
+    PADFUSE_NODE_QUANTISE = 20,  /* type, quant: from float32, or from other 8-bit values */
+    PADFUSE_NODE_DEQUANTISE = 21 /* from 8 bits to float32 */
 } padfuse_node_kind;
 
 /* The nearest input to a coordinate x is at one of these. Within 1e-6 of a half is a tie. */
@@ -106,11 +113,20 @@ typedef struct padfuse_node {
 
     int rank;
     padfuse_type type;
+    /* Of an 8-bit result. Inputs and quantise nodes require it, a layer's is in its descriptor, and
+     * pads, splits, slices and depth to space keep their input's. */
+    padfuse_quant quant;
     /* The channels are required. The batch and sizes are a hint, and 0 where unknown. */
     padfuse_shape shape;
 
     /* The network sets the descriptor's input_hint, hint_is_exact, max_packed_size and allocator,
-     * which must keep their defaults. Nodes that point at the same weights share their packing. */
+     * which must keep their defaults. Nodes that point at the same weights share their packing.
+     * An 8-bit layer reads its input by the descriptor's in_quant, whatever that tensor's own is.
+     *
+     * `other` may give the input's zero point at run time, as ONNX's ConvInteger needs: a tensor
+     * of the input's type and rank with one element. The layer must then be a convolution, not
+     * transposed, with int32 results, a border of zeros, no named rule that depends on the size
+     * and a zero point of 0. */
     const padfuse_desc *desc;
     const padfuse_weights *weights; /* NULL for a pool */
     /* Nonzero rounds a window's count towards 0 rather than down, as ONNX Runtime does. An input

@@ -55,7 +55,8 @@ pf_choice pf_choose_form(const pf_sublayer *given, const pf_forecast *forecast, 
     pf_choice best = pf_no_choice();
     for (layer.kernels = pf_kernels_for(desc->max_isa, desc->type); layer.kernels != NULL;
          layer.kernels = pf_older_kernels(layer.kernels, desc->type)) {
-        if (best.method != NULL && !may_be_faster(&layer, best.kernels))
+        if ((best.method != NULL && !may_be_faster(&layer, best.kernels)) ||
+            (pf_has_wide_weights(desc) && layer.kernels->word_elements == 4))
             continue;
         const pf_choice choice = choose_method(&layer, forecast, most);
         if (pf_is_better(&choice.estimate, &best.estimate, 1, most.bytes))

@@ -80,10 +80,12 @@ static padfuse_status pack_sublayers(padfuse_operator *op, pf_layer_choice choic
 
 // The weights are read only once their memory is granted, so an allocator's cap bounds the time
 // too.
-padfuse_status pf_operator_create(const padfuse_desc *desc, const padfuse_weights *weights,
+padfuse_status pf_operator_create(const padfuse_desc *given, const padfuse_weights *weights,
                                   const pf_layer_choice *choice, padfuse_operator **op) {
     pf_weights reader;
-    PF_TRY(pf_weights_read(desc, weights, &reader));
+    PF_TRY(pf_weights_read(given, weights, &reader));
+    const padfuse_desc narrowed = pf_desc_for_weights(given, &reader);
+    const padfuse_desc *desc = &narrowed;
     PF_TRY(pf_check_scales(desc, &reader));
     if (op == NULL)
         return pf_invalid("op: must not be NULL");
@@ -130,7 +132,11 @@ padfuse_status padfuse_operator_create(const padfuse_desc *desc, const padfuse_w
     padfuse_desc checked;
     pf_layer_choice choice;
     PF_TRY(pf_desc_read(desc, &checked));
-    PF_TRY(pf_choose(&checked, NULL, &choice));
+    // A fault in the descriptor is named before one in the weights.
+    pf_weights reader;
+    const bool can_read = pf_weights_read(&checked, weights, &reader).code == PADFUSE_OK;
+    const padfuse_desc narrowed = can_read ? pf_desc_for_weights(&checked, &reader) : checked;
+    PF_TRY(pf_choose(&narrowed, NULL, &choice));
     return pf_operator_create(&checked, weights, &choice, op);
 }
 

@@ -18,9 +18,9 @@ static padfuse_status outline(const padfuse_operator *op, const pf_plan_request 
                            .release = desc->release,
                            .allocator_context = desc->allocator_context};
     const padfuse_shape *output = &plan->info.geometry.output;
-    const int64_t element = pf_element_size(desc->type);
-    PF_TRY(
-        pf_view_make(PF_INPUT, element, desc->rank, input, options->input_strides, &plan->input));
+    const int64_t element = pf_element_size(pf_output_type(desc));
+    PF_TRY(pf_view_make(PF_INPUT, pf_element_size(desc->type), desc->rank, input,
+                        options->input_strides, &plan->input));
     PF_TRY(pf_view_make(PF_OUTPUT, element, desc->rank, output, options->output_strides,
                         &plan->output));
     PF_TRY(pf_view_make(PF_RESIDUAL, element, desc->rank, output, options->residual_strides,

@@ -1,8 +1,10 @@
 #include "quant.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/status.h"
+#include "codes.h"
 
 static float scale_of(const pf_weights *weights, int64_t channel) {
     return weights->scales[weights->scale_count == 1 ? 0 : channel];
@@ -10,14 +12,14 @@ static float scale_of(const pf_weights *weights, int64_t channel) {
 
 static float multiplier_of(const padfuse_desc *desc, float weight_scale) {
     const float product = desc->in_quant.scale * weight_scale;
-    return product / desc->out_quant.scale;
+    return pf_is_set(desc->out_quant) ? product / pf_sum_quant(desc).scale : product;
 }
 
 padfuse_status pf_check_scales(const padfuse_desc *desc, const pf_weights *weights) {
     for (size_t i = 0; i < weights->scale_count; i++) {
         if (!(isfinite(weights->scales[i]) && weights->scales[i] > 0))
             return pf_invalid("scales: each must be finite and positive");
-        if (desc->requant == PADFUSE_REQUANT_FLOAT &&
+        if (desc->requant == PADFUSE_REQUANT_FLOAT && desc->out_type != PADFUSE_OUT_S32 &&
             isinf(multiplier_of(desc, weights->scales[i])))
             return pf_invalid(
                 "scales: with those of in_quant and out_quant, one overflows float32");
@@ -44,11 +46,26 @@ padfuse_status pf_check_sums(pf_sublayer *layer, const pf_weights *weights) {
 
 enum { LIMITS, LEFT_SHIFTS, NEGATED_FRACTIONS, RIGHT_SHIFTS, FIXED_POINT_TABLES };
 
+// Whether a pool's results, before any table, differ in type or quantisation from its input.
+static bool rescales(const padfuse_desc *desc) {
+    return pf_output_type(desc) != desc->type ||
+           !pf_is_same_quant(pf_sum_quant(desc), desc->in_quant);
+}
+
+// A maximum is the same before and after it is rescaled, so a table does that too.
+static bool has_table(const padfuse_desc *desc) {
+    return pf_looks_up_activation(desc) || (desc->kind == PADFUSE_MAXPOOL && rescales(desc));
+}
+
+static int64_t table_size(const padfuse_desc *desc) {
+    return has_table(desc) ? PF_TABLE_SIZE : 0;
+}
+
 int64_t pf_quant_tables_size(const padfuse_desc *desc, int64_t entries) {
-    if (!pf_is_quantised(desc) || pf_is_pool(desc))
+    if (!pf_is_quantised(desc))
         return 0;
     const int64_t tables = desc->requant == PADFUSE_REQUANT_DOUBLE ? FIXED_POINT_TABLES : 1;
-    return tables * entries * (int64_t)sizeof(int32_t);
+    return table_size(desc) + tables * entries * (int64_t)sizeof(int32_t);
 }
 
 static void store_fixed_point(double multiplier, int32_t *entry, int64_t entries) {
@@ -69,41 +86,86 @@ static void store_fixed_point(double multiplier, int32_t *entry, int64_t entries
 }
 
 // A bound in quantised steps from the zero point, within the type.
-static float bound_of(const padfuse_desc *desc, float bound) {
-    const int32_t zero = desc->out_quant.zero_point;
-    const float steps = bound / desc->out_quant.scale;
+static float bound_of(const padfuse_desc *desc, padfuse_type type, padfuse_quant quant,
+                      float bound) {
+    const int32_t zero = quant.zero_point;
+    const float steps = bound / quant.scale;
     // XNNPACK adds the zero point and then rounds ties to even. LiteRT's reference, which pools
     // follow too, first rounds them away from zero.
     const bool as_xnnpack = !pf_is_pool(desc) && desc->requant == PADFUSE_REQUANT_FLOAT;
     const float rounded = as_xnnpack ? rintf(steps + (float)zero) - (float)zero : roundf(steps);
-    return fminf(fmaxf(rounded, (float)(pf_traits_of(desc->type)->lowest - zero)),
-                 (float)(pf_traits_of(desc->type)->highest - zero));
+    return fminf(fmaxf(rounded, (float)(pf_traits_of(type)->lowest - zero)),
+                 (float)(pf_traits_of(type)->highest - zero));
 }
 
-void pf_quantise_epilogue(const padfuse_desc *desc, const pf_weights *weights, void *tables,
-                          int64_t entries, pf_epilogue *epilogue) {
-    epilogue->min = bound_of(desc, epilogue->min);
-    epilogue->max = bound_of(desc, epilogue->max);
-    pf_quant *quant = &epilogue->quant;
-    quant->flip = pf_traits_of(desc->type)->sign_flip;
-    quant->input_zero = pf_signed_zero(desc);
-    quant->output_zero = desc->out_quant.zero_point;
-    if (pf_is_pool(desc))
+// Then a table follows, which does the activation.
+static void bound_by_type(pf_epilogue *epilogue, padfuse_type type, int32_t zero) {
+    epilogue->activation = PADFUSE_ACT_NONE;
+    pf_bound_codes(epilogue, (float)(pf_traits_of(type)->lowest - zero),
+                   (float)(pf_traits_of(type)->highest - zero), zero);
+}
+
+// Sets the bounds and the table.
+static void describe_codes(const padfuse_desc *desc, uint8_t *table, pf_epilogue *epilogue) {
+    const pf_codes output = {pf_output_type(desc), desc->out_quant};
+    if (!has_table(desc)) {
+        pf_bound_codes(epilogue, bound_of(desc, output.type, output.quant, epilogue->min),
+                       bound_of(desc, output.type, output.quant, epilogue->max),
+                       output.quant.zero_point);
         return;
-    quant->twice = desc->requant == PADFUSE_REQUANT_DOUBLE;
+    }
+    const pf_codes read = desc->kind == PADFUSE_MAXPOOL ? (pf_codes){desc->type, desc->in_quant}
+                                                        : (pf_codes){output.type, desc->act_quant};
+    pf_tabulate(read, epilogue, output, table);
+    bound_by_type(epilogue, read.type, read.quant.zero_point);
+    epilogue->quant.table = table;
+}
+
+static void describe_sums(const padfuse_desc *desc, const pf_weights *weights, void *tables,
+                          int64_t entries, pf_quant *quant) {
+    const bool rounds_twice = desc->requant == PADFUSE_REQUANT_DOUBLE;
+    bool is_plain = quant->table == NULL;
     for (int64_t i = 0; i < entries; i++) {
         const float scale = scale_of(weights, i % desc->out_channels);
-        if (quant->twice)
-            store_fixed_point((double)desc->in_quant.scale * scale / desc->out_quant.scale,
+        if (rounds_twice)
+            store_fixed_point((double)desc->in_quant.scale * scale / pf_sum_quant(desc).scale,
                               (int32_t *)tables + i, entries);
         else
             ((float *)tables)[i] = multiplier_of(desc, scale);
+        is_plain &= multiplier_of(desc, scale) < 1;
     }
     quant->multipliers = tables;
-    if (quant->twice) {
+    quant->result = desc->out_type == PADFUSE_OUT_S32   ? PF_INT32
+                    : desc->out_type == PADFUSE_OUT_F32 ? PF_FLOATS
+                    : rounds_twice                      ? PF_CODES_ROUNDED_TWICE
+                    : is_plain                          ? PF_PLAIN_CODES
+                                                        : PF_CODES;
+    if (rounds_twice) {
         quant->limits = (const int32_t *)tables + LIMITS * entries;
         quant->left_shifts = (const int32_t *)tables + LEFT_SHIFTS * entries;
         quant->negated_fractions = (const int32_t *)tables + NEGATED_FRACTIONS * entries;
         quant->right_shifts = (const int32_t *)tables + RIGHT_SHIFTS * entries;
     }
+}
+
+void pf_quantise_epilogue(const padfuse_desc *desc, const pf_weights *weights, void *tables,
+                          int64_t entries, pf_epilogue *epilogue) {
+    pf_quant *quant = &epilogue->quant;
+    const pf_type_traits *output = pf_traits_of(pf_output_type(desc));
+    quant->flip = pf_traits_of(desc->type)->sign_flip;
+    quant->input_zero = pf_signed_zero(desc);
+    if (output->is_quantised)
+        describe_codes(desc, tables, epilogue);
+    if (desc->kind == PADFUSE_AVGPOOL && (desc->requant == PADFUSE_REQUANT_EVEN || rescales(desc)))
+        quant->mean_scale = fmaxf(desc->in_quant.scale / pf_sum_quant(desc).scale, FLT_MIN);
+    if (pf_is_set(desc->residual_quant))
+        quant->residual = (pf_quant_residual){
+            .min = -INFINITY,
+            .max = INFINITY,
+            .scale = 1,
+            .residual_scale = desc->residual_quant.scale / pf_sum_quant(desc).scale,
+            .zero = desc->residual_quant.zero_point - output->sign_flip,
+            .flip = output->sign_flip};
+    if (!pf_is_pool(desc))
+        describe_sums(desc, weights, (char *)tables + table_size(desc), entries, quant);
 }

@@ -8,8 +8,8 @@ static bool usable(const void *pointer, size_t alignment) {
 
 static padfuse_status check_pointers(const padfuse_plan *plan, const padfuse_buffers *buffers,
                                      size_t workers) {
-    const size_t element = (size_t)pf_element_size(plan->op->desc.type);
-    if (!usable(buffers->input, element))
+    const size_t element = (size_t)pf_element_size(pf_output_type(&plan->op->desc));
+    if (!usable(buffers->input, (size_t)pf_element_size(plan->op->desc.type)))
         return pf_invalid("input: must not be NULL, and must be aligned to its element");
     if (!usable(buffers->output, element))
         return pf_invalid("output: must not be NULL, and must be aligned to its element");
@@ -69,8 +69,10 @@ static padfuse_status read_buffers(const padfuse_plan *plan, const padfuse_buffe
     const padfuse_desc *desc = &plan->op->desc;
     if (buffers->residual != NULL && pf_is_pool(desc))
         return pf_invalid("residual: applies only to convolutions");
-    if (buffers->residual != NULL && pf_is_quantised(desc))
-        return pf_unsupported("residual: is offered only in float32");
+    if (buffers->residual != NULL && pf_output_type(desc) != PADFUSE_F32 &&
+        !pf_is_set(desc->residual_quant))
+        return pf_unsupported(
+            "residual: needs an output of f32, or the descriptor's residual_quant");
     if (buffers->indices != NULL && desc->kind != PADFUSE_MAXPOOL)
         return pf_invalid("indices: apply only to max pools");
     if (plan->info.geometry.output.batch == 0)

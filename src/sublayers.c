@@ -55,6 +55,7 @@ int64_t pf_sublayer_count(const padfuse_desc *desc) {
 pf_sublayer pf_sublayer_outline(const padfuse_desc *desc, const pf_tuning *tuning, int64_t index) {
     pf_sublayer layer = {.desc = desc,
                          .type = pf_traits_of(desc->type),
+                         .output_size = pf_element_size(pf_output_type(desc)),
                          .tuning = tuning,
                          .taps = 1,
                          .joined_phases = 1,

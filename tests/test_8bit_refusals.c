@@ -89,10 +89,10 @@ static void scales_are_one_or_one_for_each_channel(void **state) {
     clear_context();
 }
 
-static void activation_must_be_a_clamp(void **state) {
+static void a_table_needs_act_quant(void **state) {
     (void)state;
     const char *const layers[] = {"conv" TWO_TAPS S8, "deconv" TWO_TAPS U8,
-                                  "maxpool in=1,4,1 size=1 type=u8 in_quant=1:0"};
+                                  "avgpool in=1,4,1 size=1 type=u8 in_quant=1:0"};
     for (size_t i = 0; i < COUNT_OF(layers); i++) {
         padfuse_desc desc = layer_parse(layers[i]).desc;
         for (; desc.activation <= PADFUSE_ACT_CLAMP; desc.activation++)
@@ -135,7 +135,7 @@ int main(void) {
         TEST(scales_must_be_finite_and_positive),
         TEST(only_a_float_multiplier_can_overflow),
         TEST(scales_are_one_or_one_for_each_channel),
-        TEST(activation_must_be_a_clamp),
+        TEST(a_table_needs_act_quant),
         TEST(residual_is_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

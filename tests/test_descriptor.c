@@ -100,7 +100,7 @@ static void quantisation_must_suit_the_layer(void **state) {
                                "in_quant=0.5:10";
     REQUIRE_CHANGE_REFUSED(pool, in_quant.zero_point, -1, PADFUSE_INVALID, "in_quant");
     REQUIRE_CHANGE_REFUSED(pool, out_quant.zero_point, 256, PADFUSE_INVALID, "out_quant");
-    REQUIRE_CHANGE_REFUSED(pool, out_quant.zero_point, 11, PADFUSE_UNSUPPORTED, "out_quant");
+    REQUIRE_CHANGE_REFUSED(pool, out_type, PADFUSE_OUT_S32, PADFUSE_UNSUPPORTED, "out_type");
     REQUIRE_CHANGE_REFUSED(pool, border_value, 246, PADFUSE_INVALID, "border_value");
     REQUIRE_CHANGE_REFUSED(pool, border_value, 0.5F, PADFUSE_INVALID, "border_value");
     REQUIRE_CHANGE_REFUSED(pool, divisor, 2, PADFUSE_UNSUPPORTED, "divisor");

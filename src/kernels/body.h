@@ -27,6 +27,13 @@ void PF_NAME(gather)(const pf_gather_job *given);
 void PF_NAME(transpose)(const char *source, size_t source_pitch, char *target, size_t target_pitch,
                         size_t rows, size_t columns);
 
+void PF_NAME(look_up)(const uint8_t *table, const uint8_t *from, uint8_t *to, size_t count);
+
+// Of an element of the output and the residual.
+PF_INLINE size_t output_size(const pf_epilogue *epilogue) {
+    return ELEMENT_SIZE == 1 && epilogue->quant.result < PF_INT32 ? 1 : sizeof(float);
+}
+
 PF_INLINE size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
@@ -34,6 +41,12 @@ PF_INLINE size_t smaller(size_t a, size_t b) {
 PF_INLINE vec vec_zero(void) {
     return vec_splat(0);
 }
+
+#ifndef VEC_DIV_IS_ESTIMATED
+PF_INLINE vec vec_div_exactly(vec a, vec b) {
+    return vec_div(a, b);
+}
+#endif
 
 // `partial` is a constant: whether only the first `count` lanes exist in memory.
 PF_INLINE vec vec_load_some(const float *from, bool partial, size_t count) {

@@ -13,27 +13,73 @@ typedef uintptr_t pf_address;
 #define PF_TILE 8       // the most pixels in any tile
 #define PF_MAX_LANES 16 // the most sums in any vector
 
+// What an 8-bit sum becomes.
+typedef enum {
+    PF_PLAIN_CODES, // by a multiplier below 1, so that the product fits 32 bits, and with no table
+    PF_CODES,
+    PF_CODES_ROUNDED_TWICE,
+    PF_INT32,
+    PF_FLOATS
+} pf_result;
+
+// How a sum, in steps of its own quantisation, meets an 8-bit residual:
+//     scale * round(clamp(sum, min, max)) + residual_scale * (residual - zero)
+// A layer's own residual needs no clamp or rounding. A network's add after a layer does.
+typedef struct {
+    float min, max;
+    float rounder; // PF_ROUNDER, or 0 for no rounding
+    float scale, residual_scale;
+    int32_t zero; // read as signed
+    uint8_t flip;
+} pf_quant_residual;
+
+// Adding this to a small float rounds it to even, and leaves the integer in the low bits.
+#define PF_ROUNDER 0x1.8p23F
+
 // Kernels read an 8-bit value as signed, after flipping its top bit if it is unsigned.
 typedef struct {
     uint8_t flip;
     int32_t input_zero; // read like that
     int32_t output_zero;
+    pf_result result;
+    // The bounds again, for the sets that pack with saturation: -min in each half of a word, and
+    // max - min and the lowest code in each byte.
+    uint32_t negated_min, span, lowest;
+    float mean_scale; // of an average whose ties go to even; otherwise 0
+    pf_quant_residual residual;
+    const uint8_t *table; // unless NULL, each byte of the result is looked up here
     // Each array has an entry for each output channel, and is padded by a vector.
     const float *multipliers;
     // Rounding twice: the sum is kept within its limit, shifted left, multiplied by a fraction of
     // 2^31, and shifted right.
-    bool twice;
     const int32_t *limits, *left_shifts, *negated_fractions, *right_shifts;
 } pf_quant;
 
 typedef struct {
     padfuse_activation activation;
-    float min, max; // in 8 bits, quantised and less the zero point
+    float min, max; // of 8-bit results, in steps from the zero point
     float slope;
     bool has_min, has_max;
     bool residual;
     pf_quant quant;
 } pf_epilogue;
+
+// Sets the bounds of an 8-bit result, which are whole numbers of steps from its zero point.
+static inline void pf_bound_codes(pf_epilogue *epilogue, float min, float max, int32_t zero) {
+    epilogue->min = min;
+    epilogue->max = max;
+    epilogue->quant.output_zero = zero;
+    epilogue->quant.negated_min = (uint16_t) - (int32_t)min * 0x00010001U;
+    epilogue->quant.span = (uint8_t)(int32_t)(max - min) * 0x01010101U;
+    epilogue->quant.lowest = (uint8_t)((int32_t)min + zero) * 0x01010101U;
+}
+
+// Whether 8-bit sums need no more than the kernels do in registers. It holds for floats too, which
+// have no multipliers.
+static inline bool pf_has_plain_codes(const pf_epilogue *epilogue) {
+    return epilogue->quant.result == PF_PLAIN_CODES &&
+           (!epilogue->residual || epilogue->quant.multipliers == NULL);
+}
 
 // Where a tile's pixels go.
 typedef struct {
@@ -57,6 +103,9 @@ typedef struct {
 } pf_sums;
 
 typedef void (*pf_finish_fn)(const pf_epilogue *epilogue, const pf_sums *sums);
+
+// to[i] = table[from[i]]. The two may be the same.
+typedef void (*pf_look_up_fn)(const uint8_t *table, const uint8_t *from, uint8_t *to, size_t count);
 
 // Copies evenly spaced pixels to adjacent floats, less their zero point.
 typedef struct {

@@ -4,9 +4,6 @@
 
 #include "kernels/body.h"
 
-// Adding this to a small float rounds it to even, and leaves the integer in the low bits.
-#define ROUNDER 0x1.8p23F
-
 #ifdef I32VEC_HAS_MASKS
 
 PF_INLINE i32vec load_few_widened(pf_address from, size_t count, bool four) {
@@ -51,6 +48,13 @@ PF_INLINE void store_few_narrowed(pf_address to, i32vec values, size_t count) {
 
 #endif
 
+PF_INLINE void store_some_narrowed(pf_address to, i32vec values, size_t count) {
+    if (count < VEC_LANES)
+        store_few_narrowed(to, values, count);
+    else
+        i32vec_store_bytes((void *)to, values);
+}
+
 // The constants of a float requantisation.
 typedef struct {
     vec min, max;
@@ -62,11 +66,36 @@ PF_INLINE output_range range_of(const pf_epilogue *epilogue) {
                           i32vec_broadcast(&epilogue->quant.output_zero)};
 }
 
+PF_INLINE vec in_steps(i32vec sum, const float *multipliers) {
+    return vec_mul(i32vec_to_float(sum), vec_load(multipliers));
+}
+
 // The results are in the low bytes.
-PF_INLINE i32vec requantise(i32vec sum, vec multiplier, output_range range) {
-    const vec scaled = vec_mul(i32vec_to_float(sum), multiplier);
-    const vec clamped = vec_at_most(vec_at_least(scaled, range.min), range.max);
-    return i32vec_of_bits(vec_add(clamped, vec_splat(ROUNDER))) + range.zero_point;
+PF_INLINE i32vec codes_of(vec steps, output_range range) {
+    const vec clamped = vec_at_most(vec_at_least(steps, range.min), range.max);
+    return i32vec_of_bits(vec_add(clamped, vec_splat(PF_ROUNDER))) + range.zero_point;
+}
+
+// Rounds, clamps and stores `count` vectors of steps, up to four, which must be below 2^31. Each
+// `adjacent` of them, 1, 2 or 4, go to one address. Both numbers are constants.
+PF_INLINE void store_codes(const pf_epilogue *epilogue, const vec steps[4], int count, int adjacent,
+                           const pf_address to[4]) {
+#ifdef I32VEC_HAS_PACKS
+    const pf_quant *quant = &epilogue->quant;
+    i32vec rounded[4];
+    PF_UNROLLED (i, 4)
+        rounded[i] = i32vec_round(steps[i < count ? i : count - 1]);
+    const u8vec above_min = u8vec_pack(rounded, (i16vec)i32vec_broadcast(&quant->negated_min));
+    const u8vec codes = (u8vec)(u8vec_min(above_min, (u8vec)i32vec_broadcast(&quant->span)) +
+                                (u8vec)i32vec_broadcast(&quant->lowest));
+    PF_UNROLLED (i, count / adjacent)
+        u8vec_store_quarters((void *)to[i], codes, i * adjacent, adjacent);
+#else
+    const output_range range = range_of(epilogue);
+    PF_UNROLLED (i, count)
+        i32vec_store_bytes((void *)(to[i / adjacent] + (size_t)(i % adjacent) * VEC_LANES),
+                           codes_of(steps[i], range));
+#endif
 }
 
 PF_INLINE i32vec requantise_twice(i32vec sum, const pf_quant *quant, size_t channel,

@@ -15,9 +15,13 @@ typedef struct {
     vec zero;
 } reader;
 
+PF_INLINE reader reader_for(uint8_t flip, int32_t signed_zero) {
+    return (reader){i32vec_of_bits(vec_splat(0x1p23F)) | (flip ^ 0x80U),
+                    vec_splat(0x1p23F + 128 + (float)signed_zero)};
+}
+
 PF_INLINE reader reader_of(const pf_quant *quant) {
-    return (reader){i32vec_of_bits(vec_splat(0x1p23F)) | (quant->flip ^ 0x80U),
-                    vec_splat(0x1p23F + 128 + (float)quant->input_zero)};
+    return reader_for(quant->flip, quant->input_zero);
 }
 
 // `partial` and `four` are constants; the second says whether `count` is at least 4.
@@ -25,6 +29,18 @@ PF_INLINE vec read_floats(reader with, pf_address from, bool partial, bool four,
     const i32vec bytes =
         partial ? load_few_widened(from, count, four) : i32vec_load_bytes((const void *)from);
     return vec_sub(vec_of_bits(bytes ^ with.to_float), with.zero);
+}
+
+// Adds the residual to a sum that is in steps. `partial` is a constant.
+PF_INLINE vec with_residual(const pf_quant_residual *how, reader with, vec sum, pf_address from,
+                            bool partial, size_t count) {
+    const vec rounder = vec_broadcast(&how->rounder);
+    const vec clamped =
+        vec_at_most(vec_at_least(sum, vec_broadcast(&how->min)), vec_broadcast(&how->max));
+    const vec other = partial && count < 4 ? read_floats(with, from, true, false, count)
+                                           : read_floats(with, from, partial, true, count);
+    return vec_add(vec_mul(vec_sub(vec_add(clamped, rounder), rounder), vec_broadcast(&how->scale)),
+                   vec_mul(other, vec_broadcast(&how->residual_scale)));
 }
 
 #else

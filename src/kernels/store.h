@@ -39,7 +39,7 @@ PF_INLINE void finish_from_memory(const pf_epilogue *epilogue, const word *value
 #ifdef PF_INTEGER
 
 PF_INLINE bool fits_in_registers(const pf_epilogue *epilogue) {
-    return !epilogue->quant.twice;
+    return epilogue->quant.result == PF_PLAIN_CODES && !epilogue->residual;
 }
 
 // The requantisation is left to store_vector, so that each sum frees its register as it goes.
@@ -60,11 +60,28 @@ PF_INLINE storer apply_epilogue(const pf_epilogue *epilogue, const sum_vec *sums
 PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum, bool partial,
                             size_t count) {
     const size_t channel = (size_t)v * VEC_LANES;
-    const i32vec values = requantise(sum, vec_load(with.multipliers + channel), with.range);
-    if (partial && count < VEC_LANES)
-        store_few_narrowed(pixel + channel, values, count);
-    else
-        i32vec_store_bytes((void *)(pixel + channel), values);
+    const i32vec values = codes_of(in_steps(sum, with.multipliers + channel), with.range);
+    store_some_narrowed(pixel + channel, values, partial ? count : VEC_LANES);
+}
+
+// Whole vectors go four at a time, from as many pixels as that takes.
+PF_INLINE void store_whole_codes(const pf_epilogue *epilogue, const sum_vec *sums, int pixels,
+                                 int vectors, store_window window) {
+    const float *multipliers = epilogue->quant.multipliers + window.channel;
+    const int adjacent = vectors == 3 ? 1 : vectors;
+    PF_UNROLLED (four, (pixels * vectors + 3) / 4) {
+        const int count = pixels * vectors - 4 * four < 4 ? pixels * vectors - 4 * four : 4;
+        vec steps[4];
+        pf_address to[4];
+        PF_UNROLLED (i, count) {
+            const int sum = 4 * four + i;
+            const size_t channel = (size_t)(sum % vectors) * VEC_LANES;
+            steps[i] = in_steps(sums[sum], multipliers + channel);
+            if (i % adjacent == 0)
+                to[i / adjacent] = window.to->output[sum / vectors] + window.output_shift + channel;
+        }
+        store_codes(epilogue, steps, count, adjacent, to);
+    }
 }
 
 #else
@@ -104,6 +121,12 @@ PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum, b
 
 PF_INLINE void store_from_registers(const pf_epilogue *epilogue, sum_vec *sums, int pixels,
                                     int vectors, store_window window, bool is_usual) {
+#ifdef I32VEC_HAS_PACKS
+    if (is_usual) {
+        store_whole_codes(epilogue, sums, pixels, vectors, window);
+        return;
+    }
+#endif
     const storer with = apply_epilogue(epilogue, sums, pixels, vectors, window, is_usual);
     PF_UNROLLED (p, pixels) {
         const pf_address output = window.to->output[p] + window.output_shift;

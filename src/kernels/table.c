@@ -19,6 +19,7 @@ const pf_kernels PF_NAME(kernels) = {
     .gather = PF_NAME(gather),
     .floats = &PF_FLOAT_KERNELS,
 #ifdef PF_INTEGER
+    .look_up = PF_NAME(look_up),
     .operand_lanes = I16VEC_LANES,
     .word_elements = WORD_ELEMENTS,
     .words_are_split = WORDS_ARE_SPLIT,

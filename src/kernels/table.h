@@ -13,6 +13,7 @@ typedef struct pf_kernels {
     bool words_are_unsigned; // staged inputs are; weights are always signed
     pf_finish_fn finish;
     pf_gather_fn gather;
+    pf_look_up_fn look_up;           // NULL in float32
     pf_transpose_fn transpose;       // NULL in 8 bits
     const struct pf_kernels *floats; // the same set's, for what has been gathered
     // Each method's contract.h defines its own. A set may lack any of them: a layer that it cannot

@@ -22,6 +22,8 @@ padfuse_status pf_check_tensor_kind(padfuse_type type, int rank);
 padfuse_status pf_check_window(const padfuse_desc *desc, int axis);
 padfuse_status pf_check_padding(const padfuse_desc *desc);
 padfuse_status pf_check_activation(const padfuse_desc *desc);
+// The fields that only 8 bits have, and what those rule out.
+padfuse_status pf_check_quantisation(const padfuse_desc *desc);
 
 static inline bool pf_is_pool(const padfuse_desc *desc) {
     return desc->kind != PADFUSE_CONV && desc->kind != PADFUSE_DECONV;
@@ -48,6 +50,44 @@ static inline bool pf_is_quantised(const padfuse_desc *desc) {
 
 static inline int64_t pf_element_size(padfuse_type type) {
     return pf_traits_of(type)->size;
+}
+
+static inline padfuse_type pf_output_type(const padfuse_desc *desc) {
+    static const padfuse_type types[] = {[PADFUSE_OUT_S8] = PADFUSE_S8,
+                                         [PADFUSE_OUT_U8] = PADFUSE_U8,
+                                         [PADFUSE_OUT_S32] = PADFUSE_S32,
+                                         [PADFUSE_OUT_F32] = PADFUSE_F32};
+    return desc->out_type == PADFUSE_OUT_SAME ? desc->type : types[desc->out_type];
+}
+
+static inline bool pf_is_same_quant(padfuse_quant a, padfuse_quant b) {
+    return a.scale == b.scale && a.zero_point == b.zero_point;
+}
+
+static inline bool pf_is_set(padfuse_quant quant) {
+    return !pf_is_same_quant(quant, (padfuse_quant){0, 0});
+}
+
+// Whether it is that of a tensor of this 8-bit type.
+static inline bool pf_is_valid_quant(padfuse_quant quant, padfuse_type type) {
+    return isfinite(quant.scale) && quant.scale > 0 &&
+           quant.zero_point >= pf_traits_of(type)->lowest &&
+           quant.zero_point <= pf_traits_of(type)->highest;
+}
+
+// Whether an 8-bit layer needs a table for its activation.
+static inline bool pf_looks_up_activation(const padfuse_desc *desc) {
+    return desc->activation > PADFUSE_ACT_CLAMP;
+}
+
+// What an 8-bit sum is quantised to.
+static inline padfuse_quant pf_sum_quant(const padfuse_desc *desc) {
+    return pf_looks_up_activation(desc) ? desc->act_quant : desc->out_quant;
+}
+
+// Whether its weights, less their zero points, may need nine bits.
+static inline bool pf_has_wide_weights(const padfuse_desc *desc) {
+    return desc->weight_type != PADFUSE_WEIGHT_SYMMETRIC;
 }
 
 // The input's zero point as the kernels read it: signed.

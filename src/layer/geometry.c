@@ -79,9 +79,9 @@ padfuse_status padfuse_resolve(const padfuse_desc *desc, const padfuse_shape *in
     padfuse_geometry resolved = {0};
     PF_TRY(pf_resolve(&checked, input, &resolved));
     // The caller will multiply these sizes to allocate the tensors.
-    const int64_t element = pf_element_size(checked.type);
+    const int64_t element = pf_element_size(pf_output_type(&checked));
     pf_view view;
-    PF_TRY(pf_view_make(PF_INPUT, element, checked.rank, input, NULL, &view));
+    PF_TRY(pf_view_make(PF_INPUT, pf_element_size(checked.type), checked.rank, input, NULL, &view));
     PF_TRY(pf_view_make(PF_OUTPUT, element, checked.rank, &resolved.output, NULL, &view));
     *geometry = resolved;
     return pf_ok();

@@ -39,6 +39,8 @@ static const pf_type_traits traits[] = {
                     .sign_flip = 0x80,
                     .load = load_u8,
                     .fill = fill_bytes},
+    // It is only ever moved, which the kernels of floats can do.
+    [PADFUSE_S32] = {.size = 4, .family = PF_FLOAT32_KERNELS},
 };
 
 const pf_type_traits *pf_traits_of(padfuse_type type) {

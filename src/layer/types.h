@@ -16,6 +16,7 @@ typedef struct {
     // Of a quantised type:
     int32_t lowest, highest;
     uint8_t sign_flip; // the bit that kernels flip to read a value as signed
+    // Of a type that layers read:
     float (*load)(const void *elements, size_t index);
     // Writes `count` copies of a value that the type can hold.
     void (*fill)(void *elements, size_t count, float value);

@@ -166,38 +166,6 @@ padfuse_status pf_check_activation(const padfuse_desc *desc) {
         return pf_invalid("clamp_min (act): must be a number no greater than clamp_max");
     if (!isfinite(desc->leaky_slope))
         return pf_invalid("leaky_slope (act): must be finite");
-    if (pf_is_quantised(desc) && desc->activation > PADFUSE_ACT_CLAMP)
-        return pf_unsupported("activation (act): 8 bits offer only none, relu, relu6 and clamp");
-    return pf_ok();
-}
-
-static bool same_quant(padfuse_quant a, padfuse_quant b) {
-    return a.scale == b.scale && a.zero_point == b.zero_point;
-}
-
-static padfuse_status check_quantisation(const padfuse_desc *desc) {
-    if ((unsigned)desc->requant > PADFUSE_REQUANT_DOUBLE)
-        return pf_invalid("requant: must be float or double");
-    if (desc->requant != PADFUSE_REQUANT_FLOAT && (!pf_is_quantised(desc) || pf_is_pool(desc)))
-        return pf_invalid("requant: applies only to 8-bit convolutions");
-    if (!pf_is_quantised(desc)) {
-        const padfuse_quant none = {0, 0};
-        if (!same_quant(desc->in_quant, none))
-            return pf_invalid("in_quant: applies only to s8 and u8");
-        if (!same_quant(desc->out_quant, none))
-            return pf_invalid("out_quant: applies only to s8 and u8");
-        return pf_ok();
-    }
-    if (desc->kind == PADFUSE_LPPOOL)
-        return pf_unsupported("type: Lp pools are float32 only");
-    if (!(isfinite(desc->in_quant.scale) && desc->in_quant.scale > 0))
-        return pf_invalid("in_quant: 8 bits need a scale that is finite and positive");
-    if (!(isfinite(desc->out_quant.scale) && desc->out_quant.scale > 0))
-        return pf_invalid("out_quant: 8 bits need a scale that is finite and positive");
-    if (!is_in_type(desc->type, desc->out_quant.zero_point))
-        return pf_invalid("out_quant: the zero point must be within the type");
-    if (pf_is_pool(desc) && !same_quant(desc->in_quant, desc->out_quant))
-        return pf_unsupported("out_quant: a pool's must equal its in_quant");
     return pf_ok();
 }
 
@@ -226,6 +194,6 @@ padfuse_status pf_desc_read(const padfuse_desc *given, padfuse_desc *desc) {
         PF_TRY(check_axis_for_kind(desc, axis));
     PF_TRY(check_pool_fields(desc));
     PF_TRY(pf_check_activation(desc));
-    PF_TRY(check_quantisation(desc));
+    PF_TRY(pf_check_quantisation(desc));
     return check_options(desc);
 }

@@ -76,6 +76,22 @@ static padfuse_status read_strides(const padfuse_desc *desc, const padfuse_weigh
     return pf_ok();
 }
 
+static padfuse_status read_zero_points(const padfuse_desc *desc, const padfuse_weights *given,
+                                       pf_weights *weights) {
+    if ((given->zero_points != NULL || given->zero_point_count != 0) && !pf_has_wide_weights(desc))
+        return pf_invalid("zero_points: apply only to a weight_type (weights) of s8 or u8");
+    if (given->zero_points == NULL && given->zero_point_count != 0)
+        return pf_invalid("zero_points: must not be NULL, unless zero_point_count is 0");
+    if (given->zero_points != NULL && given->zero_point_count != 1 &&
+        given->zero_point_count != (uint64_t)desc->out_channels)
+        return pf_invalid(
+            "zero_point_count (zero_points): must be 1 or the number of output channels");
+    weights->flip = desc->weight_type == PADFUSE_WEIGHT_U8 ? 0x80 : 0;
+    weights->zero_points = given->zero_points;
+    weights->zero_point_count = given->zero_point_count;
+    return pf_ok();
+}
+
 padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *given,
                                pf_weights *weights) {
     memset(weights, 0, sizeof *weights);
@@ -100,6 +116,7 @@ padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *
     if (pf_is_quantised(desc) && copy.scale_count != 1 &&
         copy.scale_count != (uint64_t)desc->out_channels)
         return pf_invalid("scale_count (scales): must be 1 or the number of output channels");
+    PF_TRY(read_zero_points(desc, &copy, weights));
     weights->integer = pf_is_quantised(desc);
     weights->data = copy.data;
     weights->bias = copy.bias;
@@ -110,16 +127,26 @@ padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *
     return read_strides(desc, &copy, weights);
 }
 
+padfuse_desc pf_desc_for_weights(const padfuse_desc *desc, const pf_weights *weights) {
+    padfuse_desc narrowed = *desc;
+    for (int64_t c = 0; c < pf_max((int64_t)weights->zero_point_count, 1); c++)
+        if (pf_has_wide_weights(desc) && pf_weight_zero(weights, c) != 0)
+            return narrowed;
+    narrowed.weight_type = PADFUSE_WEIGHT_SYMMETRIC;
+    return narrowed;
+}
+
 // `step` is a constant where it is 1, and the sums are short, so that compilers vectorise this.
-static inline void add_up_run(const int8_t *from, int64_t step, int64_t count,
-                              pf_weight_sums *sums) {
+static inline void add_up_run(const pf_weights *weights, int64_t from, int64_t step, int64_t count,
+                              int zero, pf_weight_sums *sums) {
     const int64_t most = INT64_C(1) << 20;
     for (int64_t first = 0; first < count; first += most) {
         int32_t total = 0;
         int32_t magnitude = 0;
         for (int64_t i = first; i < pf_min(first + most, count); i++) {
-            total += from[i * step];
-            magnitude += abs(from[i * step]);
+            const int16_t weight = (int16_t)(pf_signed_weight(weights, from + i * step) - zero);
+            total += weight;
+            magnitude += abs(weight);
         }
         sums->positive += (magnitude + total) / 2;
         sums->negative += (magnitude - total) / 2;
@@ -139,16 +166,17 @@ static bool are_adjacent(const pf_weights *weights, const int64_t kernel[PF_AXES
 
 pf_weight_sums pf_weights_add_up(const pf_weights *weights, const int64_t kernel[PF_AXES],
                                  int64_t group_inputs, int64_t output) {
-    const int8_t *first = (const int8_t *)weights->data + pf_weights_of_output(weights, output);
+    const int64_t first = pf_weights_of_output(weights, output);
+    const int zero = pf_weight_zero(weights, output);
     const int64_t taps = kernel[PF_Z] * kernel[PF_Y] * kernel[PF_X];
     pf_weight_sums sums = {0, 0};
     if (are_adjacent(weights, kernel, group_inputs)) {
-        add_up_run(first, 1, taps * group_inputs, &sums);
+        add_up_run(weights, first, 1, taps * group_inputs, zero, &sums);
         return sums;
     }
     pf_tap_walk walk = pf_first_tap(weights, kernel);
     for (int64_t tap = 0; tap < taps; tap++, pf_next_tap(&walk))
-        add_up_run(first + walk.offset, weights->in_stride, group_inputs, &sums);
+        add_up_run(weights, first + walk.offset, weights->in_stride, group_inputs, zero, &sums);
     return sums;
 }
 
@@ -182,7 +210,7 @@ bool pf_weights_are_plain(const pf_weights *weights, const int64_t kernel[PF_AXE
         for (int64_t tap = 0; tap < taps; tap++, pf_next_tap(&walk)) {
             const int64_t first = pf_weights_of_output(weights, output) + walk.offset;
             for (int64_t c = 0; c < group_inputs; c++)
-                count_weight(&seen, pf_weight_at(weights, first + c * weights->in_stride));
+                count_weight(&seen, pf_weight_at(weights, output, first + c * weights->in_stride));
             if (seen.count > FEW_MAGNITUDES && !seen.are_whole)
                 return false;
         }

@@ -9,6 +9,9 @@ typedef struct {
     const float *scales;
     size_t scale_count;
     bool integer;
+    uint8_t flip; // that makes an 8-bit weight or zero point signed
+    const uint8_t *zero_points;
+    size_t zero_point_count;
     int64_t channels, group_outputs; // of the output; the channels of joined phases count on
     int64_t origin, group_stride, out_stride, in_stride, tap_stride[PF_AXES]; // in elements
 } pf_weights;
@@ -20,6 +23,10 @@ int64_t pf_weight_count(const padfuse_desc *desc);
 
 padfuse_status pf_weights_read(const padfuse_desc *desc, const padfuse_weights *given,
                                pf_weights *weights);
+
+// The descriptor to choose forms for: that of symmetric weights, if these are so but for their
+// sign.
+padfuse_desc pf_desc_for_weights(const padfuse_desc *desc, const pf_weights *weights);
 
 // Where an output channel's first weight is.
 static inline int64_t pf_weights_of_output(const pf_weights *weights, int64_t output) {
@@ -55,15 +62,26 @@ static inline void pf_next_tap(pf_tap_walk *walk) {
     }
 }
 
-// Exact for both types.
-static inline float pf_weight_at(const pf_weights *weights, int64_t offset) {
-    if (weights->integer)
-        return ((const int8_t *)weights->data)[offset];
-    return ((const float *)weights->data)[offset];
-}
-
 static inline int64_t pf_channel_of(const pf_weights *weights, int64_t output) {
     return output < weights->channels ? output : output % weights->channels;
+}
+
+// An 8-bit weight is its signed value less its channel's signed zero point.
+static inline int pf_signed_weight(const pf_weights *weights, int64_t offset) {
+    return (int8_t)(((const uint8_t *)weights->data)[offset] ^ weights->flip);
+}
+
+static inline int pf_weight_zero(const pf_weights *weights, int64_t output) {
+    const int64_t index = weights->zero_point_count == 1 ? 0 : pf_channel_of(weights, output);
+    return (int8_t)((weights->zero_points != NULL ? weights->zero_points[index] : 0) ^
+                    weights->flip);
+}
+
+// One of this output's. It is exact for every type.
+static inline float pf_weight_at(const pf_weights *weights, int64_t output, int64_t offset) {
+    if (weights->integer)
+        return (float)(pf_signed_weight(weights, offset) - pf_weight_zero(weights, output));
+    return ((const float *)weights->data)[offset];
 }
 
 // Stores a channel's bias, a float or an int32_t, plus `correction` in 8 bits. That may wrap.

@@ -10,7 +10,8 @@
 // One window with its packed weights: a whole layer, or one phase of a transposed one.
 typedef struct pf_sublayer {
     const padfuse_desc *desc;
-    const pf_type_traits *type;
+    const pf_type_traits *type; // of its input
+    int64_t output_size;        // of an element
     const pf_tuning *tuning;
     int64_t kernel[PF_AXES], stride[PF_AXES], dilation[PF_AXES];
     int64_t taps, group_inputs, group_outputs;
@@ -79,10 +80,16 @@ static inline bool pf_has_depthwise_groups(const pf_sublayer *layer) {
             (layer->desc->groups > 1 && layer->group_outputs < layer->kernels->lanes));
 }
 
-// The depthwise kernels take it whatever its weights. They keep 8-bit sums in floats, which this
-// many taps keep below 2^24.
+// The magnitude of an 8-bit weight, less its zero point.
+static inline int64_t pf_largest_weight(const pf_sublayer *layer) {
+    return pf_has_wide_weights(layer->desc) ? UINT8_MAX : -INT8_MIN;
+}
+
+// The depthwise kernels take it whatever its weights. They keep 8-bit sums in floats, which so few
+// taps keep below 2^24.
 static inline bool pf_is_depthwise(const pf_sublayer *layer) {
-    return pf_has_depthwise_groups(layer) && (!layer->type->is_quantised || layer->taps <= 512);
+    return pf_has_depthwise_groups(layer) &&
+           (!layer->type->is_quantised || layer->taps <= 65536 / pf_largest_weight(layer));
 }
 
 // The sublayer is a matrix product for each group.

@@ -105,7 +105,7 @@ static void finish_thin_pixels(const pf_pass *pass, const pf_call *call, pf_sums
                                pf_steps first, pf_steps step) {
     float buffer[PF_ROW_COPIES * 2 * PF_MAX_LANES];
     const pf_address line = (pf_address)buffer;
-    const size_t size = sums.channels * (size_t)pass->layer->type->size;
+    const size_t size = sums.channels * (size_t)pass->layer->output_size;
     const bool has_gaps = step.output != size || (call->epilogue.residual && step.residual != size);
     const size_t most = pass->layer->type->is_quantised ? PF_ROW_COPIES
                         : has_gaps                      ? sizeof buffer / size
@@ -130,7 +130,7 @@ static void finish_thin_pixels(const pf_pass *pass, const pf_call *call, pf_sums
 void pf_store_row(const pf_pass *pass, const pf_call *call, const pf_row *row, const void *sums) {
     const pf_sublayer *layer = pass->layer;
     const int64_t channels = row->channels.end - row->channels.begin;
-    const size_t shift = (size_t)(row->channels.begin * layer->type->size);
+    const size_t shift = (size_t)(row->channels.begin * layer->output_size);
     const pf_steps first = {0, call->output + pf_view_offset(&pass->output, row->first) + shift,
                             call->residual + pf_view_offset(&pass->residual, row->first) + shift};
     const pf_steps step = pf_steps_along(pass, row->axis, 1);
@@ -142,8 +142,8 @@ void pf_store_row(const pf_pass *pass, const pf_call *call, const pf_row *row, c
     const bool is_thin = layer->type->is_quantised
                              ? pf_row_copies(layer) > 1 && channels == pass->channels
                              : channels < 2 * (int64_t)layer->kernels->lanes;
-    if (is_thin &&
-        (channels < layer->kernels->lanes || step.output == (size_t)(channels * layer->type->size)))
+    if (is_thin && (channels < layer->kernels->lanes ||
+                    step.output == (size_t)(channels * layer->output_size)))
         finish_thin_pixels(pass, call, all, first, step);
     else
         pf_finish_pixels(pass, call, all, first, step);

@@ -123,8 +123,8 @@ static void fold_weights(const pf_layer_parameters *layer, const pf_weights *giv
         const int64_t first = pf_weights_of_output(given, output);
         for (int64_t input = 0; data != NULL && input < desc->in_channels / desc->groups; input++)
             for (int64_t tap = 0; tap < taps; tap++, pf_next_tap(&walk))
-                *data++ =
-                    scale * pf_weight_at(given, first + input * given->in_stride + walk.offset);
+                *data++ = scale * pf_weight_at(given, output,
+                                               first + input * given->in_stride + walk.offset);
     }
 }
 

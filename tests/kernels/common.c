@@ -97,10 +97,25 @@ static void gather_trial(trial *t, const void *subject) {
     CALL(t, (const pf_gather_fn *)subject, &job);
 }
 
+static void look_up_trial(trial *t, const void *subject) {
+    const size_t count = draw(t, 1, 12 * t->table->lanes + 3, 4096);
+    const pf_address table = new_random(t, "table", U8, 256);
+    const pf_address from = new_random(t, "bytes", U8, count);
+    const pf_address to = new_buffer(t, "results", WRITABLE, count);
+    for (size_t i = 0; i < count; i++)
+        expect(U8, to, i, get(U8, table, (size_t)get(U8, from, i)), 0);
+    set_context_detail("%zu bytes", count);
+    t->bytes = count;
+    CALL(t, (const pf_look_up_fn *)subject, (const uint8_t *)table, (const uint8_t *)from,
+         (uint8_t *)to, count);
+}
+
 void try_common(const kernel_table *table) {
     try_entry(table, finish_trial, &table->kernels->finish, 150, "finish");
     try_entry(table, gather_trial, &table->kernels->gather, 300, "gather");
-    if (!table->is_8bit)
+    if (table->is_8bit)
+        try_entry(table, look_up_trial, &table->kernels->look_up, 200, "look-up");
+    else
         try_entry(table, transpose_trial, &table->kernels->transpose,
                   MOST_ROWS * (3 * table->lanes + 1), "transpose");
 }

@@ -58,21 +58,24 @@ static pf_epilogue draw_8bit_epilogue(trial *t, epilogue_choice choice, size_t c
     const int lowest = one_in(t, 2) ? 0 : -128;
     quant->flip = lowest == 0 ? 0x80 : 0;
     quant->input_zero = (int32_t)draw(t, 0, 255, 128) - 128;
-    quant->output_zero = lowest + (int32_t)draw(t, 64, 191, 128);
+    const int32_t zero = lowest + (int32_t)draw(t, 64, 191, 128);
     const int margin = one_in(t, 2) ? (int)draw(t, 1, 30, 0) : 0;
-    epilogue.min = (float)(lowest + 2 * margin - quant->output_zero);
-    epilogue.max = (float)(lowest + 255 - margin - quant->output_zero);
+    pf_bound_codes(&epilogue, (float)(lowest + 2 * margin - zero),
+                   (float)(lowest + 255 - margin - zero), zero);
     const size_t count = channels + t->table->lanes;
     float *multipliers = (float *)new_buffer(t, "multipliers", READ_ONLY, count * sizeof(float));
     for (size_t c = 0; c < count; c++) {
         const float multiplier = rng_float(&t->random, 16 / typical_sum, 96 / typical_sum);
         // Powers of two make ties.
         multipliers[c] = one_in(t, 4) ? ldexpf(1, ilogbf(multiplier)) : multiplier;
+        if (multipliers[c] >= 1)
+            quant->result = PF_CODES;
     }
     quant->multipliers = multipliers;
-    quant->twice = choice < CLAMP_AND_RESIDUAL && one_in(t, 3);
-    if (quant->twice)
+    if (choice < CLAMP_AND_RESIDUAL && one_in(t, 3)) {
+        quant->result = PF_CODES_ROUNDED_TWICE;
         add_fixed_point_tables(t, quant, count);
+    }
     return epilogue;
 }
 
@@ -123,7 +126,8 @@ void expect_finished(trial *t, const pf_epilogue *epilogue, reference_sum sum, s
                      pf_address output, pf_address residual, size_t index) {
     if (t->table->is_8bit) {
         const pf_quant *quant = &epilogue->quant;
-        const double steps = (quant->twice ? round_twice : round_once)(quant, sum.value, channel);
+        const double steps = (quant->result == PF_CODES_ROUNDED_TWICE ? round_twice : round_once)(
+            quant, sum.value, channel);
         expect(tensor_type(t, epilogue), output, index,
                clamp(steps, epilogue->min, epilogue->max) + quant->output_zero, 0);
         return;

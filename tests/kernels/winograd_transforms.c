@@ -242,7 +242,7 @@ static void output_trial(trial *t, const void *subject) {
                        "in place %d, rounding twice %d",
                        job.outer.count, job.inner.count, job.channels, job.outputs,
                        (int)epilogue.activation, epilogue.residual, to.is_in_place,
-                       epilogue.quant.twice);
+                       epilogue.quant.result == PF_CODES_ROUNDED_TWICE);
     t->bytes = lines * entry->points * job.channels * PF_WORD_SIZE;
     CALL(t, entry->slot, &job);
 }

@@ -105,7 +105,7 @@ static void inputs_and_layers_are_checked(void **state) {
     INVALID(PAD, struct_size = sizeof(padfuse_node) - 8, "struct_size");
     INVALID(INPUT, rank = 0, "rank");
     INVALID(INPUT, rank = PADFUSE_MAX_RANK + 1, "rank");
-    INVALID(INPUT, type = (padfuse_type)3, "type");
+    INVALID(INPUT, type = (padfuse_type)99, "type");
     INVALID(INPUT, shape.channels = 0, "shape");
     INVALID(INPUT, shape.batch = -1, "shape");
     INVALID(INPUT, shape.size[1] = -1, "shape");

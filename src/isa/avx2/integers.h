@@ -7,6 +7,8 @@
 // Products are of 16-bit elements: the instruction for bytes saturates on full-range data.
 #define WORD_ELEMENTS 2
 #define WORDS_ARE_SPLIT 0
+#define I32VEC_HAS_PACKS
+#define U8VEC_HAS_LOOK_UP
 
 // clang-format off
 PF_INLINE i32vec i32vec_load(const void *from) { return (i32vec)_mm256_loadu_si256(from); }
@@ -17,6 +19,7 @@ PF_INLINE i32vec i32vec_of_bytes(uint64_t bytes) { return i32vec_load_bytes(&byt
 
 PF_INLINE vec i32vec_to_float(i32vec x) { return _mm256_cvtepi32_ps((__m256i)x); }
 PF_INLINE i32vec i32vec_truncate(vec x) { return (i32vec)_mm256_cvttps_epi32(x); }
+PF_INLINE i32vec i32vec_round(vec x) { return (i32vec)_mm256_cvtps_epi32(x); }
 PF_INLINE i32vec i32vec_min(i32vec a, i32vec b) { return (i32vec)_mm256_min_epi32((__m256i)a, (__m256i)b); }
 PF_INLINE i32vec i32vec_max(i32vec a, i32vec b) { return (i32vec)_mm256_max_epi32((__m256i)a, (__m256i)b); }
 
@@ -60,6 +63,36 @@ PF_INLINE void u8vec_store(void *to, u8vec x, size_t size) {
         _mm_storeu_si128(to, low);
     else
         memcpy(to, &few, size < sizeof few ? size : sizeof few);
+}
+
+PF_INLINE u8vec u8vec_pack(const i32vec x[4], i16vec add) {
+    __m256i halves[2];
+    PF_UNROLLED (i, 2)
+        halves[i] = _mm256_adds_epi16(
+            _mm256_packs_epi32((__m256i)x[2 * (size_t)i], (__m256i)x[2 * i + 1]), (__m256i)add);
+    return (u8vec)_mm256_permutevar8x32_epi32(_mm256_packus_epi16(halves[0], halves[1]),
+                                              _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
+PF_INLINE void u8vec_store_quarters(void *to, u8vec x, int first, int count) {
+    if (first >= 2)
+        x = (u8vec)_mm256_castsi128_si256(_mm256_extracti128_si256((__m256i)x, 1));
+    if (first % 2 == 1)
+        x = (u8vec)_mm256_unpackhi_epi64((__m256i)x, (__m256i)x);
+    u8vec_store(to, x, 8 * (size_t)count);
+}
+
+// A shuffle looks up 16 entries, and gives 0 where the index has its top bit set.
+PF_INLINE u8vec u8vec_look_up(const uint8_t *table, u8vec x) {
+    u8vec found = u8vec_splat(0);
+    PF_UNROLLED (i, 16) {
+        const __m256i entries =
+            _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table + i));
+        found |= (u8vec)_mm256_shuffle_epi8(entries,
+                                            _mm256_adds_epu8((__m256i)x, _mm256_set1_epi8(0x70)));
+        x -= 16;
+    }
+    return found;
 }
 
 PF_INLINE i32vec i32vec_mul_high(i32vec a, i32vec b) {

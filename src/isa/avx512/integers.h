@@ -8,6 +8,8 @@
 #define WORDS_ARE_SPLIT 0
 #define WORDS_ARE_UNSIGNED
 #define I32VEC_HAS_MASKS
+#define I32VEC_HAS_PACKS
+#define U8VEC_HAS_LOOK_UP
 
 // clang-format off
 PF_INLINE i32vec i32vec_load(const void *from) { return (i32vec)_mm512_loadu_si512(from); }
@@ -21,6 +23,7 @@ PF_INLINE void i32vec_store_few_bytes(void *to, i32vec x, size_t count) { _mm_ma
 
 PF_INLINE vec i32vec_to_float(i32vec x) { return _mm512_cvtepi32_ps((__m512i)x); }
 PF_INLINE i32vec i32vec_truncate(vec x) { return (i32vec)_mm512_cvttps_epi32(x); }
+PF_INLINE i32vec i32vec_round(vec x) { return (i32vec)_mm512_cvtps_epi32(x); }
 PF_INLINE i32vec i32vec_min(i32vec a, i32vec b) { return (i32vec)_mm512_min_epi32((__m512i)a, (__m512i)b); }
 PF_INLINE i32vec i32vec_max(i32vec a, i32vec b) { return (i32vec)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 
@@ -51,6 +54,47 @@ PF_INLINE void u8vec_store(void *to, u8vec x, size_t size) {
         _mm_storeu_si128(to, low);
     else
         memcpy(to, &few, size < sizeof few ? size : sizeof few);
+}
+
+PF_INLINE u8vec u8vec_pack(const i32vec x[4], i16vec add) {
+    __m512i halves[2];
+    PF_UNROLLED (i, 2)
+        halves[i] = _mm512_adds_epi16(
+            _mm512_packs_epi32((__m512i)x[2 * (size_t)i], (__m512i)x[2 * i + 1]), (__m512i)add);
+    return (u8vec)_mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
+        _mm512_packus_epi16(halves[0], halves[1]));
+}
+
+PF_INLINE void u8vec_store_quarters(void *to, u8vec x, int first, int count) {
+    if (first == 0)
+        u8vec_store(to, x, 16 * (size_t)count);
+    else if (count == 2)
+        _mm256_storeu_si256(to, _mm512_extracti64x4_epi64((__m512i)x, 1));
+    else if (first == 1)
+        _mm_storeu_si128(to, _mm512_extracti32x4_epi32((__m512i)x, 1));
+    else if (first == 2)
+        _mm_storeu_si128(to, _mm512_extracti32x4_epi32((__m512i)x, 2));
+    else
+        _mm_storeu_si128(to, _mm512_extracti32x4_epi32((__m512i)x, 3));
+}
+
+// The table is taken as 128 pairs of bytes, since a permutation of bytes would need VBMI.
+PF_INLINE u8vec u8vec_look_up(const uint8_t *table, u8vec x) {
+    __m512i pairs[2]; // that hold the results of the even bytes, and of the odd ones
+    PF_UNROLLED (odd, 2) {
+        const __m512i index = (__m512i)((i16vec)x >> (odd ? 9 : 1));
+        __m512i halves[2];
+        PF_UNROLLED (i, 2)
+            halves[i] =
+                _mm512_permutex2var_epi16(_mm512_loadu_si512(table + 128 * (size_t)i), index,
+                                          _mm512_loadu_si512(table + 128 * (size_t)i + 64));
+        pairs[odd] = _mm512_mask_blend_epi16(_mm512_test_epi16_mask(index, _mm512_set1_epi16(64)),
+                                             halves[0], halves[1]);
+    }
+    const i16vec even = (i16vec)pairs[0] >> ((i16vec)x << 3 & 8);
+    const i16vec odd = (i16vec)pairs[1] << (~(i16vec)x >> 5 & 8);
+    return (u8vec)((even & 0x00ff) | (odd & 0xff00));
 }
 
 PF_INLINE i32vec i32vec_mul_high(i32vec a, i32vec b) {

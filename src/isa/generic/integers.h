@@ -8,6 +8,14 @@
 #define WORDS_ARE_SPLIT 0 // if 1, a vector of weights holds every lane's first element, then second
 // A set defines WORDS_ARE_UNSIGNED if its dot product takes the inputs so, and I32VEC_HAS_MASKS if
 // it has its own i32vec_load_few_bytes and i32vec_store_few_bytes (see kernels/quantised.h).
+//
+// With U8VEC_HAS_LOOK_UP, u8vec_look_up(table, x) gives table[x] for each byte.
+//
+// With I32VEC_HAS_PACKS it has these:
+//     i32vec_round(x)       to even. What is below -2^31 gives that.
+//     u8vec_pack(x, add)    four vectors in turn, saturated to 16 signed bits. `add` is added with
+//                           saturation, and the sums are saturated to unsigned bytes.
+//     u8vec_store_quarters(to, x, first, count)   one, two or four of them; both are constants.
 
 typedef uint32_t i32vec; // VEC_LANES 32-bit lanes
 typedef uint32_t i16vec; // I16VEC_LANES 16-bit lanes

@@ -19,6 +19,12 @@ PF_INLINE vec vec_div(vec a, vec b) {
     return vmulq_f32(a, reciprocal);
 }
 
+// 8-bit results must be the same on every set, so theirs is on the scalar unit.
+#define VEC_DIV_IS_ESTIMATED
+PF_INLINE vec vec_div_exactly(vec a, vec b) {
+    return (vec){a[0] / b[0], a[1] / b[1], a[2] / b[2], a[3] / b[3]};
+}
+
 // On the scalar unit, whose result needs no care at 0 and infinity.
 PF_INLINE vec vec_sqrt(vec x) {
     return (vec){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])};

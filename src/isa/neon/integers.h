@@ -48,6 +48,18 @@ PF_INLINE void u8vec_store(void *to, u8vec x, size_t size) {
         memcpy(to, &few, size < sizeof few ? size : sizeof few);
 }
 
+#ifdef __aarch64__
+#define U8VEC_HAS_LOOK_UP
+PF_INLINE u8vec u8vec_look_up(const uint8_t *table, u8vec x) {
+    uint8x16_t found = vqtbl4q_u8(vld1q_u8_x4(table), (uint8x16_t)x);
+    PF_UNROLLED (i, 3) {
+        x -= 64;
+        found = vqtbx4q_u8(found, vld1q_u8_x4(table + 64 * (size_t)(i + 1)), (uint8x16_t)x);
+    }
+    return (u8vec)found;
+}
+#endif
+
 // i32vec_dot_lane is i32vec_dot with the word of inputs in one lane, and i32vec_dot_along adds up
 // every product of two vectors, in any lanes. The switches fold once the caller's loop is unrolled.
 #ifdef PF_DOT_PRODUCT

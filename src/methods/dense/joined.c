@@ -5,7 +5,7 @@
 // Copies some channels of the box's pixels from a tensor to the buffer, or back.
 static void copy_box(const pf_pass *pass, const pf_call *call, const pf_range box[PF_AXES],
                      pf_range channels, bool is_residual) {
-    const int64_t element = pass->layer->type->size;
+    const int64_t element = pass->layer->output_size;
     const int64_t each = pass->layer->desc->out_channels;
     const size_t phase_step = is_residual ? pass->phase_step.residual : pass->phase_step.output;
     char *buffer = call->workspace + pf_dense_blocking_of(pass)->buffer;
@@ -34,7 +34,7 @@ static void run_buffered(const pf_pass *pass, const pf_call *call, const pf_rang
     pf_call into_buffer = *call;
     char *buffer = call->workspace + pf_dense_blocking_of(pass)->buffer;
     into_buffer.output = (pf_address)buffer;
-    size_t size = (size_t)(pass->channels * pass->layer->type->size);
+    size_t size = (size_t)(pass->channels * pass->layer->output_size);
     for (int a = PF_X; a >= 0; a--) {
         buffered.output.stride[a] = buffered.residual.stride[a] = size;
         into_buffer.output -= (size_t)box[a].begin * size;

@@ -9,6 +9,7 @@ typedef struct {
     int64_t lanes;
     int64_t first[MOST_WIDTH];
     int64_t place[MOST_WIDTH];
+    int zero[MOST_WIDTH];
     int64_t element_step; // from an element of a word to the next
     int64_t row_size;     // in elements
 } panel_packer;
@@ -16,7 +17,7 @@ typedef struct {
 // `elements` is a constant: those of a word.
 static inline void copy_rows(const panel_packer *p, void *words, int64_t k, int64_t from,
                              int elements) {
-    const void *data = p->weights->data;
+    const pf_weights weights = *p->weights;
     const int64_t lanes = p->lanes;
     for (const int64_t end = k + p->layer->group_inputs; k < end;
          k++, from += p->weights->in_stride) {
@@ -24,11 +25,12 @@ static inline void copy_rows(const panel_packer *p, void *words, int64_t k, int6
         for (int64_t lane = 0; lane < lanes; lane++) {
             const int64_t to = row + p->place[lane];
             if (elements == 1)
-                ((float *)words)[to] = ((const float *)data)[from + p->first[lane]];
+                ((float *)words)[to] = ((const float *)weights.data)[from + p->first[lane]];
             else if (elements == 2)
-                ((int16_t *)words)[to] = (int16_t)((const int8_t *)data)[from + p->first[lane]];
+                ((int16_t *)words)[to] =
+                    (int16_t)(pf_signed_weight(&weights, from + p->first[lane]) - p->zero[lane]);
             else
-                ((int8_t *)words)[to] = ((const int8_t *)data)[from + p->first[lane]];
+                ((int8_t *)words)[to] = (int8_t)pf_signed_weight(&weights, from + p->first[lane]);
         }
     }
 }
@@ -68,8 +70,9 @@ static float *pack_tap_of_groups(const pf_sublayer *layer, const pf_weights *wei
         const int64_t lane = i & (lanes - 1);
         const int64_t output =
             layer->group_outputs == 1 ? i / inputs : lane - c + (c + i / lanes) % inputs;
-        *to++ = pf_weight_at(weights, pf_weights_of_output(weights, first + output) + tap +
-                                          c * weights->in_stride);
+        *to++ = pf_weight_at(weights, first + output,
+                             pf_weights_of_output(weights, first + output) + tap +
+                                 c * weights->in_stride);
     }
     return to;
 }
@@ -114,6 +117,7 @@ void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights) {
             const int64_t output = (int64_t)panel->first_output + lane;
             pf_store_dense_bias(layer, weights, output, biases + lane * PF_WORD_SIZE);
             p.first[lane] = pf_weights_of_output(weights, output);
+            p.zero[lane] = pf_weight_zero(weights, output);
             p.place[lane] = kernel->dot ? lane * depth * kernels->word_elements
                                         : pf_place_in_row(kernels, lane, 0);
         }

@@ -83,7 +83,7 @@ void pf_dense_plan(pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
     pf_dense_blocking *blocking = pass->blocking;
-    const int64_t output_pixel = pass->channels * layer->type->size;
+    const int64_t output_pixel = pass->channels * layer->output_size;
     const bool has_buffer =
         layer->joined_phases > 1 &&
         (pf_phases_have_gaps(pass) || pass->kept.begin > 0 || pass->kept.end < pass->channels);

@@ -21,7 +21,7 @@ static inline pf_steps pf_box_step(const pf_pass *pass, const pf_source *source,
 // The addresses of its first output, and of its source.
 static inline pf_steps pf_box_origin(const pf_pass *pass, const pf_call *call, const pf_box *box,
                                      const pf_source *source) {
-    const size_t channel = (size_t)(box->channels.begin * pass->layer->type->size);
+    const size_t channel = (size_t)(box->channels.begin * pass->layer->output_size);
     return (pf_steps){source->base,
                       call->output + pf_view_offset(&pass->output, box->first) + channel,
                       call->residual + pf_view_offset(&pass->residual, box->first) + channel};

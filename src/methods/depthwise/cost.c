@@ -95,7 +95,7 @@ static bool has_folded_weights(const pf_sublayer *layer) {
 
 static bool can_fold(const pf_pass *pass) {
     const size_t pixel = pass->output.pixel;
-    return has_folded_weights(pass->layer) && pass->input.stride[PF_X] == pixel &&
+    return has_folded_weights(pass->layer) && pass->input.stride[PF_X] == pass->input.pixel &&
            pass->output.stride[PF_X] == pixel && pass->residual.stride[PF_X] == pixel;
 }
 

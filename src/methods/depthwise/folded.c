@@ -37,13 +37,12 @@ static pf_depthwise_row list_row(const pf_pass *pass, const pf_call *call,
 // channels are whole vectors, or less than one.
 static void run_channels(const pf_pass *pass, const pf_source *source, pf_depthwise_job job,
                          pf_range channels, int64_t repeat) {
-    const size_t element = (size_t)pass->layer->type->size;
+    const size_t element = (size_t)pass->layer->output_size;
+    const size_t input = source->is_staged ? sizeof(float) : (size_t)pass->layer->type->size;
     job.weights += (size_t)(channels.begin * (pass->layer->taps + 1)) * sizeof(float);
     job.first_channel = (size_t)channels.begin;
     job.channels = (size_t)(channels.end - channels.begin);
-    job.origin = pf_moved(job.origin,
-                          (pf_steps){source->is_staged ? sizeof(float) : element, element, element},
-                          channels.begin);
+    job.origin = pf_moved(job.origin, (pf_steps){input, element, element}, channels.begin);
     job.repeat = (size_t)repeat;
     if (job.channels != 0 && repeat != 0)
         pf_kernel_for_edges(pass, source, 0, 0)(&job);

@@ -34,7 +34,7 @@ static void pack_pixel(const pf_sublayer *layer, const pf_weights *weights, int6
         for (int64_t tap = 0; tap < layer->taps; tap++, pf_next_tap(&walk)) {
             float *row = to + (place_of(layer, &walk, channels > weights->channels) + 1) * lanes;
             for (int64_t lane = 0; lane < used; lane++)
-                row[lane] = pf_weight_at(weights, origins[lane] + walk.offset);
+                row[lane] = pf_weight_at(weights, first + lane, origins[lane] + walk.offset);
         }
     }
 }

@@ -140,8 +140,8 @@ static void run_columns(const pf_pass *pass, const pf_call *call, const pf_box *
     job.prefetches = blocking->prefetches && !source->is_staged;
     job.down = pf_box_step(pass, source, PF_Y);
     job.step = pf_moved((pf_steps){0, 0, 0}, across, blocking->kernel->pixels);
-    const size_t element = (size_t)layer->type->size;
-    const pf_steps channel = {source->is_staged ? 0 : element, element, element};
+    const size_t element = (size_t)layer->output_size;
+    const pf_steps channel = {source->is_staged ? 0 : (size_t)layer->type->size, element, element};
     const int64_t slab_size = source->is_staged ? blocking->staged_channels : blocking->slab;
     pf_steps origin = pf_box_origin(pass, call, box, source);
     for (pf_range slab = {0, box->channels.begin}; slab.end < box->channels.end;) {

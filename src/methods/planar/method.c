@@ -30,7 +30,7 @@ static void pack_panel(const pf_sublayer *layer, const pf_weights *weights, int6
         for (int64_t tap = 0; tap < layer->taps; tap++, pf_next_tap(&walk))
             for (int64_t c = 0; c < layer->group_inputs; c++)
                 to[(1 + c * layer->taps + tap) * width + o] =
-                    pf_weight_at(weights, origin + walk.offset + c * weights->in_stride);
+                    pf_weight_at(weights, first + o, origin + walk.offset + c * weights->in_stride);
     }
 }
 

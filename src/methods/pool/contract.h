@@ -25,6 +25,10 @@ typedef struct {
     bool is_signed;
     int lowest, highest; // the bounds of the output
     bool raw;            // store the int32_t sums instead
+    // Then a mean is round_half_even(sum * scale + output_zero), and the bounds may be another
+    // type's.
+    bool rescales;
+    float output_zero;
 } pf_reduce_job;
 
 typedef void (*pf_reduce_fn)(const pf_reduce_job *job);
@@ -65,6 +69,9 @@ typedef struct {
     float factor, nothing;
     bool root;           // take the square root
     int lowest, highest; // the bounds of a byte
+    // Unless the first is 0, a mean of n bytes is instead
+    //     round_half_even((total - n input_zero) (mean_scale / n) + output_zero)
+    float mean_scale, input_zero, output_zero;
 } pf_conclude_job;
 
 typedef void (*pf_conclude_fn)(const pf_conclude_job *job);

@@ -152,6 +152,8 @@ static inline pf_reduce_job pf_pool_job(const pf_pass *pass, const pf_call *call
         job.is_signed = pass->layer->type->lowest < 0;
         job.lowest = (int)call->epilogue.min + call->epilogue.quant.output_zero;
         job.highest = (int)call->epilogue.max + call->epilogue.quant.output_zero;
+        job.rescales = call->epilogue.quant.mean_scale != 0;
+        job.output_zero = (float)call->epilogue.quant.output_zero;
     }
     return job;
 }

@@ -87,21 +87,27 @@ void pf_pool_reduce_and_decimate(const pf_pass *pass, const pf_reduce_job *job, 
 }
 
 void pf_pool_activate(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip) {
-    if (call->epilogue.activation == PADFUSE_ACT_NONE || pass->layer->type->is_quantised)
+    const pf_sublayer *layer = pass->layer;
+    const uint8_t *table = call->epilogue.quant.table;
+    if (layer->type->is_quantised ? table == NULL : call->epilogue.activation == PADFUSE_ACT_NONE)
         return;
+    const size_t element = (size_t)layer->output_size;
     const size_t channels = (size_t)(strip->channels.end - strip->channels.begin);
     const size_t pixels = (size_t)(strip->end - strip->at[PF_X]);
     const size_t *strides = pass->output.stride;
-    const bool is_one_line = strides[PF_X] == channels * sizeof(float);
+    const bool is_one_line = strides[PF_X] == channels * element;
     const pf_address first = call->output + pf_view_offset(&pass->output, strip->at) +
-                             (size_t)strip->channels.begin * sizeof(float);
+                             (size_t)strip->channels.begin * element;
     for (size_t y = 0; y < (size_t)strip->rows; y++)
         for (size_t x = 0; x < (is_one_line ? 1 : pixels); x++) {
             const pf_address pixel = first + y * strides[PF_Y] + x * strides[PF_X];
-            pass->layer->kernels->finish(
-                &call->epilogue, &(pf_sums){.values = (const void *)pixel,
-                                            .pixels = 1,
-                                            .channels = is_one_line ? pixels * channels : channels,
-                                            .output = &pixel});
+            const size_t count = is_one_line ? pixels * channels : channels;
+            if (table != NULL)
+                layer->kernels->look_up(table, (const uint8_t *)pixel, (uint8_t *)pixel, count);
+            else
+                layer->kernels->finish(&call->epilogue, &(pf_sums){.values = (const void *)pixel,
+                                                                   .pixels = 1,
+                                                                   .channels = count,
+                                                                   .output = &pixel});
         }
 }

@@ -25,7 +25,7 @@ static tap_counts row_counts(const pf_pass *pass, int64_t z, int64_t y) {
 }
 
 static void set_totals(pf_reduce_job *job, int64_t window, const padfuse_desc *desc,
-                       tap_counts counts) {
+                       const pf_call *call, tap_counts counts) {
     const int64_t filled = counts.counted - counts.read;
     const float value = filled > 0 ? desc->border_value + (float)desc->in_quant.zero_point : 0;
     float *initial = &job->initial[window];
@@ -37,12 +37,15 @@ static void set_totals(pf_reduce_job *job, int64_t window, const padfuse_desc *d
         *initial = (float)filled * value * value;
         job->root = true;
         break;
-    default:
+    default: {
         *initial = (float)filled * value;
         if (counts.counted == 0)
             *initial = (float)desc->in_quant.zero_point;
-        job->scale[window] = 1 / (float)pf_pool_divisor(desc, counts.counted);
-        break;
+        const float divisor = (float)pf_pool_divisor(desc, counts.counted);
+        job->scale[window] = (job->rescales ? call->epilogue.quant.mean_scale : 1) / divisor;
+        if (job->rescales)
+            *initial -= divisor * (float)desc->in_quant.zero_point;
+    }
     }
 }
 
@@ -107,7 +110,7 @@ void pf_pool_whole_windows(const pf_pass *pass, const pf_call *call, const pf_po
             for (size_t i = 0; i < row_count; i++)
                 taps[job.tap_count++] = rows[i] + offset;
         }
-        set_totals(&job, 0, pass->layer->desc, times(down, counts_of(x, span)));
+        set_totals(&job, 0, pass->layer->desc, call, times(down, counts_of(x, span)));
         if (job.repeat >= PF_LEAST_DECIMATED && pf_pool_decimates(pass))
             pf_pool_reduce_and_decimate(pass, &job, strip->rows);
         else
@@ -219,7 +222,7 @@ static void reduce_across(const pf_pass *pass, const pf_call *call, const pf_poo
                          ((pf_pool_lists *)call->workspace)->taps);
             job.filled = false;
             for (int64_t t = 0; t < windows; t++) {
-                set_totals(&job, t, desc, times(down[row], across[t]));
+                set_totals(&job, t, desc, call, times(down[row], across[t]));
                 job.output[t] = first_output + (size_t)row * strides[PF_Y] +
                                 (size_t)(output + t - strip->at[PF_X]) * strides[PF_X];
             }

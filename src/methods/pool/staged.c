@@ -159,10 +159,22 @@ static void store_values(const box *b, const pf_row *row, float *totals) {
     const size_t channels = (size_t)length_of(b->channels);
     const pf_reduce_job bounds = pf_pool_job(pass, b->call, 0);
     const bool is_mean = desc->kind == PADFUSE_AVGPOOL;
-    pass->layer->kernels->pool->conclude(&(pf_conclude_job){
-        totals, (size_t)row->count * channels, is_mean ? b->line : NULL,
-        is_mean ? factor_of(pass, row->first) : 0, (float)desc->in_quant.zero_point,
-        pf_reduction_of(desc) == PF_SUM_SQUARES, bounds.lowest, bounds.highest});
+    const pf_quant *quant = &b->call->epilogue.quant;
+    const size_t length = (size_t)row->count * channels;
+    pass->layer->kernels->pool->conclude(
+        &(pf_conclude_job){.totals = totals,
+                           .length = length,
+                           .counts = is_mean ? b->line : NULL,
+                           .factor = is_mean ? factor_of(pass, row->first) : 0,
+                           .nothing = bounds.output_zero,
+                           .root = pf_reduction_of(desc) == PF_SUM_SQUARES,
+                           .lowest = bounds.lowest,
+                           .highest = bounds.highest,
+                           .mean_scale = quant->mean_scale,
+                           .input_zero = (float)desc->in_quant.zero_point,
+                           .output_zero = bounds.output_zero});
+    if (quant->table != NULL)
+        pass->layer->kernels->look_up(quant->table, (uint8_t *)totals, (uint8_t *)totals, length);
     if (pass->layer->type->is_quantised)
         pf_copy_pixels(
             b->call->output + pf_view_offset(&pass->output, row->first) + (size_t)b->channels.begin,

@@ -241,14 +241,23 @@ static float result_of(const window *w, size_t c) {
     return (float)(desc->p == 2 ? sqrt(sum) : sum);
 }
 
+static double mean_of_bytes(const window *w, double sum) {
+    const pf_quant *quant = &w->call->epilogue.quant;
+    if (w->counted == 0)
+        return quant->output_zero;
+    if (quant->mean_scale == 0)
+        return round(sum / (double)w->counted);
+    const double zeros = (double)w->counted * w->pass->layer->desc->in_quant.zero_point;
+    const float steps = (float)(sum - zeros) * (quant->mean_scale / (float)w->counted);
+    return rintf(steps + (float)quant->output_zero);
+}
+
 static void store_quantised(const window *w, uint8_t *output) {
     const pf_reduce_job range = pf_pool_job(w->pass, w->call, 0);
     const padfuse_desc *desc = w->pass->layer->desc;
     for (size_t c = 0; c < w->channels; c++) {
-        double value = w->s->best[c];
-        if (desc->kind == PADFUSE_AVGPOOL)
-            value = w->counted == 0 ? desc->in_quant.zero_point
-                                    : round(w->s->sum[c] / (double)w->counted);
+        const double value =
+            desc->kind == PADFUSE_AVGPOOL ? mean_of_bytes(w, w->s->sum[c]) : w->s->best[c];
         output[c] = (uint8_t)(int)fmin(fmax(value, range.lowest), range.highest);
     }
 }

@@ -91,7 +91,7 @@ static void scatter(const pf_winograd_worker *w, const pf_strip *strip, sums fro
     const pf_steps along = pf_steps_along(pass, PF_X, axes[PF_X].spacing);
     const pf_steps next =
         pf_steps_along(pass, PF_X, axes[PF_X].spacing == 1 ? axes[PF_X].outputs : 1);
-    const size_t shift = (size_t)(channels.begin * pass->layer->type->size);
+    const size_t shift = (size_t)(channels.begin * pass->layer->output_size);
     const size_t row = (size_t)axes[PF_X].points * from.line;
     const pf_epilogue linear = {.residual = w->call->epilogue.residual};
     pf_output_job job = {

@@ -100,6 +100,7 @@ typedef struct {
     unsigned char classes[PF_MAX_TILE_POINTS];
     uint32_t *next[PF_MAX_TILE_POINTS]; // where each point's weights of this panel go on
     int64_t count;                      // in the batch
+    int16_t zeros[MOST_BATCH];          // 8 bits: the zero point of each
     float values[2][BATCH_VALUES];
 } packer;
 
@@ -183,7 +184,8 @@ static void read_batch(packer *p, const int64_t *offsets, const int64_t *taps, i
             for (int64_t i = 0; i < count; i++)
                 to[i] = offsets[i] == NO_TAP
                             ? 0
-                            : (float)((const int8_t *)p->weights->data)[offsets[i] + taps[tap]];
+                            : (float)(pf_signed_weight(p->weights, offsets[i] + taps[tap]) -
+                                      p->zeros[i]);
         else
             for (int64_t i = 0; i < count; i++)
                 to[i] = offsets[i] == NO_TAP
@@ -220,6 +222,9 @@ static void pack_piece(packer *p, const pf_panel *panel, int64_t piece) {
                             ? first + (c + e) * weights->in_stride +
                                   (vector + lane) * weights->out_stride
                             : NO_TAP;
+            for (int64_t i = 0; i < elements && weights->integer; i++)
+                p->zeros[p->count + pf_place_in_row(kernels, i / 2, i % 2)] =
+                    (int16_t)pf_weight_zero(weights, (int64_t)panel->first_output + vector + i / 2);
             p->count += elements;
         }
     read_batch(p, offsets, taps, tap_count);

@@ -181,7 +181,8 @@ pf_integer_bounds pf_integer_bounds_of(const pf_scheme scheme[PF_AXES]) {
 bool pf_winograd_is_exact(const pf_sublayer *layer, const pf_scheme scheme[PF_AXES]) {
     const pf_integer_bounds bounds = pf_integer_bounds_of(scheme);
     const int64_t largest = 128;
-    return bounds.input_gain * largest <= INT16_MAX && bounds.weight_gain * largest <= INT16_MAX &&
+    return bounds.input_gain * largest <= INT16_MAX &&
+           bounds.weight_gain * pf_largest_weight(layer) <= INT16_MAX &&
            layer->weight_sum * largest * (bounds.scale & -bounds.scale) <= INT32_MAX;
 }
 

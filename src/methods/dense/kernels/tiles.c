@@ -217,7 +217,7 @@ PF_INLINE void plain(const pf_dense_job *job, const pf_dense_tile *tile, int pix
                          packed + (1 + run->first_weight) * width, run->length, NULL, 0);
             while (++run != runs_end);
             store_from_registers(job->epilogue, sums, pixels, vectors,
-                                 window_of(tile, panel, moved), true);
+                                 window_of(tile, panel, moved, ELEMENT_SIZE), true);
         }
     }
 }

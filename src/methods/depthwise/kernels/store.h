@@ -68,7 +68,7 @@ PF_NOINLINE void store_from_memory(const pf_depthwise_job *job, const pf_depthwi
                                    const word *values, size_t pixels, pf_address output,
                                    pf_address residual, size_t channel) {
     const size_t done = (VEC_LANES - channel % VEC_LANES) % VEC_LANES;
-    const size_t shift = (channel + done) * ELEMENT_SIZE;
+    const size_t shift = (channel + done) * output_size(job->epilogue);
     pf_address outputs[MAX_LINES * PF_TILE];
     pf_address residuals[MAX_LINES * PF_TILE];
     pf_sums sums = {.values = values + done,

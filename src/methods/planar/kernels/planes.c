@@ -39,8 +39,9 @@ PF_INLINE float *sum_at(const pf_planar_job *job, size_t shift, int i, int vecto
 
 #ifdef PF_INTEGER
 
-// This many products of bytes stay below 2^24, so a float holds their sum exactly.
-#define EXACT_DEPTH 512
+// This many products stay below 2^24, even if both sides have zero points, so a float holds their
+// sum exactly.
+#define EXACT_DEPTH 256
 
 PF_INLINE void convolve_tile(const pf_planar_job *job, size_t shift, int outputs, int vectors) {
     PF_UNROLLED (i, outputs * vectors)

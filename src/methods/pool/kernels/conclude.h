@@ -8,13 +8,23 @@
 #include "kernels/quantised.h"
 
 // The remainder settles the rounding, so the quotient need not be exact.
-PF_INLINE vec mean_of(vec total, vec count) {
+PF_INLINE vec mean_away_from_zero(vec total, vec count) {
     const vec magnitude = vec_abs(total);
     const vec whole = i32vec_to_float(i32vec_truncate(vec_div(magnitude, count)));
     const vec rest = vec_sub(magnitude, vec_mul(whole, count));
     const vec rounded =
         vec_select(vec_less(vec_add(rest, rest), count), whole, vec_add(whole, vec_splat(1)));
     return by_sign(total, vec_sub(vec_zero(), rounded), rounded);
+}
+
+PF_INLINE vec mean_of(const pf_conclude_job *job, vec total, vec count) {
+    if (job->mean_scale == 0)
+        return mean_away_from_zero(total, count);
+    const vec sum = vec_sub(total, vec_mul(count, vec_splat(job->input_zero)));
+    const vec mean = vec_add(vec_mul(sum, vec_div_exactly(vec_splat(job->mean_scale), count)),
+                             vec_splat(job->output_zero));
+    // A mean too large for this to round is clamped in any case.
+    return vec_sub(vec_add(mean, vec_splat(PF_ROUNDER)), vec_splat(PF_ROUNDER));
 }
 
 PF_INLINE void store_result(const pf_conclude_job *job, size_t i, vec x, bool partial,
@@ -29,7 +39,8 @@ PF_INLINE void store_result(const pf_conclude_job *job, size_t i, vec x, bool pa
 
 #else
 
-PF_INLINE vec mean_of(vec total, vec count) {
+PF_INLINE vec mean_of(const pf_conclude_job *job, vec total, vec count) {
+    (void)job;
     return vec_div(total, count);
 }
 
@@ -48,7 +59,7 @@ PF_INLINE void conclude_vector(const pf_conclude_job *job, size_t i, bool is_mea
         const vec taps =
             vec_mul(vec_load_some(job->counts + i, partial, count), vec_splat(job->factor));
         x = vec_select(vec_less(taps, one), vec_splat(job->nothing),
-                       mean_of(x, vec_at_least(taps, one)));
+                       mean_of(job, x, vec_at_least(taps, one)));
     }
     store_result(job, i, root ? vec_sqrt(x) : x, partial, count);
 }

@@ -135,11 +135,18 @@ PF_INLINE void store_sums(const pf_reduce_job *job, const averager *with, byte_s
             ((int32_t *)output)[channel + c] = totals[c % LANE_BYTES][c / LANE_BYTES];
         return;
     }
+    vec exact[LANE_BYTES];
+    PF_UNROLLED (byte, LANE_BYTES)
+        exact[byte] = vec_mul(i32vec_to_float(by_byte[byte] + with->initial), with->scale);
+    if (job->rescales)
+        PF_UNROLLED (byte, LANE_BYTES)
+            exact[byte] =
+                vec_at_most(vec_at_least(vec_add(exact[byte], vec_broadcast(&job->output_zero)),
+                                         vec_splat((float)job->lowest)),
+                            vec_splat((float)job->highest));
     i32vec means = i32vec_splat(0);
-    PF_UNROLLED (byte, LANE_BYTES) {
-        const vec mean = vec_mul(i32vec_to_float(by_byte[byte] + with->initial), with->scale);
-        means |= (i32vec_of_bits(vec_add(mean, vec_splat(ROUNDER))) & 0xffU) << 8 * byte;
-    }
+    PF_UNROLLED (byte, LANE_BYTES)
+        means |= (i32vec_of_bits(vec_add(exact[byte], vec_splat(PF_ROUNDER))) & 0xffU) << 8 * byte;
     const u8vec clamped = u8vec_min(
         u8vec_max((u8vec)((u8vec)means ^ with->to_unsigned), with->lowest), with->highest);
     u8vec_store((void *)(output + channel), (u8vec)(clamped ^ with->to_unsigned), size);
@@ -178,11 +185,13 @@ static void sum_bytes(const pf_reduce_job *given) {
     const int to_unsigned = job.is_signed ? 128 : 0;
     // A mean that is not a tie is at least 1/512 from one. So a scale too large by 2^-18 moves only
     // the ties, away from zero, and by more than its own rounding does.
+    // A mean that is rescaled has been clamped as a float.
     const averager with = {
-        u8vec_splat((uint8_t)to_unsigned), u8vec_splat((uint8_t)(job.lowest + to_unsigned)),
-        u8vec_splat((uint8_t)(job.highest + to_unsigned)),
+        u8vec_splat((uint8_t)to_unsigned),
+        u8vec_splat(job.rescales ? 0 : (uint8_t)(job.lowest + to_unsigned)),
+        u8vec_splat(job.rescales ? UINT8_MAX : (uint8_t)(job.highest + to_unsigned)),
         i32vec_splat((uint32_t)((int32_t)job.initial[0] - to_unsigned * (int32_t)job.tap_count)),
-        vec_splat(job.scale[0] * (1 + 0x1p-18F))};
+        vec_splat(job.scale[0] * (job.rescales ? 1 : 1 + 0x1p-18F))};
     sum_if_widest(&job, &with, 0);
     sum_if_widest(&job, &with, 1);
     sum_if_widest(&job, &with, 2);

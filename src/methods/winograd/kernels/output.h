@@ -41,17 +41,6 @@ PF_INLINE void output_vector(sum_vec *y, pf_address from, size_t step, int point
         y[0] = sum_add_scaled(y[0], product_at(from), 1);
 }
 
-// `careful` is a constant: whether some outputs or lanes may not exist.
-PF_INLINE void scatter_vector(const pf_output_job *job, sum_vec *y, int outputs, pf_steps at,
-                              size_t channel, bool careful) {
-    const size_t lanes = smaller(job->channels - channel, VEC_LANES);
-    apply_epilogue(job, y, outputs, at.residual + channel * ELEMENT_SIZE, channel, lanes, careful);
-    pf_address to = at.output + channel * ELEMENT_SIZE;
-    PF_UNROLLED (i, outputs)
-        if (!careful || (size_t)i < job->outputs)
-            output_store(nth_of(&to, job->to_item, i), y[i], lanes, careful);
-}
-
 PF_INLINE void transform_line(const pf_output_job *job, pf_steps at, size_t whole, int points,
                               int outputs, bool is_last) {
     PF_ROLLED

@@ -8,7 +8,7 @@
 
 #ifdef PF_INTEGER
 
-#include "kernels/quantised.h"
+#include "kernels/read.h"
 
 #define POINT_PAIRS pf_integer_point_pairs
 #define MOST_POINTS PF_MAX_INTEGER_POINTS
@@ -46,29 +46,57 @@ PF_INLINE sum_vec unscale_and_bias(const pf_output_job *job, sum_vec x, sum_vec 
     return i32vec_shift_signed(x * job->inverse, job->shift) + bias;
 }
 
-// `careful` is a constant: whether some outputs or lanes may not exist.
-PF_INLINE void apply_epilogue(const pf_output_job *job, sum_vec *y, int outputs,
-                              pf_address residual, size_t channel, size_t lanes, bool careful) {
-    (void)residual;
-    (void)lanes;
-    (void)careful;
-    const pf_quant *quant = &job->epilogue->quant;
-    const output_range range = range_of(job->epilogue);
-    if (__builtin_expect(quant->twice, 0)) {
-        PF_UNROLLED (i, outputs)
-            y[i] = requantise_twice(y[i], quant, job->channel + channel, range);
-        return;
+// `values` is [outputs][lanes].
+PF_NOINLINE void scatter_from_memory(const pf_output_job *job, const word *values, pf_steps at,
+                                     size_t channel, size_t lanes) {
+    pf_address outputs[PF_MAX_OUTPUTS];
+    pf_address residuals[PF_MAX_OUTPUTS];
+    for (size_t i = 0; i < job->outputs; i++) {
+        outputs[i] = at.output + i * job->to_item;
+        residuals[i] = at.residual + i * job->residual_item;
     }
-    const vec multiplier = vec_load(quant->multipliers + job->channel + channel);
-    PF_UNROLLED (i, outputs)
-        y[i] = requantise(y[i], multiplier, range);
+    const size_t shift = channel * output_size(job->epilogue);
+    const pf_sums sums = {values,  VEC_LANES, job->outputs, lanes, job->channel + channel,
+                          outputs, residuals, shift,        shift};
+    PF_NAME(finish)(job->epilogue, &sums);
 }
 
-PF_INLINE void output_store(pf_address to, sum_vec x, size_t lanes, bool careful) {
-    if (careful && lanes < VEC_LANES)
-        store_few_narrowed(to, x, lanes);
-    else
-        i32vec_store_bytes((void *)to, x);
+// `careful` is a constant: whether some outputs or lanes may not exist.
+PF_INLINE void scatter_vector(const pf_output_job *job, sum_vec *y, int outputs, pf_steps at,
+                              size_t channel, bool careful) {
+    const pf_quant *quant = &job->epilogue->quant;
+    const size_t lanes = smaller(job->channels - channel, VEC_LANES);
+    const bool has_residual = job->epilogue->residual;
+    if (__builtin_expect(quant->result != PF_PLAIN_CODES || (careful && has_residual), 0)) {
+        word values[(PF_MAX_OUTPUTS + 1) * VEC_LANES];
+        PF_UNROLLED (i, outputs)
+            sum_store(values + (size_t)i * VEC_LANES, y[i]);
+        scatter_from_memory(job, values, at, channel, lanes);
+        return;
+    }
+    vec steps[PF_MAX_OUTPUTS];
+    pf_address to[PF_MAX_OUTPUTS];
+    PF_UNROLLED (i, outputs) {
+        steps[i] = in_steps(y[i], quant->multipliers + job->channel + channel);
+        to[i] = at.output + channel + i * job->to_item;
+    }
+    if (careful) {
+        PF_UNROLLED (i, outputs)
+            if ((size_t)i < job->outputs)
+                store_some_narrowed(to[i], codes_of(steps[i], range_of(job->epilogue)), lanes);
+        return;
+    }
+    if (has_residual) {
+        const reader with = reader_for(quant->residual.flip, quant->residual.zero);
+        PF_UNROLLED (i, outputs) {
+            const pf_address from = at.residual + channel + i * job->residual_item;
+            steps[i] = vec_at_most(with_residual(&quant->residual, with, steps[i], from, false, 0),
+                                   vec_broadcast(&job->epilogue->max));
+        }
+    }
+    store_codes(job->epilogue, steps, outputs < 4 ? outputs : 4, 1, to);
+    if (outputs > 4)
+        store_codes(job->epilogue, steps + 4, outputs - 4, 1, to + 4);
 }
 
 #else
@@ -109,9 +137,10 @@ PF_INLINE sum_vec unscale_and_bias(const pf_output_job *job, sum_vec x, sum_vec 
 }
 
 // `careful` is a constant: whether some outputs or lanes may not exist.
-PF_INLINE void apply_epilogue(const pf_output_job *job, sum_vec *y, int outputs,
-                              pf_address residual, size_t channel, size_t lanes, bool careful) {
-    (void)channel;
+PF_INLINE void scatter_vector(const pf_output_job *job, sum_vec *y, int outputs, pf_steps at,
+                              size_t channel, bool careful) {
+    const size_t lanes = smaller(job->channels - channel, VEC_LANES);
+    pf_address residual = at.residual + channel * sizeof(float);
     if (job->epilogue->residual)
         PF_UNROLLED (i, outputs)
             if (!careful || (size_t)i < job->outputs)
@@ -119,10 +148,10 @@ PF_INLINE void apply_epilogue(const pf_output_job *job, sum_vec *y, int outputs,
                     vec_add(y[i], vec_load_some(floats_at(nth_of(&residual, job->residual_item, i)),
                                                 careful, lanes));
     activate_in_registers(job->epilogue, y, outputs);
-}
-
-PF_INLINE void output_store(pf_address to, sum_vec x, size_t lanes, bool careful) {
-    vec_store_some(floats_at(to), x, careful, lanes);
+    pf_address to = at.output + channel * sizeof(float);
+    PF_UNROLLED (i, outputs)
+        if (!careful || (size_t)i < job->outputs)
+            vec_store_some(floats_at(nth_of(&to, job->to_item, i)), y[i], careful, lanes);
 }
 
 #endif
