@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from .inputs import made_up_inputs
 from .measurement import measure, reference_outputs
 from .options import Options, parse_options
 from .result import Result
+from .rounding import Rounding, rounding_of
 from .tensors import Tensors
 
 BUILD_SCRIPT = Path(__file__).resolve().parents[3] / "scripts/onnxruntime"
@@ -40,16 +42,27 @@ def file_and_inputs(model: Model, options: Options) -> tuple[Path, Tensors]:
         return model_file, dict(inputs)
 
 
+def find_rounding(
+    model: Model, setup: Setup, expected: list[Any], options: Options
+) -> Rounding | None:
+    if not model.scheme:
+        return None
+    float_file, _ = model_and_inputs_files(model.original, options.work_directory)
+    unquantised = reference_outputs(replace(setup, model_file=float_file))
+    return rounding_of(setup.model_file, expected, unquantised)
+
+
 def measure_model(model: Model, setup: Setup, options: Options) -> tuple[list[Result], list[str]]:
     """Returns the results on each thread count, and what failed."""
     results, failures = [], []
-    plan, expected = options.plan, None
+    plan, expected, rounding = options.plan, None, None
     for threads in options.threads:
         case = f"{model.name} on {threads} thread{'s' * (threads > 1)}"
         print(f"Measuring {case}", file=sys.stderr)
         try:
             expected = expected or reference_outputs(setup)
-            result = measure(model, replace(setup, threads=threads), plan, expected)
+            rounding = rounding or find_rounding(model, setup, expected, options)
+            result = measure(model, replace(setup, threads=threads), plan, expected, rounding)
         except (BadInputError, RunError) as error:
             failures.append(f"{case}: {error}")
             break

@@ -30,5 +30,5 @@ def relative_difference(actual: Sequence[Any], expected: Sequence[Any]) -> float
     return max(map(_difference, actual, expected))
 
 
-def top_five(outputs: Sequence[Any]) -> list[int]:
-    return [int(index) for index in np.argsort(-outputs[0].ravel(), kind="stable")[:5]]
+def top_classes(outputs: Sequence[Any], count: int) -> list[int]:
+    return [int(index) for index in np.argsort(-outputs[0].ravel(), kind="stable")[:count]]

@@ -3,8 +3,27 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-FAMILIES = ("mobile", "dense", "rest")
+FAMILIES = ("mobile", "dense", "rest", "quantised", "dynamic")
 OWN_FAMILY = "own"
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """How a float model is quantised. The weights are always symmetric int8."""
+
+    is_signed: bool  # of the activations
+    is_per_channel: bool  # of the weights' scales
+
+
+SCHEMES = {
+    "u8": Scheme(is_signed=False, is_per_channel=True),
+    "s8": Scheme(is_signed=True, is_per_channel=True),
+    "u8-per-tensor": Scheme(is_signed=False, is_per_channel=False),
+    "s8-per-tensor": Scheme(is_signed=True, is_per_channel=False),
+}
+# On x86 the CPU provider's 8-bit kernels are made for uint8 activations and int8 weights.
+USUAL_SCHEME = "u8"
+KOKORO = "kokoro-82m"
 
 
 @dataclass(frozen=True)
@@ -18,12 +37,25 @@ class Model:
     can_widen: bool = True
     scale: float = 1  # of each side of the input
     width: float = 1  # of the channel counts
+    scheme: str | None = None  # one of SCHEMES, for a model that is quantised here
 
     @property
     def name(self) -> str:
         factors = {"scale": self.scale, "width": self.width}
         suffixes = (f"-{key}{factor:g}" for key, factor in factors.items() if factor != 1)
-        return self.architecture + "".join(suffixes)
+        return self.architecture + "".join(suffixes) + (f"-{self.scheme}" if self.scheme else "")
+
+    @property
+    def compared_classes(self) -> int:
+        """Rounding may reorder a quantised model's runners-up, and with random weights all."""
+        if not self.is_classifier:
+            return 0
+        return 5 if self.scheme is None else int(self.weights == "pretrained")
+
+    @property
+    def original(self) -> "Model":
+        """The float model that a quantised one is made from."""
+        return replace(self, scheme=None)
 
     def resized(self, scale: float, width: float) -> "Model | None":
         """None if the architecture does not allow it."""
@@ -51,6 +83,11 @@ BUILT_IN = (
     Model("piper-ljspeech-medium", "rest", "pretrained", can_widen=False),
     Model("convnext_tiny", "rest", is_classifier=True),
     Model("whisper-tiny-encoder", "rest", "pretrained", can_scale=False, can_widen=False),
+    Model("resnet18.a1_in1k", "quantised", "pretrained", is_classifier=True, scheme=USUAL_SCHEME),
+    Model("resnet50.a1_in1k", "quantised", "pretrained", is_classifier=True, scheme=USUAL_SCHEME),
+    Model("mobilenetv2_100", "quantised", is_classifier=True, scheme=USUAL_SCHEME),
+    Model("yolov8n", "quantised", scheme=USUAL_SCHEME),
+    Model(KOKORO, "dynamic", "pretrained", can_scale=False, can_widen=False),
 )
 
 

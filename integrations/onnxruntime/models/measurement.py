@@ -10,11 +10,12 @@ from typing import Any
 from timing import machine
 from timing.alternation import Budget, Lane, Order, alternate
 
-from .agreement import relative_difference, top_five
+from .agreement import relative_difference, top_classes
 from .catalogue import Model
 from .contenders import EXTRAS, Contender, Setup
 from .errors import RunError
 from .result import Result
+from .rounding import Rounding
 from .session import Cost
 from .shares import Shares, shares_of
 from .speed import summarise
@@ -106,11 +107,14 @@ class _Launches:
             self.costs[contender].append(worker.call("cost"))
 
 
-def measure(model: Model, setup: Setup, plan: Plan, expected: list[Any]) -> Result:
+def measure(
+    model: Model, setup: Setup, plan: Plan, expected: list[Any], rounding: Rounding | None
+) -> Result:
     """Every contender's setup is derived from `setup`."""
     launches = _Launches(setup, plan)
     launches.run()
     outputs = launches.outputs
+    top = partial(top_classes, count=model.compared_classes)
     return Result(
         model=model.name,
         family=model.family,
@@ -121,13 +125,14 @@ def measure(model: Model, setup: Setup, plan: Plan, expected: list[Any]) -> Resu
             contender: max(relative_difference(each, expected) for each in outputs[contender])
             for contender in launches.rounds
         },
-        same_top_five=(
-            all(top_five(each) == top_five(expected) for each in outputs[Contender.PLUGIN])
-            if model.is_classifier
+        same_top_classes=(
+            all(top(each) == top(expected) for each in outputs[Contender.PLUGIN])
+            if model.compared_classes
             else None
         ),
         shares=launches.shares,
         timing=summarise(launches.rounds),
         costs={contender: _median_cost(costs) for contender, costs in launches.costs.items()},
         absences=launches.absences,
+        rounding=rounding,
     )

@@ -1,4 +1,4 @@
-"""An OpenVINO session on the CPU, in float32 and tuned for latency."""
+"""An OpenVINO session on the CPU, tuned for latency, and in the model's own precision."""
 
 import importlib
 import sys

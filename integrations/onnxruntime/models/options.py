@@ -9,7 +9,7 @@ from pathlib import Path
 
 from timing import machine
 
-from .catalogue import BUILT_IN, FAMILIES, Model, model_in_file
+from .catalogue import BUILT_IN, FAMILIES, SCHEMES, USUAL_SCHEME, Model, model_in_file
 from .contenders import EXTRAS, Contender
 from .measurement import Plan
 
@@ -22,8 +22,8 @@ def _family_listing(family: str) -> str:
     return textwrap.fill(
         names,
         96,
-        initial_indent=f"  {family:8}",
-        subsequent_indent=" " * 10,
+        initial_indent=f"  {family:11}",
+        subsequent_indent=" " * 13,
         break_on_hyphens=False,
     )
 
@@ -31,14 +31,15 @@ def _family_listing(family: str) -> str:
 LISTING = "\n".join(map(_family_listing, FAMILIES))
 DESCRIPTION = f"""\
 Times whole models in ONNX Runtime with padfuse's plugin, in alternation with ONNX Runtime's
-defaults and with OpenVINO in float32. Prints, as Markdown, the speed-up over the faster rival,
-the gain from huge pages, creation time, peak memory, agreement and a profile.
+defaults and with OpenVINO on the same file. Prints, as Markdown, the speed-up over the faster
+rival, the gain from huge pages, creation time, peak memory, agreement and a profile.
 
-Without files it runs the built-in models, which come in three families:
+Without files it runs the built-in models, which come in five families:
 {LISTING}
-The ResNets, Piper and Whisper are pretrained; the others have seeded random weights. Exporting
-them, once, installs PyTorch (about 6 GB, in export-venv, which can then be deleted) and downloads
-the pretrained ones.
+The ResNets, Piper, Whisper and Kokoro are pretrained; the others have seeded random weights.
+Exporting them, once, installs PyTorch (about 6 GB, in export-venv, which can then be deleted) and
+downloads the pretrained ones. The quantised family is in QDQ form, from onnxruntime.quantization.
+Kokoro is published with dynamic quantisation.
 Your own files run on seeded noise, and on ones where an input is an integer."""
 EPILOG = """\
 Everything is kept in $PADFUSE_MODELS_DIR (default build-onnx-models).
@@ -144,7 +145,7 @@ def _parser() -> argparse.ArgumentParser:
         type=_factor,
         default=1,
         metavar="FACTOR",
-        help="multiplies each side of the built-in models' inputs; leaves out Whisper",
+        help="multiplies each side of the built-in models' inputs; leaves out Whisper and Kokoro",
     )
     add(
         "--width",
@@ -153,6 +154,13 @@ def _parser() -> argparse.ArgumentParser:
         metavar="FACTOR",
         help="multiplies their channel counts, with random weights; of the family 'rest', leaves "
         "only ConvNeXt",
+    )
+    add(
+        "--scheme",
+        choices=SCHEMES,
+        default=USUAL_SCHEME,
+        help="the type of the quantised family's activations; its int8 weights have a scale for "
+        "each channel, or one per tensor (default %(default)s)",
     )
     add("--export-only", action="store_true", help="print the models' paths and input shapes")
     add(
@@ -173,7 +181,8 @@ def _parser() -> argparse.ArgumentParser:
         "--tolerance",
         type=_amount,
         default=1e-4,
-        help="the largest difference allowed, over the largest output (default %(default)s)",
+        help="the largest difference allowed, over the largest output (default %(default)s); "
+        "the built-in quantised models are also allowed their own rounding noise",
     )
     add("--plugin", type=_file, metavar="PATH", help="a built plugin (default: build one)")
     add(
@@ -197,7 +206,8 @@ def _models(parser: argparse.ArgumentParser, given: argparse.Namespace) -> list[
     if given.files and (given.scale, given.width) != (1, 1):
         parser.error("--scale and --width are for the built-in models; your own take --dim")
 
-    candidates = [model_in_file(path) for path in given.files] or BUILT_IN
+    built_in = [replace(model, scheme=model.scheme and given.scheme) for model in BUILT_IN]
+    candidates = [model_in_file(path) for path in given.files] or built_in
     texts = [text for text in given.filter.lower().split(",") if text] or [""]
     for text in texts:
         if not any(_matches(model, text) for model in candidates):

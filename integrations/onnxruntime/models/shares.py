@@ -11,6 +11,7 @@ KERNEL_SUFFIX = "_kernel_time"
 # As the CPU provider names them once optimised. Reorders lead into and out of its NCHWc layout.
 ALWAYS_CLAIMABLE = frozenset(
     {"Conv", "FusedConv", "NhwcFusedConv", "ConvTranspose", "ReorderInput", "ReorderOutput"}
+    | {"ConvInteger", "NhwcMaxPool"}
     | {prefix + kind for prefix in ("", "Global") for kind in ("MaxPool", "AveragePool", "LpPool")}
 )
 
@@ -61,6 +62,7 @@ def _claimable_time(baseline: Profile, claimed: list[Node], left: Iterable[Node]
         operators.add("QuickGelu")  # the CPU provider's fusion of SiLU
     # Names are optional, and fusion changes them; an operator of which none is left needs none.
     wholly_claimed = ALWAYS_CLAIMABLE | (operators - {node.operator for node in left})
+    wholly_claimed |= {f"QLinear{operator}" for operator in wholly_claimed}
     return sum(
         share
         for node, share in _time_shares(baseline).items()

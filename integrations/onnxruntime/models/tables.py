@@ -13,8 +13,8 @@ MAIN_CONTENDERS = (*RIVALS, Contender.PLUGIN)
 NAMED_OPERATORS = 3
 
 FAMILIES_LEGEND = """\
-Speed-ups are over the faster of the rivals timed, model by model. OpenVINO runs in float32, in its
-latency mode, with static shapes."""
+Speed-ups are over the faster of the rivals timed, model by model. OpenVINO runs in its latency
+mode, with static shapes, in float32 wherever the model is not quantised."""
 SPEED_LEGEND = """\
 The speed-up is the median of the rounds' ratios, so it need not equal the ratio of the median
 times. The gain from huge pages is the plugin's time with `huge_pages=0` over its usual time."""
@@ -23,7 +23,9 @@ Creation runs from the model's file to a session. Peak memory is resident, over 
 runs, less what the process held with its runtime loaded."""
 AGREEMENT_LEGEND = """\
 A difference is the largest, over the largest output, against ONNX Runtime's CPU provider with
-optimisations off."""
+optimisations off. For a QDQ model it is in steps of the output, and may be twice that reference's
+own difference from the float model. The plugin must give a classifier's top five classes, or a
+pretrained QDQ one's top class."""
 PROFILE_LEGEND = """\
 Nodes are those offered to providers, after ONNX Runtime's basic optimisations. Claimable time is
 the share of the run without the plugin that is spent in convolutions, pools, layout reorders and
@@ -108,19 +110,26 @@ def _costs_row(result: Result) -> Row:
 def _agreement_row(results: list[Result]) -> Row:
     """The worst of one model's results."""
 
+    first = results[0]
+
+    def amount(relative: float) -> str:
+        return (
+            f"{relative / first.rounding.step:.0f} steps" if first.rounding else f"{relative:.1e}"
+        )
+
     def difference(contender: Contender) -> str:
         known = [each.differences[contender] for each in results if contender in each.differences]
-        return f"{max(known):.1e}" if known else ""
+        return amount(max(known)) if known else ""
 
-    first = results[0]
-    same = all(each.same_top_five for each in results)
+    same = all(each.same_top_classes for each in results)
     return {
         "model": first.model,
         "family": first.family,
         "weights": first.weights,
         "input": ", ".join("x".join(map(str, shape)) for shape in first.input_shapes.values()),
         **{f"difference, {each.label}": difference(each) for each in MAIN_CONTENDERS},
-        "plugin's top five": "" if first.same_top_five is None else "same" if same else "DIFFERENT",
+        "quantisation's own": amount(first.rounding.noise) if first.rounding else "",
+        "top classes": "" if first.same_top_classes is None else "same" if same else "DIFFERENT",
     }
 
 

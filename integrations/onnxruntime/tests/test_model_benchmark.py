@@ -6,6 +6,7 @@ import math
 import os
 import signal
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,12 +17,15 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "bench"))
 
 from models.__main__ import main
-from models.agreement import relative_difference, top_five
+from models.agreement import relative_difference, top_classes
 from models.contenders import Contender, Setup
 from models.errors import BadInputError, RunError
 from models.inputs import made_up_inputs
+from models.measurement import reference_outputs
 from models.options import parse_options
+from models.quantise import static
 from models.result import Result
+from models.rounding import rounding_of
 from models.session import Cost
 from models.shares import PROVIDER, Node, Profile, shares_of
 from models.speed import summarise
@@ -67,8 +71,8 @@ def test_difference_is_that_of_the_worst_output(actual, expected, difference):
     assert relative_difference([large, np.array(actual)], [large, np.array(expected)]) == difference
 
 
-def test_top_five_is_in_order():
-    assert top_five([np.array([[3, 9, 0, 7, 8, 1, 5]])]) == [1, 4, 3, 6, 0]
+def test_top_classes_are_in_order():
+    assert top_classes([np.array([[3, 9, 0, 7, 8, 1, 5]])], 5) == [1, 4, 3, 6, 0]
 
 
 def test_speed_up_pairs_the_times_of_a_round():
@@ -94,7 +98,7 @@ def made_up_result(model, family, speed_up, openvino_difference=0):
         input_shapes={"x": (1, 3)},
         threads=1,
         differences={ORT: 0, PLUGIN: 0, OPENVINO: openvino_difference},
-        same_top_five=None,
+        same_top_classes=None,
         shares=None,
         timing=summarise(rounds),
         costs={
@@ -125,7 +129,8 @@ def test_a_wrong_result_of_openvino_is_a_fault():
 @pytest.mark.parametrize(
     ("arguments", "names"),
     [
-        (["--filter=unet,YOLO"], ["yolov8n", "unet"]),
+        (["--filter=unet,YOLO"], ["yolov8n", "unet", "yolov8n-u8"]),
+        (["--filter=yolov8n-", "--scheme=s8", "--scale=2"], ["yolov8n-scale2-s8"]),
         (["--filter=rest", "--width=0.5"], ["convnext_tiny-width0.5"]),
         (["--filter=whisper,melgan", "--scale=2"], ["melgan-scale2"]),
     ],
@@ -177,6 +182,21 @@ def test_dynamic_dimensions_need_sizes(model_file):
         made_up_inputs(model_file, {"batch": 1})
     with pytest.raises(BadInputError, match="fixes it at 16"):
         made_up_inputs(model_file, SIZES | {"x:2": 8})
+
+
+def test_a_quantised_model_may_differ_by_twice_its_own_error(tmp_path):
+    original, quantised = save_model(tmp_path, "y = Conv(x, w)"), tmp_path / "quantised.onnx"
+    inputs = made_up_inputs(original, SIZES)
+    np.savez(tmp_path / "x.npz", **inputs)
+    static.main("s8", original, tmp_path / "x.npz", quantised, tmp_path / "copy.npz")
+    outputs = [reference_outputs(Setup(each, inputs, threads=1)) for each in (quantised, original)]
+    rounding = rounding_of(quantised, *outputs)
+    codes = np.unique(outputs[0]) / np.abs(outputs[0]).max()
+    assert rounding.step == pytest.approx(np.diff(codes).min(), rel=1e-3)
+    assert rounding.step / 2 < rounding.noise < 3 * rounding.step
+    for factor, faults in (1.9, 0), (2.1, 1):
+        result = made_up_result("a", "quantised", 1, openvino_difference=factor * rounding.noise)
+        assert len(replace(result, rounding=rounding).faults(1e-4)) == faults
 
 
 def test_a_worker_is_stopped_between_calls(model_file):
