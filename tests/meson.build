@@ -6,6 +6,7 @@ endif
 subdir('support')
 
 foreach name : [
+  '8bit_options',
   '8bit_refusals',
   '8bit_rounding',
   '8bit_sums',

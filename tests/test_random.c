@@ -69,7 +69,8 @@ static void check_layer(const family_entry *family, uint64_t seed) {
     rng random = {seed};
     for (const char *letter = family->name; *letter; letter++)
         random.state = rng_next(&random) + (unsigned char)*letter;
-    random_layer drawn = draw_layer(family->draw, family->variant, &random);
+    const int options = family->variant & QUANTISED ? WITH_OPTIONS : PLAIN;
+    random_layer drawn = draw_layer(family->draw, family->variant | options, &random);
     set_context("%s\n  to repeat: PADFUSE_SEED=%" PRIu64 " PADFUSE_LAYERS=1 test_random '%s'",
                 drawn.notation.text, seed, family->name);
 

@@ -1,4 +1,4 @@
-// The two families of layers: convolutions, which have weights, and pools.
+// What sort of layer a descriptor describes.
 #ifndef PADFUSE_TOOLS_LAYER_KIND_H
 #define PADFUSE_TOOLS_LAYER_KIND_H
 
@@ -8,6 +8,33 @@
 
 static inline bool is_pool(const padfuse_desc *desc) {
     return desc->kind != PADFUSE_CONV && desc->kind != PADFUSE_DECONV;
+}
+
+static inline padfuse_type output_type_of(const padfuse_desc *desc) {
+    switch (desc->out_type) {
+    case PADFUSE_OUT_S8: return PADFUSE_S8;
+    case PADFUSE_OUT_U8: return PADFUSE_U8;
+    case PADFUSE_OUT_S32: return PADFUSE_S32;
+    case PADFUSE_OUT_F32: return PADFUSE_F32;
+    default: return desc->type;
+    }
+}
+
+// An 8-bit layer looks up any activation that is not a clamp.
+static inline bool has_table_activation(const padfuse_desc *desc) {
+    return desc->type != PADFUSE_F32 && desc->activation > PADFUSE_ACT_CLAMP;
+}
+
+// What an 8-bit sum or average is rounded to, before any table.
+static inline padfuse_quant rounding_target(const padfuse_desc *desc) {
+    return desc->act_quant.scale != 0 ? desc->act_quant : desc->out_quant;
+}
+
+// Whether that differs from an 8-bit pool's input, or the types do.
+static inline bool pool_rescales(const padfuse_desc *desc) {
+    const padfuse_quant target = rounding_target(desc);
+    return output_type_of(desc) != desc->type || target.scale != desc->in_quant.scale ||
+           target.zero_point != desc->in_quant.zero_point;
 }
 
 #endif

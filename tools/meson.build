@@ -50,6 +50,7 @@ padfuse_command = executable(
   'command/spelling/keras.c',
   'command/spelling/onnx.c',
   'command/spelling/pytorch.c',
+  'command/spelling/quantised.c',
   'command/spelling/script.c',
   'command/spelling/spelling.c',
   c_args: ['-D_XOPEN_SOURCE=700', '-D_FILE_OFFSET_BITS=64'],

@@ -26,16 +26,22 @@ static inline size_t overlap_weights(const padfuse_desc *desc, padfuse_weights *
 }
 
 // It takes the kernel that learned weights would. Floats must therefore have many magnitudes, or
-// they would be taken for a mask. In 8 bits one zero stands for all.
+// they would be taken for a mask. In 8 bits one zero stands for all, or one weight at a zero
+// point that is not in the middle of its type.
 static inline padfuse_status create_with_stand_in_weights(const padfuse_desc *desc,
                                                           padfuse_operator **op) {
     static const float zero = 0, scale = 1;
+    static const uint8_t zero_point = 1;
     if (is_pool(desc) || padfuse_check(desc).code != PADFUSE_OK)
         return padfuse_operator_create(desc, NULL, op);
     padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &zero, NULL);
     if (desc->type != PADFUSE_F32) {
         weights.scales = &scale;
         weights.scale_count = 1;
+        if (desc->weight_type != PADFUSE_WEIGHT_SYMMETRIC) {
+            weights.data = weights.zero_points = &zero_point;
+            weights.zero_point_count = 1;
+        }
         return padfuse_operator_create(desc, &weights, op);
     }
     const size_t count = overlap_weights(desc, &weights);

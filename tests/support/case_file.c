@@ -23,12 +23,19 @@ static const char **field_for(recorded_case *recorded, const char *key) {
         const char *key;
         const char **field;
     } fields[] = {
-        {"case", &recorded->name},         {"layer", &recorded->layer},
-        {"from", &recorded->from},         {"error", &recorded->error},
-        {"shape", &recorded->shape},       {"input", &recorded->input},
-        {"weights", &recorded->weights},   {"bias", &recorded->bias},
-        {"residual", &recorded->residual}, {"scales", &recorded->scales},
-        {"output", &recorded->output},     {"indices", &recorded->indices},
+        {"case", &recorded->name},
+        {"layer", &recorded->layer},
+        {"from", &recorded->from},
+        {"error", &recorded->error},
+        {"shape", &recorded->shape},
+        {"input", &recorded->input},
+        {"weights", &recorded->weights},
+        {"bias", &recorded->bias},
+        {"residual", &recorded->residual},
+        {"scales", &recorded->scales},
+        {"output", &recorded->output},
+        {"indices", &recorded->indices},
+        {"zero_points", &recorded->zero_points},
     };
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (strcmp(fields[i].key, key) == 0)
@@ -74,14 +81,16 @@ test_layer case_layer(const recorded_case *recorded) {
     layer.input = parse_array(recorded->input, is_float);
     layer.weights = parse_array(recorded->weights, is_float);
     layer.bias = parse_array(recorded->bias, is_float);
-    layer.residual = parse_array(recorded->residual, is_float);
+    layer.residual = parse_array(recorded->residual, result_type(&layer.desc) == PADFUSE_F32);
     layer.scales = parse_array(recorded->scales, true);
+    layer.zero_points = parse_array(recorded->zero_points, false);
     layer.wants_indices = recorded->indices != NULL;
     return layer;
 }
 
 layer_result case_answer(const recorded_case *recorded, const padfuse_desc *desc) {
-    layer_result answer = {.values = parse_array(recorded->output, desc->type == PADFUSE_F32),
+    layer_result answer = {.values =
+                               parse_array(recorded->output, result_type(desc) == PADFUSE_F32),
                            .indices = parse_array(recorded->indices, false)};
     array shape = parse_array(recorded->shape, false);
     REQUIRE(shape.at && shape.count == (size_t)desc->rank + 2, "the shape has the wrong rank");

@@ -8,7 +8,7 @@
 // The text after each key, or NULL.
 typedef struct {
     const char *name, *layer, *from, *error, *shape;
-    const char *input, *weights, *bias, *residual, *scales, *output, *indices;
+    const char *input, *weights, *bias, *residual, *scales, *zero_points, *output, *indices;
 } recorded_case;
 
 test_layer case_layer(const recorded_case *recorded);

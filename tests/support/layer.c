@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "check.h"
+#include "layer_kind.h"
 #include "notation.h"
 #include "reference.h"
 
@@ -40,8 +41,17 @@ bool is_convolution(const padfuse_desc *desc) {
     return desc->kind == PADFUSE_CONV || desc->kind == PADFUSE_DECONV;
 }
 
+padfuse_type result_type(const padfuse_desc *desc) {
+    return output_type_of(desc);
+}
+
+bool gives_codes(const padfuse_desc *desc) {
+    return result_type(desc) == PADFUSE_S8 || result_type(desc) == PADFUSE_U8;
+}
+
 bool takes_residual(const padfuse_desc *desc) {
-    return is_convolution(desc) && desc->type == PADFUSE_F32;
+    return is_convolution(desc) &&
+           (result_type(desc) == PADFUSE_F32 || desc->residual_quant.scale != 0);
 }
 
 bool is_adaptive(const padfuse_desc *desc) {
@@ -90,10 +100,39 @@ static array draw_integers(size_t count, int64_t low, int64_t high, rng *random)
     return values;
 }
 
-// Powers of two make rounding ties.
-static array draw_scales(const padfuse_desc *desc, size_t terms, rng *random) {
-    const double fitting =
-        (double)desc->out_quant.scale / desc->in_quant.scale / (128 * sqrt((double)terms));
+static int lowest_weight(const padfuse_desc *desc) {
+    return desc->weight_type == PADFUSE_WEIGHT_U8 ? 0 : INT8_MIN;
+}
+
+// None, or those in the middle of the type, may let the weights take the symmetric kernels.
+static array draw_zero_points(const padfuse_desc *desc, rng *random) {
+    if (desc->weight_type == PADFUSE_WEIGHT_SYMMETRIC || rng_one_in(random, 10))
+        return (array){0};
+    const size_t count = rng_one_in(random, 3) ? 1 : (size_t)desc->out_channels;
+    const int lowest = lowest_weight(desc);
+    if (!rng_one_in(random, 6))
+        return draw_integers(count, lowest, lowest + UINT8_MAX, random);
+    array middles = draw_integers(count, lowest + 128, lowest + 128, random);
+    middles.at[count - 1] += rng_one_in(random, 2);
+    return middles;
+}
+
+// The mean of a product, which is not 0 if neither zero point is in the middle of its type.
+static double largest_drift(const test_layer *layer) {
+    const padfuse_desc *desc = &layer->desc;
+    const int middle = lowest_weight(desc) + 128;
+    double offset = layer->zero_points.at ? 0 : middle;
+    for (size_t i = 0; layer->zero_points.at && i < layer->zero_points.count; i++)
+        offset = fmax(offset, fabs(layer->zero_points.at[i] - middle));
+    return offset * abs(desc->in_quant.zero_point - lowest_code(desc->type) - 128);
+}
+
+// Results spread over about 64 steps. Powers of two make rounding ties.
+static array draw_scales(const test_layer *layer, size_t terms, rng *random) {
+    const padfuse_desc *desc = &layer->desc;
+    const double step = gives_codes(desc) ? rounding_target(desc).scale : 0.0625;
+    const double spread = 128 * sqrt((double)terms) + (double)terms * largest_drift(layer) / 64;
+    const double fitting = step / desc->in_quant.scale / spread;
     const size_t count = rng_one_in(random, 3) ? 1 : (size_t)desc->out_channels;
     array scales = draw_floats(count, fitting / 2, fitting * 2, random);
     if (rng_one_in(random, 2))
@@ -122,17 +161,22 @@ void layer_draw_data(test_layer *layer, rng *random) {
         layer->weights = draw_floats(filters * terms, low * limit, limit, random);
         layer->bias = draw_floats(filters, -1, 1, random);
     } else {
-        layer->weights = draw_integers(filters * terms, INT8_MIN, INT8_MAX, random);
+        const int lowest = lowest_weight(desc);
+        layer->weights = draw_integers(filters * terms, lowest, lowest + UINT8_MAX, random);
+        layer->zero_points = draw_zero_points(desc, random);
         layer->bias = draw_integers(filters, -20000, 20000, random);
-        layer->scales = draw_scales(desc, terms, random);
+        layer->scales = draw_scales(layer, terms, random);
     }
 }
 
 void layer_draw_residual(test_layer *layer, rng *random) {
     padfuse_geometry geometry;
     REQUIRE(reference_geometry(&layer->desc, &layer->input_shape, &geometry), "no output");
-    layer->residual =
-        draw_floats(shape_elements(layer->desc.rank, &geometry.output), -2, 2, random);
+    const size_t count = shape_elements(layer->desc.rank, &geometry.output);
+    const padfuse_type type = result_type(&layer->desc);
+    layer->residual = type == PADFUSE_F32
+                          ? draw_floats(count, -2, 2, random)
+                          : draw_integers(count, lowest_code(type), highest_code(type), random);
 }
 
 test_layer layer_with_data(const char *notation) {
@@ -160,6 +204,7 @@ void layer_free(test_layer *layer) {
     array_free(&layer->bias);
     array_free(&layer->residual);
     array_free(&layer->scales);
+    array_free(&layer->zero_points);
 }
 
 void result_free(layer_result *result) {

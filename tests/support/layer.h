@@ -18,6 +18,7 @@ typedef struct {
     padfuse_desc desc;
     padfuse_shape input_shape;
     array input, weights, bias, residual, scales; // weights are [out][taps][in / groups]
+    array zero_points;                            // of the weights
     bool wants_indices;
 } test_layer;
 
@@ -34,6 +35,8 @@ double array_largest(array values);
 size_t shape_pixels(int rank, const padfuse_shape *shape); // of one image
 size_t shape_elements(int rank, const padfuse_shape *shape);
 bool is_convolution(const padfuse_desc *desc);
+padfuse_type result_type(const padfuse_desc *desc);
+bool gives_codes(const padfuse_desc *desc);
 bool takes_residual(const padfuse_desc *desc);
 bool is_adaptive(const padfuse_desc *desc);
 size_t kernel_taps(const padfuse_desc *desc);
@@ -42,7 +45,7 @@ int highest_code(padfuse_type type);
 
 // A layer without data.
 test_layer layer_parse(const char *notation);
-// Draws the input and, for a convolution, the weights, bias and scales.
+// Draws the input and, for a convolution, the weights, bias, scales and zero points.
 void layer_draw_data(test_layer *layer, rng *random);
 void layer_draw_residual(test_layer *layer, rng *random);
 // Both of layer_parse and layer_draw_data, for a test that needs just some data.

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "quant_options.h"
 #include "reference.h"
 
 static int64_t dilated_kernel(const padfuse_desc *desc, int axis) {
@@ -66,14 +67,6 @@ static void draw_borders(padfuse_desc *desc, rng *random) {
     }
     if (has_constant && !has_zero)
         desc->border_value = draw_fill(desc, random);
-}
-
-static padfuse_quant draw_quant(padfuse_type type, rng *random) {
-    const int64_t ends[] = {lowest_code(type), highest_code(type)};
-    const float scale = rng_one_in(random, 2) ? 0.0625F : rng_float(random, 0.01, 0.2);
-    const int64_t zero_point =
-        rng_one_in(random, 4) ? RNG_PICK(random, ends) : rng_between(random, ends[0], ends[1]);
-    return (padfuse_quant){scale, (int32_t)zero_point};
 }
 
 static void quantise(padfuse_desc *desc, rng *random) {
@@ -162,6 +155,8 @@ static layer_draft draw_draft(layer_family family, int variant, rng *random) {
         if (variant & QUANTISED)
             quantise(desc, random);
         draw_padding_and_epilogue(&draft, random);
+        if ((variant & WITH_OPTIONS) && !rng_one_in(random, 4))
+            add_some_quant_options(desc, random);
         draft.input.batch = RNG_PICK(random, batches);
         if (shrink_to_budget(&draft, random))
             return draft;
@@ -193,11 +188,10 @@ static void draw_data(test_layer *layer, rng *random) {
     if (rng_one_in(random, 4))
         array_free(&layer->bias);
     layer->wants_indices = desc->kind == PADFUSE_MAXPOOL && rng_one_in(random, 3);
-    if (desc->type != PADFUSE_F32)
-        return;
-    if (is_convolution(desc) && rng_one_in(random, 2))
+    if (takes_residual(desc) &&
+        (gives_codes(desc) ? !rng_one_in(random, 8) : rng_one_in(random, 2)))
         layer_draw_residual(layer, random);
-    if (desc->kind == PADFUSE_MAXPOOL)
+    if (desc->kind == PADFUSE_MAXPOOL && desc->type == PADFUSE_F32)
         roughen_max_pool_input(layer, random);
 }
 

@@ -6,8 +6,9 @@
 #include "rig.h"
 #include "spell.h"
 
-// Flags that turn a family's float convolutions and pools into their relatives.
-enum { PLAIN = 0, TRANSPOSED = 1, QUANTISED = 2 };
+// Flags that turn a family's float convolutions and pools into their relatives. The last lets a
+// quantised layer have any of quant_options.h.
+enum { PLAIN = 0, TRANSPOSED = 1, QUANTISED = 2, WITH_OPTIONS = 4 };
 
 typedef struct {
     spelling notation;

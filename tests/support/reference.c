@@ -136,6 +136,8 @@ static double convolve(const evaluation *eval, int64_t filter) {
     const test_layer *layer = eval->layer;
     const int64_t group_inputs = eval->group_inputs;
     const int64_t group = (int32_t)filter / (int32_t)eval->group_outputs;
+    const array zeros = layer->zero_points;
+    const double zero = zeros.at ? zeros.at[zeros.count == 1 ? 0 : filter] : 0;
     double sum = layer->bias.at ? layer->bias.at[filter] : 0;
     for (int64_t tap = 0; tap < eval->taps; tap++) {
         if (eval->sources[eval->window[tap]] == SOURCE_SKIPPED)
@@ -143,7 +145,7 @@ static double convolve(const evaluation *eval, int64_t filter) {
         const double *x = eval->padded + eval->window[tap] * eval->channels + group * group_inputs;
         const double *w = layer->weights.at + (filter * eval->taps + tap) * group_inputs;
         for (int64_t i = 0; i < group_inputs; i++)
-            sum += x[i] * w[i];
+            sum += x[i] * (w[i] - zero);
     }
     return sum;
 }
@@ -187,6 +189,8 @@ static double summing_pool(const evaluation *eval, int64_t channel) {
         sum += desc->kind == PADFUSE_LPPOOL ? power(fabs(x), desc->p) : x;
         count++;
     }
+    if (reference_rescales_mean(desc))
+        return reference_rescaled_mean(desc, sum - (double)count * zero_point(desc), count);
     if (count == 0)
         return zero_point(desc);
     if (desc->kind == PADFUSE_LPPOOL)
@@ -208,7 +212,7 @@ static void evaluate_pixel(const evaluation *eval, size_t first, layer_result *r
             result->values.at[i] = max_pool(eval, channel, &index);
         else
             result->values.at[i] = summing_pool(eval, channel);
-        if (layer->residual.at)
+        if (layer->residual.at && layer->desc.type == PADFUSE_F32)
             result->values.at[i] += layer->residual.at[i];
         if (result->indices.at)
             result->indices.at[i] = index;

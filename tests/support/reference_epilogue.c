@@ -26,18 +26,55 @@ double reference_activation(const padfuse_desc *desc, double x) {
     return x;
 }
 
-static double requantise_in_float(const padfuse_desc *desc, double sum, float weight_scale) {
-    const float product = desc->in_quant.scale * weight_scale;
-    const float multiplier = product / desc->out_quant.scale;
-    const float scaled = (float)sum * multiplier;
-    return nearbyintf(scaled);
+static bool is_looked_up(const padfuse_desc *desc) {
+    return desc->activation > PADFUSE_ACT_CLAMP;
+}
+
+// What a sum or an average is rounded to.
+static padfuse_quant target_of(const padfuse_desc *desc) {
+    return is_looked_up(desc) ? desc->act_quant : desc->out_quant;
+}
+
+static bool differs_from_input(const padfuse_desc *desc, padfuse_quant quant) {
+    return result_type(desc) != desc->type || quant.scale != desc->in_quant.scale ||
+           quant.zero_point != desc->in_quant.zero_point;
+}
+
+bool reference_rescales_mean(const padfuse_desc *desc) {
+    return desc->type != PADFUSE_F32 &&
+           (desc->requant == PADFUSE_REQUANT_EVEN || differs_from_input(desc, target_of(desc)));
+}
+
+// A product of two floats is exact in double, so this rounds once, and no compiler can fuse it.
+static float times(float a, float b) {
+    const volatile float product = (float)((double)a * b);
+    return product;
+}
+
+double reference_rescaled_mean(const padfuse_desc *desc, double sum, int64_t count) {
+    const padfuse_quant target = target_of(desc);
+    if (count == 0)
+        return target.zero_point;
+    const float ratio = desc->in_quant.scale / target.scale;
+    return nearbyintf(times((float)sum, ratio / (float)count) + (float)target.zero_point);
+}
+
+static double requantise_in_float(const test_layer *layer, double sum, float weight_scale,
+                                  size_t index) {
+    const padfuse_desc *desc = &layer->desc;
+    const float step = target_of(desc).scale;
+    float steps = times((float)sum, times(desc->in_quant.scale, weight_scale) / step);
+    if (layer->residual.at)
+        steps += times((float)(layer->residual.at[index] - desc->residual_quant.zero_point),
+                       desc->residual_quant.scale / step);
+    return nearbyintf(steps);
 }
 
 static double requantise_with_double_rounding(const padfuse_desc *desc, double sum,
                                               float weight_scale) {
     int exponent;
     const double fraction =
-        frexp((double)desc->in_quant.scale * weight_scale / desc->out_quant.scale, &exponent);
+        frexp((double)desc->in_quant.scale * weight_scale / target_of(desc).scale, &exponent);
     const int64_t one = INT64_C(1) << 31;
     int64_t multiplier = (int64_t)floor(fraction * (double)one + 0.5);
     if (multiplier == one) {
@@ -52,41 +89,61 @@ static double requantise_with_double_rounding(const padfuse_desc *desc, double s
     return round(ldexp((double)high, exponent < 0 ? exponent : 0));
 }
 
+static double saturate(const padfuse_desc *desc, double code) {
+    return clamp(code, lowest_code(result_type(desc)), highest_code(result_type(desc)));
+}
+
 static double code_of_bound(const padfuse_desc *desc, double bound) {
-    const padfuse_quant quant = is_convolution(desc) ? desc->out_quant : desc->in_quant;
+    const padfuse_quant quant = desc->out_quant;
     const float steps = (float)bound / quant.scale;
-    const double code = is_convolution(desc) && desc->requant == PADFUSE_REQUANT_FLOAT
-                            ? nearbyintf(steps + (float)quant.zero_point)
-                            : (double)roundf(steps) + quant.zero_point;
-    return clamp(code, lowest_code(desc->type), highest_code(desc->type));
+    return saturate(desc, is_convolution(desc) && desc->requant == PADFUSE_REQUANT_FLOAT
+                              ? nearbyintf(steps + (float)quant.zero_point)
+                              : (double)roundf(steps) + quant.zero_point);
 }
 
-static double requantise(const test_layer *layer, double sum, size_t channel) {
-    const padfuse_desc *desc = &layer->desc;
-    const float scale = (float)layer->scales.at[layer->scales.count == 1 ? 0 : channel];
-    const double steps = desc->requant == PADFUSE_REQUANT_FLOAT
-                             ? requantise_in_float(desc, sum, scale)
-                             : requantise_with_double_rounding(desc, sum, scale);
-    return steps + desc->out_quant.zero_point;
+static double look_up(const padfuse_desc *desc, padfuse_quant from, double code) {
+    const float x = times((float)(code - from.zero_point), from.scale);
+    const float y = (float)reference_activation(desc, x);
+    return saturate(desc,
+                    (double)nearbyintf(y / desc->out_quant.scale) + desc->out_quant.zero_point);
 }
 
-static void finish_codes(const test_layer *layer, layer_result *result) {
+static double activate_code(const padfuse_desc *desc, double code) {
+    if (desc->kind == PADFUSE_MAXPOOL &&
+        (is_looked_up(desc) || differs_from_input(desc, desc->out_quant)))
+        return look_up(desc, desc->in_quant, code);
+    if (is_looked_up(desc))
+        return look_up(desc, desc->act_quant, saturate(desc, code));
+    // The infinities reveal the bounds of a clamp.
+    return clamp(code, code_of_bound(desc, reference_activation(desc, -INFINITY)),
+                 code_of_bound(desc, reference_activation(desc, INFINITY)));
+}
+
+static double finish_sum(const test_layer *layer, double sum, size_t index) {
     const padfuse_desc *desc = &layer->desc;
-    // 8-bit activations are all clamps, so the infinities reveal their bounds.
-    const double low = code_of_bound(desc, reference_activation(desc, -INFINITY));
-    const double high = code_of_bound(desc, reference_activation(desc, INFINITY));
-    for (size_t i = 0; i < result->values.count; i++) {
-        double code = result->values.at[i];
-        if (is_convolution(desc))
-            code = requantise(layer, code, i % (size_t)result->shape.channels);
-        result->values.at[i] = clamp(code, low, high);
+    if (desc->out_type == PADFUSE_OUT_S32)
+        return sum;
+    const size_t channel = layer->scales.count == 1 ? 0 : index % (size_t)desc->out_channels;
+    const float scale = (float)layer->scales.at[channel];
+    if (desc->out_type == PADFUSE_OUT_F32) {
+        const float residual = layer->residual.at ? (float)layer->residual.at[index] : 0;
+        const float value = times((float)sum, times(desc->in_quant.scale, scale)) + residual;
+        return reference_activation(desc, value);
     }
+    const double steps = desc->requant == PADFUSE_REQUANT_FLOAT
+                             ? requantise_in_float(layer, sum, scale, index)
+                             : requantise_with_double_rounding(desc, sum, scale);
+    return activate_code(desc, steps + target_of(desc).zero_point);
 }
 
 void reference_finish(const test_layer *layer, layer_result *result) {
-    if (layer->desc.type != PADFUSE_F32)
-        finish_codes(layer, result);
-    else
-        for (size_t i = 0; i < result->values.count; i++)
-            result->values.at[i] = reference_activation(&layer->desc, result->values.at[i]);
+    const padfuse_desc *desc = &layer->desc;
+    for (size_t i = 0; i < result->values.count; i++) {
+        double *value = &result->values.at[i];
+        if (desc->type == PADFUSE_F32)
+            *value = reference_activation(desc, *value);
+        else
+            *value =
+                is_convolution(desc) ? finish_sum(layer, *value, i) : activate_code(desc, *value);
+    }
 }

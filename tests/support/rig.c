@@ -120,15 +120,14 @@ void rig_open(test_rig *rig, const test_layer *layer, rig_options options) {
         guarded_make_read_only(&rig->plan_memory);
 }
 
-static view new_tensor(test_rig *rig, const padfuse_shape *shape, const padfuse_strides *strides,
-                       guard_side side, size_t distance) {
-    const padfuse_desc *desc = &rig->layer->desc;
-    return view_new(element_of(desc->type), desc->rank, shape, strides, side, distance);
+static view new_tensor(test_rig *rig, padfuse_type type, const padfuse_shape *shape,
+                       const padfuse_strides *strides, guard_side side, size_t distance) {
+    return view_new(element_of(type), rig->layer->desc.rank, shape, strides, side, distance);
 }
 
-static view new_source(test_rig *rig, const padfuse_shape *shape, const padfuse_strides *strides,
-                       guard_side side, array values) {
-    const view tensor = new_tensor(rig, shape, strides, side, 0);
+static view new_source(test_rig *rig, padfuse_type type, const padfuse_shape *shape,
+                       const padfuse_strides *strides, guard_side side, array values) {
+    const view tensor = new_tensor(rig, type, shape, strides, side, 0);
     view_write(&tensor, values);
     guarded_make_read_only(&tensor.memory);
     return tensor;
@@ -152,9 +151,11 @@ static void run_shuffled_parts(test_rig *rig, const padfuse_buffers *buffers, si
 rig_buffers rig_lay_out(test_rig *rig, guard_side side, size_t workers) {
     const test_layer *layer = rig->layer;
     const padfuse_shape *shape = &rig->info->geometry.output;
+    const padfuse_type type = result_type(&layer->desc);
     rig_buffers run = {0};
-    run.input = new_source(rig, &layer->input_shape, &rig->input_strides, side, layer->input);
-    run.output = new_tensor(rig, shape, &rig->output_strides, side, draw_distance(rig, 7));
+    run.input = new_source(rig, layer->desc.type, &layer->input_shape, &rig->input_strides, side,
+                           layer->input);
+    run.output = new_tensor(rig, type, shape, &rig->output_strides, side, draw_distance(rig, 7));
     run.workspace = guarded_new(workers * rig->info->workspace_size, side, draw_distance(rig, 63));
     run.buffers = padfuse_buffers_init(run.input.memory.data, run.output.memory.data,
                                        run.workspace.data, run.workspace.size);
@@ -162,7 +163,7 @@ rig_buffers rig_lay_out(test_rig *rig, guard_side side, size_t workers) {
         view_write(&run.output, layer->residual);
         run.buffers.residual = run.buffers.output;
     } else if (layer->residual.at) {
-        run.residual = new_source(rig, shape, &rig->residual_strides, side, layer->residual);
+        run.residual = new_source(rig, type, shape, &rig->residual_strides, side, layer->residual);
         run.buffers.residual = run.residual.memory.data;
     }
     if (layer->wants_indices) {

@@ -44,7 +44,7 @@ static void append_window(spelling *line, const padfuse_desc *desc) {
         append(line, " round=%s", desc->round == PADFUSE_ROUND_CEIL ? "ceil" : "ceil_keep");
 }
 
-static void append_epilogue(spelling *line, const padfuse_desc *desc) {
+static void append_activation(spelling *line, const padfuse_desc *desc) {
     static const char *const activations[] = {"none",      "relu", "relu6",   "clamp", "leaky",
                                               "hardswish", "silu", "sigmoid", "tanh",  "gelu"};
     if (desc->activation != PADFUSE_ACT_NONE)
@@ -53,12 +53,26 @@ static void append_epilogue(spelling *line, const padfuse_desc *desc) {
         append(line, ":%.9g:%.9g", desc->clamp_min, desc->clamp_max);
     if (desc->activation == PADFUSE_ACT_LEAKY)
         append(line, ":%.9g", desc->leaky_slope);
-    if (desc->type != PADFUSE_F32)
-        append(line, " type=%s in_quant=%.9g:%" PRId32 " out_quant=%.9g:%" PRId32,
-               desc->type == PADFUSE_S8 ? "s8" : "u8", desc->in_quant.scale,
-               desc->in_quant.zero_point, desc->out_quant.scale, desc->out_quant.zero_point);
-    if (desc->requant == PADFUSE_REQUANT_DOUBLE)
-        append(line, " requant=double");
+}
+
+static void append_quant(spelling *line, const char *key, padfuse_quant quant) {
+    if (quant.scale != 0)
+        append(line, " %s=%.9g:%" PRId32, key, quant.scale, quant.zero_point);
+}
+
+static void append_quantisation(spelling *line, const padfuse_desc *desc) {
+    static const char *const types[] = {"f32", "s8", "u8", "s32"};
+    append(line, " type=%s", types[desc->type]);
+    if (desc->out_type != PADFUSE_OUT_SAME)
+        append(line, " out_type=%s", types[result_type(desc)]);
+    if (desc->weight_type != PADFUSE_WEIGHT_SYMMETRIC)
+        append(line, " weights=%s", desc->weight_type == PADFUSE_WEIGHT_S8 ? "s8" : "u8");
+    append_quant(line, "in_quant", desc->in_quant);
+    append_quant(line, "out_quant", desc->out_quant);
+    append_quant(line, "act_quant", desc->act_quant);
+    append_quant(line, "residual_quant", desc->residual_quant);
+    if (desc->requant != PADFUSE_REQUANT_FLOAT)
+        append(line, " requant=%s", desc->requant == PADFUSE_REQUANT_DOUBLE ? "double" : "even");
 }
 
 spelling spell_layer(const padfuse_desc *desc, const padfuse_shape *input) {
@@ -77,6 +91,8 @@ spelling spell_layer(const padfuse_desc *desc, const padfuse_shape *input) {
         append(&line, " divisor=%" PRId64, desc->divisor);
     if (desc->kind == PADFUSE_LPPOOL)
         append(&line, " p=%" PRId64, desc->p);
-    append_epilogue(&line, desc);
+    append_activation(&line, desc);
+    if (desc->type != PADFUSE_F32)
+        append_quantisation(&line, desc);
     return line;
 }

@@ -50,7 +50,8 @@ stored_weights weights_store(const test_layer *layer, padfuse_weight_layout layo
                              guard_side side) {
     const padfuse_desc *desc = &layer->desc;
     const bool is_float = desc->type == PADFUSE_F32;
-    const element_type type = is_float ? ELEMENT_F32 : ELEMENT_S8;
+    const element_type bytes = desc->weight_type == PADFUSE_WEIGHT_U8 ? ELEMENT_U8 : ELEMENT_S8;
+    const element_type type = is_float ? ELEMENT_F32 : bytes;
     const weight_sizes sizes = {(size_t)desc->groups, (size_t)(desc->out_channels / desc->groups),
                                 (size_t)(desc->in_channels / desc->groups), kernel_taps(desc)};
     const size_t count = layer->weights.count;
@@ -60,6 +61,7 @@ stored_weights weights_store(const test_layer *layer, padfuse_weight_layout layo
         .data = guarded_new(extent * element_size(type), side, 0),
         .bias = store_list(layer->bias, is_float ? ELEMENT_F32 : ELEMENT_S32, side),
         .scales = store_list(layer->scales, ELEMENT_F32, side),
+        .zero_points = store_list(layer->zero_points, type, side),
     };
     const size_t step = position(layout, &sizes, 0, 0, 1) - position(layout, &sizes, 0, 0, 0);
     const double *next = layer->weights.at;
@@ -74,6 +76,8 @@ stored_weights weights_store(const test_layer *layer, padfuse_weight_layout layo
     stored.weights = padfuse_weights_init(layout, stored.data.data + origin, stored.bias.data);
     stored.weights.scales = (const float *)stored.scales.data;
     stored.weights.scale_count = layer->scales.count;
+    stored.weights.zero_points = stored.zero_points.data;
+    stored.weights.zero_point_count = layer->zero_points.count;
     if (layout == PADFUSE_WEIGHTS_STRIDED)
         set_strides(desc, &sizes, &stored.weights);
     return stored;
@@ -83,6 +87,7 @@ void weights_free(stored_weights *stored) {
     guarded_free(&stored->data, "weights");
     guarded_free(&stored->bias, "bias");
     guarded_free(&stored->scales, "scales");
+    guarded_free(&stored->zero_points, "zero points");
 }
 
 padfuse_status create_operator(const test_layer *layer, padfuse_weight_layout layout,

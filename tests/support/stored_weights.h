@@ -1,4 +1,4 @@
-// A layer's weights, bias and scales in one of the library's layouts, read-only between guards.
+// A layer's weights and their lists in one of the library's layouts, read-only between guards.
 #ifndef PADFUSE_TESTS_STORED_WEIGHTS_H
 #define PADFUSE_TESTS_STORED_WEIGHTS_H
 
@@ -7,7 +7,7 @@
 
 typedef struct {
     padfuse_weights weights;
-    guarded data, bias, scales;
+    guarded data, bias, scales, zero_points;
 } stored_weights;
 
 stored_weights weights_store(const test_layer *layer, padfuse_weight_layout layout,

@@ -5,9 +5,11 @@
 #include "check.h"
 
 element_type element_of(padfuse_type type) {
-    if (type == PADFUSE_F32)
-        return ELEMENT_F32;
-    return type == PADFUSE_S8 ? ELEMENT_S8 : ELEMENT_U8;
+    static const element_type elements[] = {[PADFUSE_F32] = ELEMENT_F32,
+                                            [PADFUSE_S8] = ELEMENT_S8,
+                                            [PADFUSE_U8] = ELEMENT_U8,
+                                            [PADFUSE_S32] = ELEMENT_S32};
+    return elements[type];
 }
 
 size_t element_size(element_type type) {

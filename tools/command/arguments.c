@@ -7,7 +7,7 @@
 enum { MAX_THREADS = 1024 };
 
 static const char *const option_names[OPTION_COUNT] = {
-    "--input",  "--weights", "--bias",    "--scales", "--residual",
+    "--input",  "--weights", "--bias",    "--scales", "--zero-points", "--residual",
     "--output", "--indices", "--threads", "--isa",    "--direct"};
 
 const char *option_name(option which) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "region_map.h"
+#include "spelling/quantised.h"
 #include "spelling/spelling.h"
 #include "stand_in_weights.h"
 
@@ -35,6 +36,8 @@ outcome explain_layer(const notation_layer *layer) {
     if (result == SUCCEEDED) {
         print_summary(&layer->desc, padfuse_plan_get_info(plan));
         spelling_print(&layer->desc, &layer->input, &geometry);
+        if (layer->desc.type != PADFUSE_F32)
+            quantised_operators_print(&layer->desc);
         region_map_print(plan, layer->desc.rank);
     }
     padfuse_plan_destroy(plan);

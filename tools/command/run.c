@@ -18,10 +18,22 @@ typedef struct {
     void *workspace;
 } job;
 
-static npy_type tensor_type(const padfuse_desc *desc) {
-    static const npy_type types[] = {
-        [PADFUSE_F32] = NPY_F32, [PADFUSE_S8] = NPY_S8, [PADFUSE_U8] = NPY_U8};
-    return types[desc->type];
+static npy_type npy_type_of(padfuse_type type) {
+    static const npy_type types[] = {[PADFUSE_F32] = NPY_F32,
+                                     [PADFUSE_S8] = NPY_S8,
+                                     [PADFUSE_U8] = NPY_U8,
+                                     [PADFUSE_S32] = NPY_S32};
+    return types[type];
+}
+
+static npy_type result_type(const padfuse_desc *desc) {
+    return npy_type_of(output_type_of(desc));
+}
+
+static npy_type weight_type(const padfuse_desc *desc) {
+    if (desc->type == PADFUSE_F32)
+        return NPY_F32;
+    return desc->weight_type == PADFUSE_WEIGHT_U8 ? NPY_U8 : NPY_S8;
 }
 
 static npy_shape channels_last(int64_t first, int rank, const int64_t *sizes, int64_t last) {
@@ -37,6 +49,8 @@ static npy_shape tensor_shape(const padfuse_desc *desc, const padfuse_shape *sha
 
 static outcome check_files_named(const job *j) {
     bool convolves = !is_pool(j->desc), quantised = j->desc->type != PADFUSE_F32;
+    bool gives_floats = output_type_of(j->desc) == PADFUSE_F32;
+    bool has_residual_quant = j->desc->residual_quant.scale != 0;
     const struct {
         option file;
         bool applies, required;
@@ -47,7 +61,10 @@ static outcome check_files_named(const job *j) {
         {OPTION_WEIGHTS, convolves, true, "conv and deconv"},
         {OPTION_BIAS, convolves, false, "conv and deconv"},
         {OPTION_SCALES, convolves && quantised, true, "8-bit conv and deconv"},
-        {OPTION_RESIDUAL, convolves && !quantised, false, "f32 conv and deconv"},
+        {OPTION_ZERO_POINTS, j->desc->weight_type != PADFUSE_WEIGHT_SYMMETRIC, false,
+         "layers with weights=s8 or weights=u8"},
+        {OPTION_RESIDUAL, convolves && (gives_floats || has_residual_quant), false,
+         "conv and deconv that give f32 or have residual_quant"},
         {OPTION_INDICES, j->desc->kind == PADFUSE_MAXPOOL, false, "maxpool"},
     };
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++) {
@@ -68,15 +85,17 @@ static outcome load_inputs(job *j) {
                                       desc->in_channels / desc->groups);
     const expected_array expected[] = {
         [OPTION_INPUT] = {tensor_shape(desc, &j->given->layer.input),
-                          "the layer's in, channels last", tensor_type(desc), false},
-        [OPTION_WEIGHTS] = {weights, "weights as [out][kernel...][in/groups]",
-                            quantised ? NPY_S8 : NPY_F32, false},
+                          "the layer's in, channels last", npy_type_of(desc->type), false},
+        [OPTION_WEIGHTS] = {weights, "weights as [out][kernel...][in/groups]", weight_type(desc),
+                            false},
         [OPTION_BIAS] = {per_channel, "a bias for each output channel",
                          quantised ? NPY_S32 : NPY_F32, false},
         [OPTION_SCALES] = {per_channel, "a scale for each output channel, or one for all", NPY_F32,
                            true},
+        [OPTION_ZERO_POINTS] = {per_channel, "a zero point for each output channel, or one for all",
+                                weight_type(desc), true},
         [OPTION_RESIDUAL] = {tensor_shape(desc, &j->geometry.output),
-                             "a residual shaped like the output", NPY_F32, false},
+                             "a residual shaped like the output", result_type(desc), false},
     };
     outcome result = SUCCEEDED;
     for (size_t file = 0; file < sizeof expected / sizeof *expected && result == SUCCEEDED; file++)
@@ -90,6 +109,8 @@ static outcome create_plan(job *j) {
         PADFUSE_WEIGHTS_OHWI, j->arrays[OPTION_WEIGHTS].elements, j->arrays[OPTION_BIAS].elements);
     weights.scales = j->arrays[OPTION_SCALES].elements;
     weights.scale_count = j->arrays[OPTION_SCALES].count;
+    weights.zero_points = j->arrays[OPTION_ZERO_POINTS].elements;
+    weights.zero_point_count = j->arrays[OPTION_ZERO_POINTS].count;
     padfuse_status status =
         padfuse_operator_create(j->desc, is_pool(j->desc) ? NULL : &weights, &j->op);
     if (status.code == PADFUSE_OK)
@@ -113,7 +134,7 @@ static outcome allocate_result(job *j, option file, npy_type type) {
 }
 
 static outcome allocate_results(job *j) {
-    outcome result = allocate_result(j, OPTION_OUTPUT, tensor_type(j->desc));
+    outcome result = allocate_result(j, OPTION_OUTPUT, result_type(j->desc));
     if (result == SUCCEEDED && j->given->values[OPTION_INDICES])
         result = allocate_result(j, OPTION_INDICES, NPY_S64);
     return result;
@@ -149,7 +170,7 @@ static output_file result_file(const job *j, option file, npy_type type) {
 
 static outcome save_results(const job *j) {
     const output_file files[MAX_OUTPUT_FILES] = {
-        result_file(j, OPTION_OUTPUT, tensor_type(j->desc)),
+        result_file(j, OPTION_OUTPUT, result_type(j->desc)),
         result_file(j, OPTION_INDICES, NPY_S64)};
     return output_files_save(files, j->given->values[OPTION_INDICES] ? 2 : 1);
 }

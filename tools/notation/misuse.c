@@ -15,6 +15,7 @@ const char *hidden_misuse(key given, const padfuse_desc *desc) {
     bool pool = is_pool(desc), adaptive = pool && desc->adaptive_size[0] != PADFUSE_UNSET;
     bool deconv = desc->kind == PADFUSE_DECONV, lp = desc->kind == PADFUSE_LPPOOL;
     bool f32 = desc->type == PADFUSE_F32, floors = desc->round == PADFUSE_ROUND_FLOOR;
+    bool wide = desc->out_type == PADFUSE_OUT_S32 || desc->out_type == PADFUSE_OUT_F32;
     const struct {
         key misused;
         bool hidden;
@@ -33,7 +34,16 @@ const char *hidden_misuse(key given, const padfuse_desc *desc) {
         {KEY_IN_QUANT, f32 && desc->in_quant.scale == 0, "applies only to s8 and u8"},
         {KEY_OUT_QUANT, f32 && desc->out_quant.scale == 0, "applies only to s8 and u8"},
         {KEY_REQUANT, (f32 || pool) && desc->requant == PADFUSE_REQUANT_FLOAT,
+         "float applies only to 8-bit conv and deconv"},
+        {KEY_REQUANT, wide && desc->requant == PADFUSE_REQUANT_FLOAT,
+         "applies only to an output of s8 or u8"},
+        {KEY_OUT_QUANT, wide && desc->out_quant.scale == 0,
+         "applies only to an output of s8 or u8"},
+        {KEY_WEIGHTS, (f32 || pool) && desc->weight_type == PADFUSE_WEIGHT_SYMMETRIC,
          "applies only to 8-bit conv and deconv"},
+        {KEY_ACT_QUANT, desc->act_quant.scale == 0, "needs a scale that is finite and positive"},
+        {KEY_RESIDUAL_QUANT, desc->residual_quant.scale == 0,
+         "needs a scale that is finite and positive"},
     };
     for (size_t i = 0; i < sizeof rules / sizeof *rules; i++)
         if (rules[i].misused == given && rules[i].hidden)

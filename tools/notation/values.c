@@ -175,6 +175,8 @@ bool read_key_value(key given, slice text, notation_layer *layer, error_line err
     case KEY_ACT: return read_activation(p, text, desc);
     case KEY_IN_QUANT: return read_quant(p, text, &desc->in_quant);
     case KEY_OUT_QUANT: return read_quant(p, text, &desc->out_quant);
+    case KEY_ACT_QUANT: return read_quant(p, text, &desc->act_quant);
+    case KEY_RESIDUAL_QUANT: return read_quant(p, text, &desc->residual_quant);
     case KEY_ROUND:
         ok = read_word(p, text, round_words, &index);
         desc->round = (padfuse_round)index;
@@ -186,6 +188,14 @@ bool read_key_value(key given, slice text, notation_layer *layer, error_line err
     case KEY_REQUANT:
         ok = read_word(p, text, requant_words, &index);
         desc->requant = (padfuse_requant)index;
+        break;
+    case KEY_OUT_TYPE:
+        ok = read_word(p, text, out_type_words, &index);
+        desc->out_type = (padfuse_out_type)(PADFUSE_OUT_S8 + index);
+        break;
+    case KEY_WEIGHTS:
+        ok = read_word(p, text, weight_words, &index);
+        desc->weight_type = (padfuse_weight_type)index;
         break;
     case KEY_COUNT: break;
     }

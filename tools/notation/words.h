@@ -24,10 +24,15 @@ typedef enum {
     KEY_IN_QUANT,
     KEY_OUT_QUANT,
     KEY_REQUANT,
+    KEY_OUT_TYPE,
+    KEY_WEIGHTS,
+    KEY_ACT_QUANT,
+    KEY_RESIDUAL_QUANT,
     KEY_COUNT
 } key;
 
-// Each list follows its enum and ends with NULL. The named pads start at PADFUSE_PAD_VALID.
+// Each list follows its enum and ends with NULL. The named pads start at PADFUSE_PAD_VALID, and
+// the output types at PADFUSE_OUT_S8.
 extern const char *const key_words[];
 extern const char *const kind_words[];
 extern const char *const named_pad_words[];
@@ -36,6 +41,8 @@ extern const char *const round_words[];
 extern const char *const act_words[];
 extern const char *const type_words[];
 extern const char *const requant_words[];
+extern const char *const out_type_words[];
+extern const char *const weight_words[];
 
 // The word's place in the list, or -1.
 int find_word(const char *const *words, slice word);
