@@ -8,6 +8,7 @@ static const char *const files[] = {
     "pytorch.txt",        "keras.txt",          "onnx.txt",         "pitfalls.txt",
     "corners.txt",        "pytorch_deconv.txt", "keras_deconv.txt", "onnx_deconv.txt",
     "corners_deconv.txt", "tflite_int8.txt",    "onnx_int8.txt",    "corners_int8.txt",
+    "worked_int8.txt",    "options_int8.txt",
 };
 
 static void require_answer(const test_layer *layer, const layer_result *answer) {

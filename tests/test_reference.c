@@ -21,6 +21,7 @@ int main(void) {
         "pytorch.txt",     "keras.txt",          "onnx.txt",         "pitfalls.txt",
         "corners.txt",     "pytorch_deconv.txt", "keras_deconv.txt", "onnx_deconv.txt",
         "tflite_int8.txt", "corners_deconv.txt", "onnx_int8.txt",    "corners_int8.txt",
+        "worked_int8.txt", "options_int8.txt",
     };
     return run_case_files(files, COUNT_OF(files), reference_gives_the_answer, NULL);
 }

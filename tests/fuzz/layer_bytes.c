@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "../support/quant_options.h"
 #include "bytes.h"
 
 static void read_channels(reader *bytes, fuzzed_layer *layer) {
@@ -126,6 +127,13 @@ static void read_epilogue(reader *bytes, padfuse_desc *desc) {
         desc->round = (padfuse_round)(parameter % 3);
 }
 
+static void read_quant_options(reader *bytes, padfuse_desc *desc) {
+    rng random = {(uint64_t)below(bytes, 256)};
+    for (quant_option option = 0; option < QUANT_OPTION_COUNT; option++)
+        if (one_in(bytes, 5) && desc->type != PADFUSE_F32)
+            add_quant_option(desc, option, &random);
+}
+
 static void read_call(reader *bytes, fuzzed_layer *layer) {
     padfuse_desc *desc = &layer->desc;
     const int hint = below(bytes, 4);
@@ -215,9 +223,15 @@ static void overwrite_field(reader *bytes, fuzzed_layer *layer) {
                            &desc->direct_only,
                            &weights->layout,
                            &desc->in_quant.zero_point,
-                           &desc->out_quant.zero_point};
-    float *const floats[] = {&desc->border_value, &desc->clamp_min,      &desc->clamp_max,
-                             &desc->leaky_slope,  &desc->in_quant.scale, &desc->out_quant.scale,
+                           &desc->out_quant.zero_point,
+                           &desc->out_type,
+                           &desc->weight_type,
+                           &desc->act_quant.zero_point,
+                           &desc->residual_quant.zero_point};
+    float *const floats[] = {&desc->border_value,    &desc->clamp_min,
+                             &desc->clamp_max,       &desc->leaky_slope,
+                             &desc->in_quant.scale,  &desc->out_quant.scale,
+                             &desc->act_quant.scale, &desc->residual_quant.scale,
                              &layer->scale};
     const int group = below(bytes, 12);
     if (group < 4) {
@@ -232,6 +246,8 @@ static void overwrite_field(reader *bytes, fuzzed_layer *layer) {
     } else if (group == 9) {
         float *field = PICK(bytes, floats);
         *field = wild_float(bytes);
+    } else if (group == 10 && one_in(bytes, 2)) {
+        weights->zero_point_count = (size_t)wild_integer(bytes);
     } else if (group == 10) {
         desc->max_packed_size = (size_t)wild_integer(bytes);
     } else if (one_in(bytes, 2)) {
@@ -260,6 +276,7 @@ fuzzed_layer layer_from_bytes(const uint8_t *data, size_t size) {
     aim_at_rare_method(&bytes, &layer);
     read_fill(&bytes, &layer.desc);
     read_epilogue(&bytes, &layer.desc);
+    read_quant_options(&bytes, &layer.desc);
     read_call(&bytes, &layer);
     REQUIRE_OK(padfuse_dense_strides(layer.desc.rank, &layer.input, &layer.strides));
     for (int left = PICK(&bytes, wild_counts); left > 0; left--)

@@ -187,18 +187,25 @@ static bool is_well_conditioned(const padfuse_desc *desc) {
     return fabsf(desc->border_value) <= 2 && fabsf(desc->leaky_slope) <= 2 && desc->p <= 8;
 }
 
+static bool has_wild_scale(const padfuse_desc *desc) {
+    const float scales[] = {desc->in_quant.scale, desc->out_quant.scale, desc->act_quant.scale};
+    for (size_t i = 0; i < COUNT_OF(scales); i++)
+        if (scales[i] != 0 && (scales[i] < 1e-3F || scales[i] > 1))
+            return true;
+    return false;
+}
+
 // Wild scales may be refused, and so may a cap that only another instruction set meets.
 static bool can_create(test_layer layer, padfuse_isa isa) {
     padfuse_operator *op = NULL;
     layer.desc.max_isa = isa;
     if (layer.desc.max_packed_size != SIZE_MAX && !accepted(padfuse_check(&layer.desc)))
         return false;
-    if (layer.desc.type == PADFUSE_F32 ||
-        (layer.desc.in_quant.scale == 0.0625F && layer.desc.out_quant.scale == 0.07F))
+    if (layer.desc.type == PADFUSE_F32)
         return true;
     const padfuse_status status = create_operator(&layer, PADFUSE_WEIGHTS_OHWI, AGAINST_BACK, &op);
     padfuse_operator_destroy(op);
-    HOLDS(accepted(status) || has_word(status.message, "scales"));
+    HOLDS(accepted(status) || (has_word(status.message, "scales") && has_wild_scale(&layer.desc)));
     return op != NULL;
 }
 
@@ -208,7 +215,7 @@ static test_layer with_data(const fuzzed_layer *fuzzed) {
     layer_draw_data(&layer, &random);
     if (!fuzzed->bias)
         array_free(&layer.bias);
-    if (fuzzed->residual && is_convolution(&layer.desc) && layer.desc.type == PADFUSE_F32)
+    if (fuzzed->residual && takes_residual(&layer.desc))
         layer_draw_residual(&layer, &random);
     layer.wants_indices = fuzzed->indices && layer.desc.kind == PADFUSE_MAXPOOL;
     return layer;

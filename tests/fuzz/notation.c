@@ -32,7 +32,8 @@ static bool same_layer(const notation_layer *a, const notation_layer *b) {
            SAME(pad_after) && SAME(border) && SAME(border_value) && SAME(round) && SAME(divisor) &&
            SAME(p) && SAME(adaptive_size) && SAME(extra) && SAME(activation) && SAME(clamp_min) &&
            SAME(clamp_max) && SAME(leaky_slope) && SAME(in_quant) && SAME(out_quant) &&
-           SAME(requant) && SAME(input_hint);
+           SAME(requant) && SAME(out_type) && SAME(weight_type) && SAME(act_quant) &&
+           SAME(residual_quant) && SAME(input_hint);
 #undef SAME
 }
 

@@ -53,7 +53,18 @@ endforeach
 configure_file(input: 'text.in', output: 'padfuse_shorter.h', configuration: {'TEXT': shorter})
 configure_file(input: 'text.in', output: 'padfuse_longer.h', configuration: {'TEXT': longer})
 
-foreach name : ['longer_structs', 'released_values', 'shorter_structs']
+# And one with the structs of 1.0.0.
+first = fs.read(meson.project_source_root() / 'include' / 'padfuse.h')
+foreach struct, first_cut_field : {
+  'padfuse_desc': 'padfuse_out_type out_type;',
+  'padfuse_weights': 'const void *zero_points;',
+}
+  ending = '} @0@;'.format(struct)
+  first = first.split(first_cut_field)[0] + ending + first.split(ending)[1]
+endforeach
+configure_file(input: 'text.in', output: 'padfuse_first.h', configuration: {'TEXT': first})
+
+foreach name : ['first_release', 'longer_structs', 'released_values', 'shorter_structs']
   test(
     name,
     executable('test_' + name, 'test_' + name + '.c', include_directories: '..', dependencies: support_dep),

@@ -12,6 +12,15 @@ static void macros_keep_their_values(void **state) {
     assert_int_equal(PADFUSE_UNSET, INT64_MIN);
 }
 
+// Zero is what a caller from 1.0.0 leaves in the fields that came later.
+static void the_8_bit_options_keep_their_values(void **state) {
+    (void)state;
+    assert_true(PADFUSE_S32 == 3 && PADFUSE_REQUANT_EVEN == 2);
+    assert_true(PADFUSE_OUT_SAME == 0 && PADFUSE_OUT_S8 == 1 && PADFUSE_OUT_U8 == 2);
+    assert_true(PADFUSE_OUT_S32 == 3 && PADFUSE_OUT_F32 == 4);
+    assert_true(PADFUSE_WEIGHT_SYMMETRIC == 0 && PADFUSE_WEIGHT_S8 == 1 && PADFUSE_WEIGHT_U8 == 2);
+}
+
 static void limits_are_never_lowered(void **state) {
     (void)state;
     assert_in_range(PADFUSE_MAX_SIZE, 2147483647, INT64_MAX);
@@ -100,6 +109,7 @@ static void initialisers_set_their_arguments_and_zero_the_rest(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(macros_keep_their_values),
+        TEST(the_8_bit_options_keep_their_values),
         TEST(limits_are_never_lowered),
         TEST(the_header_and_the_library_have_one_version),
         TEST(descriptors_keep_their_defaults),

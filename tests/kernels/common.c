@@ -16,14 +16,14 @@ static void finish_trial(trial *t, const void *subject) {
     const size_t lanes = t->table->lanes;
     pf_sums sums = {0};
     sums.pixels = draw(t, 1, 3, MOST_PIXELS);
-    sums.channels = draw(t, 1, 3 * lanes + 2, 64);
+    sums.channels = draw(t, 1, (t->table->is_8bit ? 9 : 3) * lanes + 2, 64);
     sums.channel = draw(t, 0, 9, 0);
     sums.pitch = sums.channels + draw(t, 0, 3, 0);
     sums.output_shift = draw_shift(t);
     sums.residual_shift = draw_shift(t);
     const double typical = ldexp(1, (int)draw(t, 1, 30, 16));
     const pf_epilogue epilogue =
-        draw_epilogue(t, ANY_EPILOGUE, sums.channel + sums.channels, typical);
+        draw_epilogue(t, ANY_RESULT, sums.channel + sums.channels, typical);
     const output_tensors to = new_outputs(t, &epilogue, 1, sums.pixels, sums.channels);
     const size_t room = t->table->is_8bit ? lanes : 0;
     const pf_address values =
@@ -111,7 +111,7 @@ static void look_up_trial(trial *t, const void *subject) {
 }
 
 void try_common(const kernel_table *table) {
-    try_entry(table, finish_trial, &table->kernels->finish, 150, "finish");
+    try_entry(table, finish_trial, &table->kernels->finish, 300, "finish");
     try_entry(table, gather_trial, &table->kernels->gather, 300, "gather");
     if (table->is_8bit)
         try_entry(table, look_up_trial, &table->kernels->look_up, 200, "look-up");

@@ -51,13 +51,55 @@ static void add_fixed_point_tables(trial *t, pf_quant *quant, size_t count) {
     quant->right_shifts = rights;
 }
 
+// Half are a layer's own, and half a network's add, which clamps and rounds the sum first.
+static pf_quant_residual draw_residual(trial *t) {
+    pf_quant_residual residual = {.min = -INFINITY, .max = INFINITY, .scale = 1};
+    residual.residual_scale = one_in(t, 3) ? 0.5F : rng_float(&t->random, 0.1, 1);
+    residual.zero = (int32_t)draw(t, 0, 255, 128) - 128;
+    residual.flip = one_in(t, 2) ? 0x80 : 0;
+    if (one_in(t, 2)) {
+        residual.min = -(float)draw(t, 0, 255, 0);
+        residual.max = residual.min + 255;
+        residual.rounder = PF_ROUNDER;
+        residual.scale = rng_float(&t->random, 0.3, 1.5);
+    }
+    return residual;
+}
+
+static void widen_result(trial *t, pf_epilogue *epilogue) {
+    epilogue->quant.result = one_in(t, 2) ? PF_INT32 : PF_FLOATS;
+    epilogue->residual = epilogue->quant.result == PF_FLOATS && one_in(t, 2);
+    epilogue->min = one_in(t, 2) ? -INFINITY : rng_float(&t->random, -90, 0);
+    epilogue->max = one_in(t, 2) ? INFINITY : rng_float(&t->random, 0, 90);
+}
+
+static void draw_8bit_options(trial *t, epilogue_choice choice, size_t count,
+                              pf_epilogue *epilogue) {
+    pf_quant *quant = &epilogue->quant;
+    if (choice != ANY_EPILOGUE && one_in(t, 4)) {
+        widen_result(t, epilogue);
+        return;
+    }
+    if (one_in(t, 4)) {
+        quant->table = (const uint8_t *)new_random(t, "table", U8, 256);
+        quant->result = PF_CODES;
+    }
+    if (one_in(t, 4)) {
+        quant->result = PF_CODES_ROUNDED_TWICE;
+        add_fixed_point_tables(t, quant, count);
+    } else if (one_in(t, 3)) {
+        epilogue->residual = true;
+        quant->residual = draw_residual(t);
+    }
+}
+
 static pf_epilogue draw_8bit_epilogue(trial *t, epilogue_choice choice, size_t channels,
                                       double typical_sum) {
     pf_epilogue epilogue = {.activation = PADFUSE_ACT_CLAMP, .has_min = true, .has_max = true};
     pf_quant *quant = &epilogue.quant;
-    const int lowest = one_in(t, 2) ? 0 : -128;
-    quant->flip = lowest == 0 ? 0x80 : 0;
+    quant->flip = one_in(t, 2) ? 0x80 : 0;
     quant->input_zero = (int32_t)draw(t, 0, 255, 128) - 128;
+    const int lowest = one_in(t, 2) ? 0 : -128; // of the output
     const int32_t zero = lowest + (int32_t)draw(t, 64, 191, 128);
     const int margin = one_in(t, 2) ? (int)draw(t, 1, 30, 0) : 0;
     pf_bound_codes(&epilogue, (float)(lowest + 2 * margin - zero),
@@ -72,10 +114,8 @@ static pf_epilogue draw_8bit_epilogue(trial *t, epilogue_choice choice, size_t c
             quant->result = PF_CODES;
     }
     quant->multipliers = multipliers;
-    if (choice < CLAMP_AND_RESIDUAL && one_in(t, 3)) {
-        quant->result = PF_CODES_ROUNDED_TWICE;
-        add_fixed_point_tables(t, quant, count);
-    }
+    if (choice < CLAMP_AND_RESIDUAL)
+        draw_8bit_options(t, choice, count, &epilogue);
     return epilogue;
 }
 
@@ -90,9 +130,16 @@ number_type tensor_type(const trial *t, const pf_epilogue *epilogue) {
     return epilogue->quant.flip != 0 ? U8 : S8;
 }
 
+// Expected integers wrap, so one type serves for the codes of both.
+static number_type result_type_of(const trial *t, const pf_epilogue *epilogue) {
+    if (!t->table->is_8bit || epilogue->quant.result == PF_FLOATS)
+        return F32;
+    return epilogue->quant.result == PF_INT32 ? S32 : U8;
+}
+
 output_tensors new_outputs(trial *t, const pf_epilogue *epilogue, size_t outer, size_t inner,
                            size_t channels) {
-    const number_type type = tensor_type(t, epilogue);
+    const number_type type = result_type_of(t, epilogue);
     output_tensors tensors = {.output =
                                   new_lattice(t, "output", WRITABLE, type, outer, inner, channels)};
     tensors.is_in_place = epilogue->residual && one_in(t, 2);
@@ -107,9 +154,16 @@ static double clamp(double x, double low, double high) {
     return fmin(fmax(x, low), high);
 }
 
-// A product of two floats is exact in double, so the cast rounds as a float32 product does.
-static double round_once(const pf_quant *quant, double sum, size_t channel) {
-    return nearbyintf((float)((double)(float)sum * quant->multipliers[channel]));
+static double round_once(const pf_epilogue *epilogue, double sum, size_t channel, double residual) {
+    const pf_quant_residual *how = &epilogue->quant.residual;
+    float steps = float_product((float)sum, epilogue->quant.multipliers[channel]);
+    if (!epilogue->residual)
+        return nearbyintf(steps);
+    steps = (float)clamp(steps, how->min, how->max);
+    if (how->rounder != 0)
+        steps = nearbyintf(steps);
+    return nearbyintf(float_product(steps, how->scale) +
+                      float_product((float)residual, how->residual_scale));
 }
 
 // The first rounding takes ties up, and the second away from zero.
@@ -122,14 +176,42 @@ static double round_twice(const pf_quant *quant, double sum, size_t channel) {
     return round(ldexp((double)high, -quant->right_shifts[channel]));
 }
 
+// Returns it less its zero point, or 0 if there is none.
+static double put_residual(trial *t, const pf_epilogue *epilogue, pf_address residual,
+                           size_t index) {
+    const pf_quant_residual *how = &epilogue->quant.residual;
+    if (!epilogue->residual)
+        return 0;
+    if (epilogue->quant.result == PF_FLOATS) {
+        put(F32, residual, index, rng_float(&t->random, -50, 50));
+        return get(F32, residual, index);
+    }
+    const double code = (double)rng_between(&t->random, INT8_MIN, INT8_MAX);
+    put(U8, residual, index, code + how->flip);
+    return code - how->zero;
+}
+
+static double finish_8bit(const pf_epilogue *epilogue, double sum, size_t channel,
+                          double residual) {
+    const pf_quant *quant = &epilogue->quant;
+    if (quant->result == PF_INT32)
+        return sum;
+    if (quant->result == PF_FLOATS)
+        return clamp(float_product((float)sum, quant->multipliers[channel]) + (float)residual,
+                     epilogue->min, epilogue->max);
+    const double steps = quant->result == PF_CODES_ROUNDED_TWICE
+                             ? round_twice(quant, sum, channel)
+                             : round_once(epilogue, sum, channel, residual);
+    const int code = (int)clamp(steps, epilogue->min, epilogue->max) + quant->output_zero;
+    return quant->table != NULL ? quant->table[(uint8_t)code] : code;
+}
+
 void expect_finished(trial *t, const pf_epilogue *epilogue, reference_sum sum, size_t channel,
                      pf_address output, pf_address residual, size_t index) {
     if (t->table->is_8bit) {
-        const pf_quant *quant = &epilogue->quant;
-        const double steps = (quant->result == PF_CODES_ROUNDED_TWICE ? round_twice : round_once)(
-            quant, sum.value, channel);
-        expect(tensor_type(t, epilogue), output, index,
-               clamp(steps, epilogue->min, epilogue->max) + quant->output_zero, 0);
+        const double added = put_residual(t, epilogue, residual, index);
+        expect(result_type_of(t, epilogue), output, index,
+               finish_8bit(epilogue, sum.value, channel, added), 0);
         return;
     }
     if (epilogue->residual) {

@@ -6,16 +6,17 @@
 #include "sum.h"
 
 typedef enum {
+    ANY_RESULT, // 8-bit sums may also become int32 or floats, here and in a scatter
     ANY_EPILOGUE,
     FUSED_IN_SCATTER,   // without the activations that Winograd's last axis leaves out
-    CLAMP_AND_RESIDUAL, // rounding once
+    CLAMP_AND_RESIDUAL, // in 8 bits, the same as the next
     CLAMP_ONLY,         // with no residual, and rounding once
 } epilogue_choice;
 
 // For output channels up to `channels`. In 8 bits, sums of about `typical_sum` seldom saturate.
 pf_epilogue draw_epilogue(trial *t, epilogue_choice choice, size_t channels, double typical_sum);
 
-// The type of the tensors, and that of the sums.
+// The type of the input, and that of the sums.
 number_type tensor_type(const trial *t, const pf_epilogue *epilogue);
 
 static inline number_type sum_type(const trial *t) {

@@ -2,6 +2,7 @@
 #include "buffers.h"
 #include "methods/pool/contract.h"
 #include "sum.h"
+#include "support/reference.h"
 
 enum { MOST_TERMS = 256, EDGE_TAPS = 2 * (PF_POOL_GROUP - 1) };
 
@@ -67,6 +68,18 @@ static void draw_float_options(trial *t, const reduce_entry *entry, pf_reduce_jo
     }
 }
 
+// The bounds may then be those of the other type.
+static void draw_rescaling(trial *t, pf_reduce_job *job, size_t terms) {
+    const int shift = one_in(t, 2) ? 0 : job->is_signed ? 128 : -128;
+    const int input_zero = (job->is_signed ? INT8_MIN : 0) + (int)draw(t, 0, UINT8_MAX, 0);
+    job->rescales = true;
+    job->lowest += shift;
+    job->highest += shift;
+    job->output_zero = (float)(input_zero + shift);
+    job->initial[0] -= (float)terms * (float)input_zero;
+    job->scale[0] = (one_in(t, 2) ? 1 : rng_float(&t->random, 0.3, 3)) / (float)terms;
+}
+
 // Returns the count of a mean's terms, of which the initial value stands for those of the fill.
 static size_t draw_8bit_options(trial *t, const reduce_entry *entry, pf_reduce_job *job) {
     job->is_signed = one_in(t, 2);
@@ -87,6 +100,8 @@ static size_t draw_8bit_options(trial *t, const reduce_entry *entry, pf_reduce_j
     const size_t fills = has_fill ? draw_length(t, MOST_TERMS - job->tap_count, 0) : 0;
     job->initial[0] *= (float)fills;
     job->scale[0] = 1 / (float)(job->tap_count + fills);
+    if (!job->raw && one_in(t, 2))
+        draw_rescaling(t, job, job->tap_count + fills);
     return job->tap_count + fills;
 }
 
@@ -113,6 +128,11 @@ static void reduce_into(reference_sum *total, pf_reduction reduction, double x) 
     }
 }
 
+static double rounded_mean(const pf_reduce_job *job, double total, size_t divisor) {
+    return job->rescales ? nearbyintf(float_product((float)total, job->scale[0]) + job->output_zero)
+                         : round(total / (double)divisor);
+}
+
 static void expect_window(const trial *t, const reduce_entry *entry, const pf_reduce_job *job,
                           size_t divisor, size_t turn, size_t window) {
     const number_type type = type_of(t, job);
@@ -129,7 +149,8 @@ static void expect_window(const trial *t, const reduce_entry *entry, const pf_re
             expect(S32, output, c, total.value, 0);
         else if (type != F32)
             expect(type, output, c,
-                   fmin(fmax(round(total.value / (double)divisor), job->lowest), job->highest), 0);
+                   fmin(fmax(rounded_mean(job, total.value, divisor), job->lowest), job->highest),
+                   0);
         else if (entry->reduction == PF_MAX)
             expect(F32, output, c, total.value, 0);
         else if (job->root) // which halves the relative error, and rounds once more

@@ -2,6 +2,7 @@
 #include "buffers.h"
 #include "methods/pool/contract.h"
 #include "sum.h"
+#include "support/reference.h"
 
 enum { MOST_TAPS = 9 };
 
@@ -108,6 +109,15 @@ static double draw_total(trial *t, const pf_conclude_job *job, double taps) {
     return mean * taps + floor(taps / 2) + (double)rng_between(&t->random, -1, 1);
 }
 
+static double mean_of(const pf_conclude_job *job, double total, double taps) {
+    if (taps == 0)
+        return job->nothing;
+    if (job->mean_scale == 0)
+        return total / taps;
+    const float sum = (float)(total - taps * job->input_zero);
+    return nearbyintf(float_product(sum, job->mean_scale / (float)taps) + job->output_zero);
+}
+
 static void conclude_trial(trial *t, const void *subject) {
     const bool is_8bit = t->table->is_8bit;
     pf_conclude_job job = {.length = draw(t, 1, 3 * t->table->lanes + 2, 512), .nothing = 7};
@@ -118,12 +128,17 @@ static void conclude_trial(trial *t, const void *subject) {
         job.counts =
             (const float *)new_whole_numbers(t, "counts", job.length, draw_length(t, 256, 3));
     job.root = job.counts == NULL && !is_8bit && one_in(t, 2);
+    if (job.counts != NULL && is_8bit && one_in(t, 2)) {
+        job.mean_scale = one_in(t, 2) ? 1 : rng_float(&t->random, 0.3, 3);
+        job.input_zero = (float)draw(t, 0, 127, 0);
+        job.output_zero = (float)draw(t, 0, 127, 0);
+    }
     const pf_address totals = new_buffer(t, "totals", WRITABLE, job.length * sizeof(float));
     job.totals = (float *)totals;
     for (size_t i = 0; i < job.length; i++) {
         const double taps = job.counts != NULL ? job.counts[i] * job.factor : 1;
         put(F32, totals, i, draw_total(t, &job, taps));
-        const double mean = taps == 0 ? job.nothing : get(F32, totals, i) / taps;
+        const double mean = mean_of(&job, get(F32, totals, i), taps);
         const double result = job.root ? sqrt(mean) : mean;
         if (is_8bit)
             expect(U8, totals, i, fmin(fmax(round(result), job.lowest), job.highest), 0);

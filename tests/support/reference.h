@@ -27,4 +27,10 @@ double reference_rescaled_mean(const padfuse_desc *desc, double sum, int64_t cou
 
 double reference_activation(const padfuse_desc *desc, double x);
 
+// Rounded to float32, where no compiler can fuse it with an addition.
+static inline float float_product(float a, float b) {
+    const volatile float product = a * b;
+    return product;
+}
+
 #endif

@@ -45,28 +45,23 @@ bool reference_rescales_mean(const padfuse_desc *desc) {
            (desc->requant == PADFUSE_REQUANT_EVEN || differs_from_input(desc, target_of(desc)));
 }
 
-// A product of two floats is exact in double, so this rounds once, and no compiler can fuse it.
-static float times(float a, float b) {
-    const volatile float product = (float)((double)a * b);
-    return product;
-}
-
 double reference_rescaled_mean(const padfuse_desc *desc, double sum, int64_t count) {
     const padfuse_quant target = target_of(desc);
     if (count == 0)
         return target.zero_point;
     const float ratio = desc->in_quant.scale / target.scale;
-    return nearbyintf(times((float)sum, ratio / (float)count) + (float)target.zero_point);
+    return nearbyintf(float_product((float)sum, ratio / (float)count) + (float)target.zero_point);
 }
 
 static double requantise_in_float(const test_layer *layer, double sum, float weight_scale,
                                   size_t index) {
     const padfuse_desc *desc = &layer->desc;
     const float step = target_of(desc).scale;
-    float steps = times((float)sum, times(desc->in_quant.scale, weight_scale) / step);
+    float steps =
+        float_product((float)sum, float_product(desc->in_quant.scale, weight_scale) / step);
     if (layer->residual.at)
-        steps += times((float)(layer->residual.at[index] - desc->residual_quant.zero_point),
-                       desc->residual_quant.scale / step);
+        steps += float_product((float)(layer->residual.at[index] - desc->residual_quant.zero_point),
+                               desc->residual_quant.scale / step);
     return nearbyintf(steps);
 }
 
@@ -102,7 +97,7 @@ static double code_of_bound(const padfuse_desc *desc, double bound) {
 }
 
 static double look_up(const padfuse_desc *desc, padfuse_quant from, double code) {
-    const float x = times((float)(code - from.zero_point), from.scale);
+    const float x = float_product((float)(code - from.zero_point), from.scale);
     const float y = (float)reference_activation(desc, x);
     return saturate(desc,
                     (double)nearbyintf(y / desc->out_quant.scale) + desc->out_quant.zero_point);
@@ -127,7 +122,8 @@ static double finish_sum(const test_layer *layer, double sum, size_t index) {
     const float scale = (float)layer->scales.at[channel];
     if (desc->out_type == PADFUSE_OUT_F32) {
         const float residual = layer->residual.at ? (float)layer->residual.at[index] : 0;
-        const float value = times((float)sum, times(desc->in_quant.scale, scale)) + residual;
+        const float value =
+            float_product((float)sum, float_product(desc->in_quant.scale, scale)) + residual;
         return reference_activation(desc, value);
     }
     const double steps = desc->requant == PADFUSE_REQUANT_FLOAT

@@ -129,6 +129,88 @@ def test_8bit_convolution_matches_numpy(name, dtype, zero, scale_count):
         np.testing.assert_array_equal(y, expected)
 
 
+ASYMMETRIC = "conv in=1,3,1 out=2 kernel=2 type=u8 weights=u8 in_quant=0.5:128"
+ASYMMETRIC_FILES = ["--weights=w.npy", "--scales=s.npy", "--zero-points=z.npy", *FILES]
+
+
+def save_asymmetric_layer():
+    """Its sums are 1660, 200, -2440 and 2800, and each unit stands for 1/128."""
+    np.save("x.npy", np.reshape([130, 140, 120], (1, 3, 1)))
+    np.save("w.npy", np.reshape([0, 255, 250, 10], (2, 2, 1)))
+    np.save("z.npy", [100, 30])
+    np.save("s.npy", 1 / 64)
+
+
+@pytest.mark.parametrize(
+    ("keys", "residual", "expected"),
+    [
+        ("out_quant=0.5:128", None, np.uint8([154, 131, 90, 172])),
+        ("out_quant=0.5:0 out_type=s8", None, np.int8([26, 3, -38, 44])),
+        ("out_type=s32", None, np.int32([1660, 200, -2440, 2800])),
+        ("out_type=f32 act=relu", [0.5, 1, 2, 3], np.float32([13.46875, 2.5625, 0, 24.875])),
+        (
+            "out_quant=0.5:128 residual_quant=1:200",
+            [201, 190, 255, 0],
+            np.uint8([156, 111, 200, 0]),
+        ),
+        ("out_quant=1:50 act=leaky:0.5 act_quant=1:100", None, np.uint8([63, 52, 40, 72])),
+    ],
+)
+def test_8bit_options_give_worked_values(keys, residual, expected):
+    save_asymmetric_layer()
+    if residual:
+        np.save("r.npy", np.reshape(residual, (1, 2, 2)))
+    padfuse(
+        "run", f"{ASYMMETRIC} {keys}", *ASYMMETRIC_FILES, *["--residual=r.npy"] * bool(residual)
+    )
+    y = np.load("y.npy")
+    assert (y.dtype, y.ravel().tolist()) == (expected.dtype, expected.tolist())
+
+
+@pytest.mark.parametrize(
+    ("keys", "file", "values", "words"),
+    [
+        ("out_type=s32", "z.npy", [-1, 0], ["z.npy", "0 to 255"]),
+        ("out_type=s32", "z.npy", [1, 2, 3], ["z.npy", "a zero point for each"]),
+        ("out_type=s32", "r.npy", np.zeros((1, 2, 2)), ["--residual", "residual_quant"]),
+        ("out_quant=1:0", "r.npy", np.zeros((1, 2, 2)), ["--residual", "residual_quant"]),
+        ("out_quant=1:0 residual_quant=1:0", "r.npy", np.full((1, 2, 2), -1), ["0 to 255"]),
+    ],
+)
+def test_refuses_arrays_that_do_not_suit_the_8bit_options(keys, file, values, words):
+    save_asymmetric_layer()
+    np.save(file, values)
+    residual = ["--residual=r.npy"] * (file == "r.npy")
+    assert_fails(["run", f"{ASYMMETRIC} {keys}", *ASYMMETRIC_FILES, *residual], *words)
+
+
+def test_symmetric_weights_take_no_zero_points():
+    assert_fails(["run", f"{CONV} {EIGHT_BITS}", *ASYMMETRIC_FILES], "--zero-points", "weights=u8")
+
+
+@pytest.mark.parametrize(
+    ("layer", "onnx", "litert"),
+    [
+        (f"{CONV} {EIGHT_BITS}", "QLinearConv\n", "CONV_2D\n"),
+        (f"{ASYMMETRIC} out_type=s32", "ConvInteger, Add\n", "no equivalent"),
+        (f"{CONV} {EIGHT_BITS} weights=s8", "QLinearConv\n", "no equivalent"),
+        (f"{CONV} {EIGHT_BITS} residual_quant=1:0", "no equivalent", "no equivalent"),
+        (
+            f"{CONV} {EIGHT_BITS} act=tanh act_quant=1:0 requant=double",
+            "no equivalent",
+            "CONV_2D, DEQUANTIZE, TANH, QUANTIZE\n",
+        ),
+        (f"{COPY} {EIGHT_BITS} out_type=u8", "MaxPool, DequantizeLinear, QuantizeLinear", "MAX_"),
+        (f"avgpool in=1,4,1 size=1 {EIGHT_BITS}", "no equivalent", "AVERAGE_POOL_2D\n"),
+        (f"avgpool in=1,4,1 size=1 {EIGHT_BITS} requant=even", "QLinearAv", "no equivalent"),
+    ],
+)
+def test_explain_names_the_8bit_operators(layer, onnx, litert):
+    text = padfuse("explain", layer)
+    assert f"  ONNX Runtime  {onnx}" in text
+    assert f"  LiteRT        {litert}" in text
+
+
 def test_max_pool_writes_indices():
     np.save("x.npy", np.reshape([3, 1, 4, 1, 5], (1, 5, 1)))
     padfuse("run", *FILES, "--indices=i.npy", "maxpool in=1,5,1 kernel=2 stride=2 round=ceil")

@@ -68,6 +68,24 @@ static void reads_an_8_bit_deconvolution(void **state) {
     assert_int_equal(desc.requant, PADFUSE_REQUANT_DOUBLE);
 }
 
+static void reads_the_options_of_8_bits(void **state) {
+    (void)state;
+    padfuse_desc desc = parse(CONV "type=s8 out_type=u8 weights=u8 act_quant=0.25:3 "
+                                   "residual_quant=2:-4")
+                            .desc;
+    assert_int_equal(desc.out_type, PADFUSE_OUT_U8);
+    assert_int_equal(desc.weight_type, PADFUSE_WEIGHT_U8);
+    assert_true(desc.act_quant.scale == 0.25F && desc.act_quant.zero_point == 3);
+    assert_true(desc.residual_quant.scale == 2 && desc.residual_quant.zero_point == -4);
+    assert_int_equal(parse(CONV "type=u8 out_type=s8").desc.out_type, PADFUSE_OUT_S8);
+    assert_int_equal(parse(CONV "type=u8 out_type=s32").desc.out_type, PADFUSE_OUT_S32);
+    assert_int_equal(parse(CONV "type=u8 out_type=f32").desc.out_type, PADFUSE_OUT_F32);
+    assert_int_equal(parse(CONV "type=u8 weights=s8").desc.weight_type, PADFUSE_WEIGHT_S8);
+    assert_int_equal(parse(CONV "type=u8 weights=symmetric").desc.weight_type,
+                     PADFUSE_WEIGHT_SYMMETRIC);
+    assert_int_equal(parse(POOL "type=u8 requant=even").desc.requant, PADFUSE_REQUANT_EVEN);
+}
+
 static void reads_pools(void **state) {
     (void)state;
     assert_int_equal(parse(POOL "round=ceil_keep").desc.round, PADFUSE_ROUND_CEIL_KEEP);
@@ -139,6 +157,12 @@ static void refuses_what_a_descriptor_cannot_carry(void **state) {
         {CONV "act=leaky", "act: "},
         {CONV "type=s8 in_quant=0.5", "in_quant: "},
         {CONV "type=s8 out_quant=0.5:4294967296", "out_quant: "},
+        {CONV "type=s32", "type: "},
+        {CONV "type=s8 out_type=s16", "out_type: expected s8, u8, s32 or f32"},
+        {CONV "type=s8 weights=f32", "weights: expected symmetric, s8 or u8"},
+        {CONV "type=s8 act_quant=1", "act_quant: "},
+        {CONV "type=s8 act_quant=0:0", "act_quant: "},
+        {CONV "type=s8 residual_quant=0:0", "residual_quant: "},
         // Keys that do not apply, with the value that they have anyway.
         {CONV "round=floor", "round: "},
         {CONV "value=0", "value: "},
@@ -147,6 +171,10 @@ static void refuses_what_a_descriptor_cannot_carry(void **state) {
         {CONV "requant=float", "requant: "},
         {CONV "in_quant=0:0", "in_quant: "},
         {CONV "out_quant=0:0", "out_quant: "},
+        {CONV "weights=symmetric", "weights: "},
+        {POOL "type=s8 weights=symmetric", "weights: "},
+        {CONV "type=s8 out_type=s32 requant=float", "requant: "},
+        {CONV "type=s8 out_type=f32 out_quant=0:0", "out_quant: "},
         {POOL "groups=1", "groups: "},
         {"deconv in=1,4,1 out=1 kernel=1 border=zero", "border: "},
         {"lppool in=1,4,1 size=1 type=f32", "type: "},
@@ -196,6 +224,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(reads_a_convolution),
         cmocka_unit_test(reads_an_8_bit_deconvolution),
+        cmocka_unit_test(reads_the_options_of_8_bits),
         cmocka_unit_test(reads_pools),
         cmocka_unit_test(untidy_text_reads_like_clean_text),
         cmocka_unit_test(leaves_judgement_to_the_library),

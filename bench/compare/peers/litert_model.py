@@ -11,7 +11,7 @@ from ..native import Array
 from ..problem import Quantisation
 
 SCHEMA_VERSION = 3
-TENSOR_TYPES = {"float32": "FLOAT32", "int8": "INT8", "int32": "INT32"}
+TENSOR_TYPES = {"float32": "FLOAT32", "int8": "INT8", "uint8": "UINT8", "int32": "INT32"}
 
 
 def filled(table: str, **fields: Any) -> Any:
