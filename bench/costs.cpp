@@ -79,7 +79,7 @@ Row measure_hint(const Layer &layer, const ThreadPool &pool, double seconds) {
     for (const Layer &hinted : {with_hint(layer, layer.input, true), with_hint(layer, {}, false),
                                 with_hint(layer, smallest_input(layer), false),
                                 with_hint(layer, larger_input(layer), false)}) {
-        plans.emplace_back(create_operator(hinted, data), layer.input);
+        plans.emplace_back(hinted, data);
         workspace_bytes = std::max(workspace_bytes, plans.back().info().workspace_size);
     }
     // All share these, so that none is luckier in its addresses.
@@ -101,7 +101,7 @@ Row measure_hint(const Layer &layer, const ThreadPool &pool, double seconds) {
 
 Row measure_indices(const Layer &layer, const ThreadPool &pool, double seconds) {
     const LayerData data(layer);
-    const PlannedLayer plan(create_operator(layer, data), layer.input);
+    const PlannedLayer plan(layer, data);
     Buffer output(layer.output_bytes());
     Buffer workspace(pool.size() * plan.info().workspace_size);
     const Buffer indices(layer.index_bytes());

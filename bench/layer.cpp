@@ -6,6 +6,7 @@
 #include <new>
 
 #include "errors.h"
+#include "layer_kind.h"
 #include "notation.h"
 
 namespace bench {
@@ -35,6 +36,10 @@ padfuse_quant output_quantisation(const padfuse_desc &desc, int32_t lowest_code)
         low = 0;
     if (desc.activation == PADFUSE_ACT_RELU6)
         high = 6;
+    if (desc.activation == PADFUSE_ACT_SIGMOID || desc.activation == PADFUSE_ACT_TANH) {
+        low = desc.activation == PADFUSE_ACT_TANH ? -1 : 0;
+        high = 1;
+    }
     if (desc.activation == PADFUSE_ACT_CLAMP && desc.clamp_min < desc.clamp_max) {
         low = std::clamp(desc.clamp_min, low, 0.0F);
         high = std::clamp(desc.clamp_max, 0.0F, high);
@@ -50,6 +55,9 @@ void quantise(Layer &layer, padfuse_type type) {
     // Symmetric, because some other libraries have no zero points.
     desc.in_quant = {1.0F / 128, lowest_code + 128};
     desc.out_quant = layer.has_weights() ? output_quantisation(desc, lowest_code) : desc.in_quant;
+    if (has_table_activation(&desc) && desc.kind != PADFUSE_MAXPOOL)
+        desc.act_quant =
+            layer.has_weights() ? padfuse_quant{1.0F / 32, lowest_code + 128} : desc.in_quant;
     desc.border_value =
         std::clamp(std::round(desc.border_value / desc.in_quant.scale), -128.0F, 127.0F);
 }
@@ -67,6 +75,16 @@ bool Layer::reads_padding() const {
 
 size_t Layer::tensor_bytes(const padfuse_shape &shape) const {
     return checked_size(element_count(desc.rank, shape) * static_cast<double>(element_size()));
+}
+
+size_t Layer::output_element_size() const {
+    const padfuse_type type = output_type_of(&desc);
+    return type == PADFUSE_S8 || type == PADFUSE_U8 ? 1 : sizeof(float);
+}
+
+size_t Layer::output_bytes() const {
+    return checked_size(element_count(desc.rank, geometry.output) *
+                        static_cast<double>(output_element_size()));
 }
 
 size_t Layer::index_bytes() const {

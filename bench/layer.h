@@ -17,15 +17,19 @@ struct Layer {
 
     std::string class_name() const { return name.substr(0, name.find('/')); }
     bool has_weights() const { return desc.kind == PADFUSE_CONV || desc.kind == PADFUSE_DECONV; }
+    bool has_residual() const { return desc.residual_quant.scale != 0; }
     bool reads_padding() const;
 
     size_t element_size() const { return desc.type == PADFUSE_F32 ? sizeof(float) : 1; }
-    size_t tensor_bytes(const padfuse_shape &shape) const;
+    size_t output_element_size() const;
+    size_t tensor_bytes(const padfuse_shape &shape) const; // in the input's type
     size_t input_bytes() const { return tensor_bytes(input); }
-    size_t output_bytes() const { return tensor_bytes(geometry.output); }
+    size_t output_bytes() const;
+    size_t residual_bytes() const { return has_residual() ? output_bytes() : 0; }
     size_t index_bytes() const;
     size_t weight_bytes() const;
-    size_t footprint_bytes() const { return input_bytes() + weight_bytes() + output_bytes(); }
+    size_t read_bytes() const { return input_bytes() + weight_bytes() + residual_bytes(); }
+    size_t footprint_bytes() const { return read_bytes() + output_bytes(); }
 
     double window_volume() const;
     // By the definition, padding included: two for each multiply-add, one for each tap of a pool.

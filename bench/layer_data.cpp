@@ -4,6 +4,8 @@
 #include <cmath>
 #include <random>
 
+#include "layer_kind.h"
+
 namespace bench {
 namespace {
 
@@ -19,8 +21,13 @@ template <typename Element> void fill_uniform(Buffer &buffer, float magnitude, E
                     [&] { return static_cast<Element>(magnitude * signed_unit(engine)); });
 }
 
+void fill_bytes(Buffer &buffer, Engine &engine) {
+    std::generate_n(buffer.data<uint8_t>(), buffer.size(),
+                    [&] { return static_cast<uint8_t>(engine() >> 8); });
+}
+
 float products_per_output(const Layer &layer) {
-    const size_t outputs = layer.output_bytes() / layer.element_size();
+    const size_t outputs = layer.output_bytes() / layer.output_element_size();
     return static_cast<float>(layer.nominal_operations() / 2 / static_cast<double>(outputs));
 }
 
@@ -38,14 +45,26 @@ void fill_quantised_weights(LayerData &data, const Layer &layer, Engine &engine)
     fill_uniform<int8_t>(data.weights, 127.99F, engine);
     fill_uniform<int32_t>(data.bias, sum_deviation / 2, engine);
 
-    const float usual_scale = wanted_output_deviation / sum_deviation * layer.desc.out_quant.scale /
-                              layer.desc.in_quant.scale;
+    if (layer.desc.weight_type != PADFUSE_WEIGHT_SYMMETRIC)
+        data.zero_points = {static_cast<uint8_t>(weight_zero_point(layer.desc))};
+
+    const float step = layer.output_element_size() == 1 ? rounding_target(&layer.desc).scale
+                                                        : 1 / wanted_output_deviation;
+    const float usual_scale =
+        wanted_output_deviation / sum_deviation * step / layer.desc.in_quant.scale;
     data.scales.resize(static_cast<size_t>(layer.desc.out_channels));
     for (float &scale : data.scales)
         scale = usual_scale * (1 + signed_unit(engine) / 4);
 }
 
 } // namespace
+
+int weight_zero_point(const padfuse_desc &desc) {
+    constexpr int offset = 5;
+    if (desc.weight_type == PADFUSE_WEIGHT_SYMMETRIC)
+        return 0;
+    return desc.weight_type == PADFUSE_WEIGHT_U8 ? 128 + offset : offset;
+}
 
 LayerData::LayerData(const Layer &layer)
     : input(layer.input_bytes()), weights(layer.weight_bytes()) {
@@ -54,8 +73,11 @@ LayerData::LayerData(const Layer &layer)
     if (is_float)
         fill_uniform<float>(input, 1, engine);
     else
-        std::generate_n(input.data<uint8_t>(), input.size(),
-                        [&] { return static_cast<uint8_t>(engine() >> 8); });
+        fill_bytes(input, engine);
+    if (layer.has_residual()) {
+        residual = Buffer(layer.residual_bytes());
+        fill_bytes(residual, engine);
+    }
 
     if (!layer.has_weights())
         return;
@@ -72,6 +94,8 @@ padfuse_weights LayerData::as_padfuse_weights() const {
         padfuse_weights_init(PADFUSE_WEIGHTS_OHWI, weights.data(), bias.data());
     result.scales = scales.empty() ? nullptr : scales.data();
     result.scale_count = scales.size();
+    result.zero_points = zero_points.empty() ? nullptr : zero_points.data();
+    result.zero_point_count = zero_points.size();
     return result;
 }
 

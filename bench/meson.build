@@ -9,6 +9,7 @@ bench_core_dep = declare_dependency(
   link_with: static_library(
     'bench_core',
     'alternation.cpp',
+    'dot_chains.cpp',
     'layer.cpp',
     'layer_data.cpp',
     'layer_list.cpp',

@@ -15,7 +15,7 @@ layer alone). With neither --layers nor --layer, it takes its built-in layers of
   --layers=FILE      a list: on each line CLASS/NAME, then the layer
   --layer='LAYER'    one layer, such as 'conv in=1,56,56,64 out=64 kernel=3 pad=1'; may be repeated
   --filter=REGEX     only the layers whose CLASS/NAME contains a match
-  --isa=NAME         scalar, avx2, avx512, avx512-vnni, neon or neon-dot (default: the best)
+  --isa=NAME         an instruction set that padfuse info has found (default: the best)
   --threads=N        default 1
   --type=f32|s8|u8   run the float layers in 8 bits
   --direct           forbid fast algorithms such as Winograd's

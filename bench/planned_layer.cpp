@@ -19,13 +19,17 @@ Plan create_plan(const padfuse_operator *op, const padfuse_shape &input) {
     return Plan(plan);
 }
 
-PlannedLayer::PlannedLayer(Operator op, const padfuse_shape &input)
-    : op_(std::move(op)), plan_(create_plan(op_.get(), input)) {}
+PlannedLayer::PlannedLayer(Operator op, const padfuse_shape &input, const Buffer &residual)
+    : op_(std::move(op)), plan_(create_plan(op_.get(), input)), residual_(residual.data()) {}
+
+PlannedLayer::PlannedLayer(const Layer &layer, const LayerData &data)
+    : PlannedLayer(create_operator(layer, data), layer.input, data.residual) {}
 
 void PlannedLayer::run(const Buffer &input, Buffer &output, Buffer &workspace,
                        const ThreadPool &pool, int64_t *indices) const {
     padfuse_buffers buffers =
         padfuse_buffers_init(input.data(), output.data(), workspace.data(), workspace.size());
+    buffers.residual = residual_;
     buffers.indices = indices;
     require(pool.size() == 1
                 ? padfuse_run(plan(), &buffers)

@@ -21,10 +21,11 @@ using Plan = std::unique_ptr<padfuse_plan, Destroy>;
 Operator create_operator(const Layer &layer, const LayerData &data);
 Plan create_plan(const padfuse_operator *op, const padfuse_shape &input);
 
-// An operator with its plan for one input shape.
+// An operator with its plan for one input shape. The residual must outlive its runs.
 class PlannedLayer {
   public:
-    PlannedLayer(Operator op, const padfuse_shape &input);
+    PlannedLayer(Operator op, const padfuse_shape &input, const Buffer &residual);
+    PlannedLayer(const Layer &layer, const LayerData &data);
 
     const padfuse_operator *op() const { return op_.get(); }
     const padfuse_plan *plan() const { return plan_.get(); }
@@ -37,6 +38,7 @@ class PlannedLayer {
   private:
     Operator op_;
     Plan plan_;
+    const void *residual_;
 };
 
 } // namespace bench

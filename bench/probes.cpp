@@ -24,7 +24,7 @@
 namespace bench {
 namespace {
 
-constexpr int fma_steps = 25000;
+constexpr int probe_steps = 25000;
 
 // Each set has more independent chains than its FMA latency times its pipes. The empty assembly
 // statements keep the compiler from merging the chains or dropping them.
@@ -33,10 +33,10 @@ constexpr int fma_steps = 25000;
 constexpr int fma_chains = 12;
 constexpr int fma_lanes = 8;
 
-VECTOR_TARGET void run_fma_chains() {
+VECTOR_TARGET void run_fma_chains(int steps) {
     const __m256 half = _mm256_set1_ps(0.5F);
     __m256 sums[fma_chains] = {};
-    for (int step = 0; step < fma_steps; step++) {
+    for (int step = 0; step < steps; step++) {
 #pragma GCC unroll 12
         for (__m256 &sum : sums) {
             sum = _mm256_fmadd_ps(half, half, sum);
@@ -45,10 +45,10 @@ VECTOR_TARGET void run_fma_chains() {
     }
 }
 
-WIDE_TARGET void run_wide_fma_chains() {
+WIDE_TARGET void run_wide_fma_chains(int steps) {
     const __m512 half = _mm512_set1_ps(0.5F);
     __m512 sums[fma_chains] = {};
-    for (int step = 0; step < fma_steps; step++) {
+    for (int step = 0; step < steps; step++) {
 #pragma GCC unroll 12
         for (__m512 &sum : sums) {
             sum = _mm512_fmadd_ps(half, half, sum);
@@ -62,10 +62,10 @@ WIDE_TARGET void run_wide_fma_chains() {
 constexpr int fma_chains = 24;
 constexpr int fma_lanes = 4;
 
-void run_fma_chains() {
+void run_fma_chains(int steps) {
     const float32x4_t half = vdupq_n_f32(0.5F);
     float32x4_t sums[fma_chains] = {};
-    for (int step = 0; step < fma_steps; step++) {
+    for (int step = 0; step < steps; step++) {
 #pragma GCC unroll 24
         for (float32x4_t &sum : sums) {
             sum = vfmaq_f32(sum, half, half);
@@ -80,11 +80,11 @@ constexpr int fma_chains = 12;
 constexpr int fma_lanes = 4;
 
 // The kernels' own instruction, since not every ARMv7 has a fused multiply-add.
-VECTOR_TARGET void run_fma_chains() {
+VECTOR_TARGET void run_fma_chains(int steps) {
     using Floats = float __attribute__((vector_size(16)));
     const Floats half = {0.5F, 0.5F, 0.5F, 0.5F};
     Floats sums[fma_chains] = {};
-    for (int step = 0; step < fma_steps; step++) {
+    for (int step = 0; step < steps; step++) {
 #pragma GCC unroll 12
         for (Floats &sum : sums)
             __asm__ volatile("vmla.f32 %q0, %q1, %q1" : "+w"(sum) : "w"(half));
@@ -96,7 +96,7 @@ VECTOR_TARGET void run_fma_chains() {
 constexpr int fma_chains = 0;
 constexpr int fma_lanes = 0;
 
-void run_fma_chains() {}
+void run_fma_chains(int /*steps*/) {}
 
 #endif
 
@@ -159,7 +159,7 @@ WIDE_TARGET void stream_with_wide_vectors(Blocks source, Blocks destination) {
 #endif
 
 struct Probes {
-    void (*run_chains)();
+    void (*run_chains)(int steps);
     int lanes;
     void (*stream)(Blocks source, Blocks destination);
 };
@@ -172,7 +172,7 @@ Probes probes_for([[maybe_unused]] padfuse_isa max_isa) {
         return {run_wide_fma_chains, 2 * fma_lanes, stream_with_wide_vectors};
 #endif
     if (padfuse_isa_chosen(PADFUSE_ISA_AUTO) == PADFUSE_ISA_SCALAR)
-        return {[] {}, 0, stream_plainly};
+        return {[](int) {}, 0, stream_plainly};
     return {run_fma_chains, fma_lanes, stream_with_vectors};
 }
 
@@ -189,10 +189,19 @@ Blocks share_of(const Buffer &buffer, size_t thread, size_t threads) {
 
 } // namespace
 
-double run_fma_probe(const ThreadPool &pool, padfuse_isa max_isa) {
-    const Probes probes = probes_for(max_isa);
-    pool.on_each_thread([&](size_t) { probes.run_chains(); });
-    return static_cast<double>(pool.size()) * fma_steps * fma_chains * probes.lanes;
+ComputeProbe::ComputeProbe(const padfuse_desc &desc) {
+    const Probes probes = probes_for(desc.max_isa);
+    chains_ = {"FMA", probes.run_chains, fma_chains * probes.lanes};
+    if (desc.type != PADFUSE_F32 && probes.lanes > 0)
+        chains_ = dot_chains_for(padfuse_isa_chosen(desc.max_isa));
+}
+
+double ComputeProbe::multiply_adds(const ThreadPool &pool) const {
+    return static_cast<double>(pool.size()) * probe_steps * chains_.multiply_adds;
+}
+
+void ComputeProbe::run(const ThreadPool &pool) const {
+    pool.on_each_thread([&](size_t) { chains_.run(probe_steps); });
 }
 
 BandwidthProbe::BandwidthProbe(size_t read_bytes, size_t written_bytes)

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <map>
 #include <optional>
 
 #include "alternation.h"
@@ -28,7 +29,8 @@ struct Row {
     size_t workspace_bytes;
     bool results_agree;
     double fused_seconds;
-    double peak_flops;
+    const char *probe;
+    double peak_operations;
     std::optional<double> share_of_peak;
     std::optional<PaddingCost> padding;
 };
@@ -37,11 +39,12 @@ Row measure(const Layer &layer, const ThreadPool &pool, double seconds) {
     Variants variants(layer, pool);
     const padfuse_plan_info &info = variants.info(Variant::fused);
     const bool results_agree = variants.results_agree();
-    const double probe_multiply_adds = run_fma_probe(pool, layer.desc.max_isa);
+    const ComputeProbe compute(layer.desc);
+    const double probe_multiply_adds = compute.multiply_adds(pool);
 
     // Fused sits between the two that it is most closely compared with.
     enum { probe, fused, prepadded, unfused };
-    std::vector<std::function<void()>> contenders{[&] { run_fma_probe(pool, layer.desc.max_isa); },
+    std::vector<std::function<void()>> contenders{[&] { compute.run(pool); },
                                                   [&] { variants.run(Variant::fused); }};
     if (layer.reads_padding()) {
         contenders.emplace_back([&] { variants.run(Variant::prepadded); });
@@ -54,6 +57,7 @@ Row measure(const Layer &layer, const ThreadPool &pool, double seconds) {
             info.workspace_size,
             results_agree,
             median(samples[fused]),
+            compute.instruction(),
             2 * probe_multiply_adds / median(samples[probe]),
             {},
             {}};
@@ -81,7 +85,7 @@ void print_cells(int name_width, const Cells &cells) {
 void print_heading(int name_width, const Options &options) {
     print_conditions(options);
     print_cells(name_width, {"", "fused", "unfused", "prepadded", "fused/", "fused/", "saved",
-                             "workspace", "FMA", "", ""});
+                             "workspace", "of", "", ""});
     print_cells(name_width, {"layer", "us", "us", "us", "unfused", "prepadded", "KiB", "KiB",
                              "peak", "results", "kernel"});
 }
@@ -161,19 +165,19 @@ void print_means(const std::vector<Row> &rows) {
     over_unfused.print("fused / unfused, padded layers", ratio, Tally::Worst::highest);
     over_prepadded.print("fused / prepadded, padded layers", ratio, Tally::Worst::highest);
     border_over_prepadded.print("fused / prepadded, border class", ratio, Tally::Worst::highest);
-    dense_share.print("share of FMA peak, dense, 64 or more channels", percent,
-                      Tally::Worst::lowest);
+    dense_share.print("share of peak, dense, 64 or more channels", percent, Tally::Worst::lowest);
 }
 
 void print_notes(const std::vector<Row> &rows) {
-    std::vector<double> peaks;
+    std::map<std::string, std::vector<double>> peaks;
     for (const Row &row : rows)
-        if (row.peak_flops > 0)
-            peaks.push_back(row.peak_flops);
+        if (row.peak_operations > 0)
+            peaks[row.probe].push_back(row.peak_operations);
     if (!peaks.empty())
-        std::printf("\nFMA peak: %.1f GFLOP/s in float32. A layer's share counts only the "
-                    "multiply-adds it executes.\n",
-                    median(peaks) / 1e9);
+        std::printf("\nA layer's share of the peak counts only the multiply-adds it executes.\n");
+    for (const auto &[probe, rates] : peaks)
+        std::printf("%s peak: %.1f %s.\n", probe.c_str(), median(rates) / 1e9,
+                    probe == "FMA" ? "GFLOP/s in float32" : "GOP/s in integers");
     if (std::any_of(rows.begin(), rows.end(),
                     [](const Row &row) { return frame_changes_edge_outputs(*row.layer); }))
         std::printf("* Away from the edges: a padded copy cannot leave taps out of an average.\n");

@@ -49,7 +49,7 @@ bool are_close(const float *first, const float *second, size_t count, float tole
 } // namespace
 
 Variants::Variants(const Layer &layer, const ThreadPool &pool)
-    : layer_(layer), pool_(pool), data_(layer), fused_(create_operator(layer, data_), layer.input),
+    : layer_(layer), pool_(pool), data_(layer), fused_(layer, data_),
       output_(layer.output_bytes()) {
     if (layer.reads_padding()) {
         pad_pass_.emplace(layer);
@@ -62,8 +62,9 @@ Variants::Variants(const Layer &layer, const ThreadPool &pool)
         pf_layer_choice choice;
         require(pf_choose(&layer.desc, nullptr, &choice));
         require(pf_operator_create(&desc, layer.has_weights() ? &weights : nullptr, &choice, &op));
-        unpadded_.emplace(Operator(op), pad_pass_->padded_shape());
-        if (layer.tensor_bytes(unpadded_->info().geometry.output) != output_.size())
+        unpadded_.emplace(Operator(op), pad_pass_->padded_shape(), data_.residual);
+        if (layer.tensor_bytes(unpadded_->info().geometry.output) !=
+            layer.tensor_bytes(layer.geometry.output))
             throw Refused("pad: the layer has no unpadded equivalent");
     }
     workspace_ = Buffer(pool.size() * std::max(info(Variant::fused).workspace_size,
@@ -107,7 +108,8 @@ bool Variants::results_agree() {
     run(Variant::fused);
 
     const auto channels = static_cast<size_t>(layer_.geometry.output.channels);
-    const size_t count = output_.size() / layer_.element_size();
+    const size_t size = layer_.output_element_size();
+    const size_t count = output_.size() / size;
     const bool is_float = layer_.desc.type == PADFUSE_F32;
     const float tolerance =
         is_float ? 1e-4F * largest_finite_magnitude(output_.data<float>(), count) : 0;
@@ -117,7 +119,8 @@ bool Variants::results_agree() {
             continue;
         if (is_float ? !are_close(expected.data<float>() + at, output_.data<float>() + at, channels,
                                   tolerance)
-                     : std::memcmp(expected.data() + at, output_.data() + at, channels) != 0)
+                     : std::memcmp(expected.data() + at * size, output_.data() + at * size,
+                                   channels * size) != 0)
             return false;
     }
     return true;

@@ -6,7 +6,7 @@ from statistics import geometric_mean, median
 from timing.alternation import median_ratio
 
 from .peers import PEERS
-from .results import LayerResult, Limits, PeerResult, RunResult, Samples
+from .results import FLOAT_PROBE, LayerResult, Limits, PeerResult, RunResult, Samples
 from .services import PADFUSE
 
 TRANSPOSED_CLASS = "transposed"
@@ -104,9 +104,14 @@ def scaling(layer: LayerResult) -> Scaling | None:
     )
 
 
-def peak_flops(run: RunResult) -> float | None:
-    samples = [s for layer in run["layers"] for s in layer["limits"]["compute_seconds"]]
-    return 2e9 / median(samples) if samples else None
+def peaks(run: RunResult) -> dict[str, float]:
+    """The operations a second of each probe, by its instruction."""
+    samples: dict[str, Samples] = {}
+    for layer in run["layers"]:
+        samples.setdefault(layer.get("probe", FLOAT_PROBE), []).extend(
+            layer["limits"]["compute_seconds"]
+        )
+    return {probe: 2e9 / median(seconds) for probe, seconds in samples.items() if seconds}
 
 
 @dataclass(frozen=True)

@@ -70,7 +70,7 @@ class Comparison:
         self.layers = chosen_layers(shim, options)
         uncapped = [peer for peer in options.peers if not PEERS[peer].can_be_capped]
         isa = shim.chosen_isa(options.isa)
-        self.cap_to_avx2 = machine.outgrows(isa)
+        self.cap = isa if machine.outgrows(isa) else None
         self.results = Results(
             format=FORMAT,
             command=command,
@@ -78,7 +78,7 @@ class Comparison:
             cpu=machine.cpu_name(),
             isa=isa,
             versions={},
-            uncapped_peers=uncapped if self.cap_to_avx2 else [],
+            uncapped_peers=uncapped if self.cap else [],
             runs=[],
         )
         self.onednn_prefix = options.work_directory / "onednn"
@@ -101,7 +101,7 @@ class Comparison:
             self.onednn_prefix / "lib",
             self.log,
             threads,
-            self.cap_to_avx2,
+            self.cap,
         )
         names = [PADFUSE, *(peer for peer in PEERS if peer in self.options.peers)]
         with ExitStack() as stack:

@@ -5,7 +5,7 @@ from statistics import median
 
 from . import analysis
 from .analysis import title
-from .results import LayerResult, Results, RunResult, Samples
+from .results import FLOAT_PROBE, LayerResult, Results, RunResult, Samples
 from .services import PADFUSE
 
 NOTHING = "-"
@@ -139,11 +139,16 @@ def scaling_note(layers: list[LayerResult]) -> str:
 
 
 def machine_notes(run: RunResult) -> str:
-    peak, shares = analysis.peak_flops(run), analysis.pointwise_shares_of_peak(run)
+    peaks, shares = analysis.peaks(run), analysis.pointwise_shares_of_peak(run)
+    peak = peaks.pop(FLOAT_PROBE, None)
     listed = ", ".join(f"{title(peer)} {share:.0%}" for peer, share in shares.items())
     notes = [
         f"The float32 FMA peak was {peak / 1e9:.1f} GFLOP/s." if peak else "",
         f"The peers' best shares of it on plain 1x1 layers: {listed}." if shares else "",
+        *(
+            f"The integer peak, of `{probe}`, was {rate / 1e9:.1f} GOP/s."
+            for probe, rate in peaks.items()
+        ),
     ]
     return "\n".join(filter(None, notes))
 

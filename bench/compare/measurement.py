@@ -132,7 +132,9 @@ class Measurement:
     def _add_probes(self, limits: Limits, threads: int) -> None:
         conditions = Conditions(threads, is_cold=False, sample_seconds=PROBE_SAMPLE_SECONDS)
         compute, memory = f"compute on {threads}", f"memory on {threads}"
-        multiply_adds = self.ours.call("add_fma_probe", compute, conditions)
+        self.result["probe"], multiply_adds = self.ours.call(
+            "add_compute_probe", compute, conditions
+        )
         if multiply_adds:
             self._add_lane(PADFUSE, compute, limits["compute_seconds"], scale=1e9 / multiply_adds)
         self.ours.call("add_bandwidth_probe", memory, conditions)

@@ -32,7 +32,7 @@ SIGNATURES: Signatures = {
     "shim_problem_scales": (c_void_p, [c_void_p]),
     "shim_layer_work": (c_void_p, [c_void_p, c_bool, c_size_t, c_size_t]),
     "shim_pad_work": (c_void_p, [c_void_p, c_uint, c_size_t]),
-    "shim_fma_work": (c_void_p, [c_void_p, c_size_t]),
+    "shim_compute_work": (c_void_p, [c_void_p, c_size_t]),
     "shim_bandwidth_work": (c_void_p, [c_void_p, c_size_t]),
     "shim_work_destroy": (None, [c_void_p]),
     "shim_work_seconds": (c_double, [c_void_p, c_size_t]),

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from .errors import UnsupportedError
 from .native import Array, NativeLayer
@@ -73,6 +74,7 @@ class Problem:
     in_quant: Quantisation
     out_quant: Quantisation
     clamp: tuple[float, float]
+    weight_zero_point: int = 0  # 8-bit weights are int8
     form: str = ""
     restore: Callable[[Array], Array] = unchanged  # turns its output into the original layer's
 
@@ -83,6 +85,10 @@ class Problem:
     @property
     def is_quantised(self) -> bool:
         return bool(self.input.dtype != np.float32)
+
+    @property
+    def is_rescaling_pool(self) -> bool:
+        return not self.has_weights and self.in_quant != self.out_quant
 
     @property
     def is_clamped(self) -> bool:
@@ -155,7 +161,13 @@ def load_problem(layer: NativeLayer) -> Problem:
     description = layer.description
     if description["kind"] == "lppool" or description["divisor"]:
         raise UnsupportedError("Lp pools and fixed divisors are not compared")
-    problem = _with_data(layer)
+    if description["type"] != "float32" and description["out_type"] in ("int32", "float32"):
+        raise UnsupportedError("8-bit layers that give int32 or float32 are not compared")
+    if description["residual_bytes"]:
+        raise UnsupportedError("layers with a residual are not compared")
+    problem = _giving_its_input_type(_with_data(layer), description["out_type"])
+    if problem.kind == "maxpool" and problem.is_rescaling_pool:
+        raise UnsupportedError("max pools that rescale are not compared")
     if problem.kind == "deconv":
         return problem
     for index in axes_needing_a_pad_pass(description):
@@ -168,14 +180,19 @@ def _with_data(layer: NativeLayer) -> Problem:
     axes = tuple(_with_fixed_window(Axis(**axis)) for axis in description["axes"])
     is_float = description["type"] == "float32"
     weights = bias = scales = np.empty(0, np.float32)
+    weight_zero_point = int(description["weight_zero_point"])
     if description["weight_bytes"]:
         outputs = description["out_channels"]
         inputs = description["in_channels"] // description["groups"]
         shape = (outputs, *(axis.kernel for axis in axes), inputs)
-        weights = layer.array("weights", shape, np.float32 if is_float else np.int8)
+        weights = layer.array(
+            "weights", shape, np.float32 if is_float else description["weight_type"]
+        )
         bias = layer.array("bias", (outputs,), np.float32 if is_float else np.int32)
         if not is_float:
             scales = layer.array("scales", (outputs,), np.float32)
+        if weights.dtype == np.uint8:
+            weights, weight_zero_point = _shifted_codes(weights, "int8"), weight_zero_point - 128
     return Problem(
         kind=description["kind"],
         axes=axes,
@@ -187,6 +204,24 @@ def _with_data(layer: NativeLayer) -> Problem:
         in_quant=Quantisation(**description["in_quant"]),
         out_quant=Quantisation(**description["out_quant"]),
         clamp=_clamp_bounds(description),
+        weight_zero_point=weight_zero_point,
+    )
+
+
+def _shifted_codes(codes: Array, code_type: DTypeLike) -> Array:
+    """The same real values in the other 8-bit type, whose zero point is 128 away."""
+    return (codes.view(np.uint8) ^ np.uint8(128)).view(code_type)
+
+
+def _giving_its_input_type(problem: Problem, out_type: str) -> Problem:
+    """Few peers change the type, which takes no more work than keeping it."""
+    if problem.input.dtype == out_type:
+        return problem
+    shift = 128 if out_type == "int8" else -128
+    return problem.reformed(
+        f"{problem.input.dtype} out",
+        lambda output: _shifted_codes(output, out_type),
+        out_quant=replace(problem.out_quant, zero_point=problem.out_quant.zero_point + shift),
     )
 
 
@@ -213,7 +248,7 @@ def _clamp_bounds(description: dict[str, Any]) -> tuple[float, float]:
         return bounds[activation]
     quant = Quantisation(**description["out_quant"])
     low, high = (bound / quant.scale + quant.zero_point for bound in bounds[activation])
-    codes = np.iinfo(description["type"])
+    codes = np.iinfo(description["out_type"])
     if low > codes.min + 0.5 or high < codes.max - 0.5:
         raise UnsupportedError("8-bit clamps narrower than the output's range are not compared")
     return bounds["none"]
@@ -297,8 +332,8 @@ def with_codes(problem: Problem, code_type: str) -> Problem:
 
     return problem.reformed(
         code_type,
-        lambda output: (output.astype(np.int16) - shift).astype(problem.input.dtype),
-        input=(problem.input.astype(np.int16) + shift).astype(code_type),
+        lambda output: _shifted_codes(output, problem.input.dtype),
+        input=_shifted_codes(problem.input, code_type),
         in_quant=shifted(problem.in_quant),
         out_quant=shifted(problem.out_quant),
     )

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .errors import UnsupportedError
 from .native import Array
 from .problem import Problem
 
@@ -50,6 +51,15 @@ class Peer(ABC):
     repeats_small_layers = False
     #: Whether each program has threads of its own, which spin for a while after a call.
     has_private_threads = False
+    #: Whether it is given weights with a zero point, and averages that change the quantisation.
+    takes_weight_zero_point = False
+    rescales_averages = False
+
+    def check_quantisation(self, problem: Problem) -> None:
+        if problem.weight_zero_point and not self.takes_weight_zero_point:
+            raise UnsupportedError("weights with a zero point are not compared")
+        if problem.is_rescaling_pool and not self.rescales_averages:
+            raise UnsupportedError("averages that rescale are not compared")
 
     @abstractmethod
     def version(self) -> str: ...

@@ -7,6 +7,7 @@ from typing import TypedDict
 from .errors import BadInputError
 
 FORMAT = 1
+FLOAT_PROBE = "FMA"
 
 #: Seconds for one layer in each round. A hopelessly slow peer's list ends early.
 Samples = list[float]
@@ -45,6 +46,7 @@ class OptionalLayerFields(TypedDict, total=False):
     """Files in this format may lack these."""
 
     layer_list: str  # the name of the list that it came from
+    probe: str  # the instruction behind `compute_seconds`; FLOAT_PROBE in a file that lacks it
 
 
 class LayerResult(OptionalLayerFields):

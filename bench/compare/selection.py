@@ -83,6 +83,7 @@ class Selection:
         return entrants
 
     def _checked_entrants(self) -> list[Entrant]:
+        self.peer.check_quantisation(self.problem)
         entrants, reason = [], "no optimised kernel"
         for candidate in self.peer.candidates(self.problem):
             try:

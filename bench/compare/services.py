@@ -69,7 +69,9 @@ class NativeProgram(Program):
 
     def output(self) -> Array:
         address = self.library.shim_work_output(self.handle)
-        return copy_of_memory(address, self.layer.shape("output"), self.layer.description["type"])
+        return copy_of_memory(
+            address, self.layer.shape("output"), self.layer.description["out_type"]
+        )
 
     def facts(self) -> dict[str, Any]:
         return dict(json.loads(self.library.shim_work_facts(self.handle)))
@@ -112,10 +114,11 @@ class PadfuseService(Service):
         handle = self.shim.library.shim_pad_work(self._layer.handle, axes, conditions.threads)
         self._add(name, handle, replace(conditions, is_cold=False))  # it has no weights
 
-    def add_fma_probe(self, name: str, conditions: Conditions) -> float:
-        """Returns the multiply-adds in one call."""
-        handle = self.shim.library.shim_fma_work(self._layer.handle, conditions.threads)
-        return float(self._add(name, handle, conditions)["multiply_adds"])
+    def add_compute_probe(self, name: str, conditions: Conditions) -> tuple[str, float]:
+        """Returns its instruction, and the multiply-adds in one call."""
+        handle = self.shim.library.shim_compute_work(self._layer.handle, conditions.threads)
+        facts = self._add(name, handle, conditions)
+        return facts["instruction"], facts["multiply_adds"]
 
     def add_bandwidth_probe(self, name: str, conditions: Conditions) -> None:
         handle = self.shim.library.shim_bandwidth_work(self._layer.handle, conditions.threads)

@@ -10,6 +10,7 @@ from .errors import UnsupportedError
 from .services import PADFUSE, PadfuseService, PeerService
 
 ANSWER_SECONDS = 600
+ONEDNN_CAPS = {"avx2": "AVX2", "avx-vnni": "AVX2_VNNI"}
 
 
 @dataclass(frozen=True)
@@ -19,7 +20,7 @@ class WorkerSettings:
     onednn_libraries: Path | None
     log: Path
     threads: int
-    cap_to_avx2: bool
+    cap: str | None  # padfuse's instruction set, if the CPU has wider ones
 
 
 def environment(name: str, settings: WorkerSettings) -> dict[str, str]:
@@ -33,8 +34,8 @@ def environment(name: str, settings: WorkerSettings) -> dict[str, str]:
         variables["PADFUSE_ONEDNN_SHIM"] = str(settings.onednn_shim)
         # Its C++ and OpenMP runtimes are newer than the system's, and must be the ones loaded.
         variables["LD_LIBRARY_PATH"] = str(settings.onednn_libraries or "")
-        if settings.cap_to_avx2:
-            variables["ONEDNN_MAX_CPU_ISA"] = "AVX2"
+        if settings.cap:
+            variables["ONEDNN_MAX_CPU_ISA"] = ONEDNN_CAPS[settings.cap]
     return variables
 
 

@@ -129,17 +129,32 @@ Recipe draw_recipe(Dice &dice, const Family &family, size_t rank, const std::str
     if (family.name != "global")
         draw_window(dice, recipe);
 
-    std::string &keys = recipe.other_keys;
+    std::string &keys = recipe.result_keys;
     const bool has_weights = family.kind == "conv" || family.kind == "deconv";
     if (family.kind == "lppool")
         keys += dice.among({"", "", " p=1", " p=3"});
     if (has_weights)
         keys += dice.among({"", " act=relu", type == "f32" ? " act=silu" : " act=relu6"});
     if (type != "f32")
-        keys += " type=" + type + (type == "s8" ? " in_quant=0.1:0" : " in_quant=0.1:128");
+        recipe.type_keys =
+            " type=" + type + (type == "s8" ? " in_quant=0.1:0" : " in_quant=0.1:128");
     if (type != "f32" && has_weights)
         keys += dice.one_in(4) ? " out_quant=0.1:0 requant=double" : " out_quant=0.1:0";
     return recipe;
+}
+
+std::string draw_8bit_options(Dice &dice, const std::string &kind, const std::string &type) {
+    const char *other_type =
+        type == "s8" ? " out_type=u8 out_quant=0.1:128" : " out_type=s8 out_quant=0.1:0";
+    const char *rescaled = " out_quant=0.07:9";
+    const char *table = " act=silu act_quant=0.1:64 out_quant=0.1:3";
+    if (kind == "maxpool")
+        return dice.among({other_type, rescaled, " act=hardswish"});
+    if (kind == "avgpool")
+        return dice.among({other_type, rescaled, table, " requant=even", " requant=even"});
+    return dice.among({other_type, table, " weights=u8 out_quant=0.1:0",
+                       " weights=s8 out_quant=0.1:0", " out_type=s32", " out_type=f32",
+                       " act=relu out_quant=0.1:0 residual_quant=0.08:5"});
 }
 
 bool is_realistic(const Layer &layer) {
@@ -202,8 +217,12 @@ Drawn draw(uint32_t seed, uint32_t number) {
     for (;;) {
         Recipe recipe = draw_recipe(dice, family, rank, type);
         recipe.name = family.name + "/" + std::to_string(number);
-        if (const std::optional<Layer> layer = layer_of(recipe); layer && is_realistic(*layer))
-            return {*layer, draw_neighbours(dice, recipe)};
+        if (const std::optional<Layer> layer = layer_of(recipe); !layer || !is_realistic(*layer))
+            continue;
+        // The options come last, so that a larger output does not make them rarer.
+        if (type != "f32" && dice.one_in(2))
+            recipe.result_keys = draw_8bit_options(dice, family.kind, type);
+        return {required_layer_of(recipe), draw_neighbours(dice, recipe)};
     }
 }
 

@@ -17,7 +17,7 @@ machine's limits, and by the jump in cost to a neighbouring shape.
   --seed=N         default 1
   --worst=N        the length of each ranking (default 30)
   --filter=REGEX   only the layers with a match in 'CLASS/NUMBER LAYER # KERNEL'
-  --isa=NAME       scalar, avx2, avx512, avx512-vnni, neon or neon-dot (default: the best)
+  --isa=NAME       an instruction set that padfuse info has found (default: the best)
   --list           print the layers and their kernels, and time nothing
 )";
 

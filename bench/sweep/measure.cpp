@@ -57,8 +57,8 @@ void alternate(const std::vector<Contender *> &contenders, Effort effort) {
 // A layer that is ready to run. It points into itself, so it must stay where it was made.
 struct Trial {
     explicit Trial(const Layer &described)
-        : layer(described), data(layer), planned(create_operator(layer, data), layer.input),
-          output(layer.output_bytes()), workspace(planned.info().workspace_size),
+        : layer(described), data(layer), planned(layer, data), output(layer.output_bytes()),
+          workspace(planned.info().workspace_size),
           runs([this] { planned.run(data.input, output, workspace, one_thread()); }) {}
 
     Timing timing() const { return {layer, planned.info().kernel, runs.seconds()}; }
@@ -73,10 +73,10 @@ struct Trial {
 // Times the layer in alternation with the probes and with any `others`.
 Share race(Trial &trial, std::vector<Contender *> others, Effort effort) {
     const Layer &layer = trial.layer;
-    double probe_multiply_adds = 0;
-    Contender compute(
-        [&] { probe_multiply_adds = run_fma_probe(one_thread(), layer.desc.max_isa); });
-    BandwidthProbe probe(layer.input_bytes() + layer.weight_bytes(), layer.output_bytes());
+    const ComputeProbe chains(layer.desc);
+    const double probe_multiply_adds = chains.multiply_adds(one_thread());
+    Contender compute([&] { chains.run(one_thread()); });
+    BandwidthProbe probe(layer.read_bytes(), layer.output_bytes());
     Contender memory([&] { probe.run(one_thread()); });
     others.insert(others.end(), {&trial.runs, &compute, &memory});
     alternate(others, effort);
@@ -156,7 +156,7 @@ void confirm_jumps(std::vector<Jump> &jumps, size_t worst) {
 } // namespace
 
 std::string kernel_of(const Layer &layer) {
-    return PlannedLayer(create_operator(layer, LayerData(layer)), layer.input).info().kernel;
+    return PlannedLayer(layer, LayerData(layer)).info().kernel;
 }
 
 void measure(const Drawn &drawn, Findings &findings) {

@@ -35,12 +35,13 @@ std::string notation_of(const Recipe &recipe) {
         text += " out=" + std::to_string(recipe.groups * recipe.group_outputs);
     if (has_weights(recipe) && recipe.groups != 1)
         text += " groups=" + std::to_string(recipe.groups);
+    const std::string keys = recipe.other_keys + recipe.type_keys + recipe.result_keys;
     if (recipe.kernel.empty())
-        return text + " size=1" + recipe.other_keys;
+        return text + " size=1" + keys;
     text += " kernel=" + per_axis(recipe.kernel);
     if (!has_weights(recipe) || per_axis(recipe.stride) != "1")
         text += " stride=" + per_axis(recipe.stride);
-    return text + recipe.other_keys;
+    return text + keys;
 }
 
 // Steps only the axes where `guide` passes 1, if there are any, so that a row stays a row.
@@ -53,11 +54,15 @@ void step_axes(Axes &axes, const Axes &guide, int step) {
 
 } // namespace
 
-std::optional<Layer> layer_of(const Recipe &recipe) {
+Layer required_layer_of(const Recipe &recipe) {
     LayerSettings settings;
     settings.size_hint = false;
+    return with_settings(parse_layer(recipe.name, notation_of(recipe)), settings);
+}
+
+std::optional<Layer> layer_of(const Recipe &recipe) {
     try {
-        return with_settings(parse_layer(recipe.name, notation_of(recipe)), settings);
+        return required_layer_of(recipe);
     } catch (const BadInput &) {
         return std::nullopt;
     }

@@ -21,10 +21,14 @@ struct Recipe {
     int groups = 1;      // a pool has one for each channel
     int group_inputs = 1, group_outputs = 1;
     std::string other_keys; // each after a space; pads go by rule, so that they follow the kernel
+    std::string type_keys, result_keys; // likewise: the input's type, and what becomes of a sum
 };
 
 // Without an input hint. Empty if no such layer exists, as when its window outgrows its input.
 std::optional<Layer> layer_of(const Recipe &recipe);
+
+// The same, but throws BadInput.
+Layer required_layer_of(const Recipe &recipe);
 
 // The recipes that are one small step away. Each one's name ends with its step.
 std::vector<Recipe> neighbours_of(const Recipe &recipe);

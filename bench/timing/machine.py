@@ -9,7 +9,7 @@ from pathlib import Path
 
 CPU_DIRECTORY = Path("/sys/devices/system/cpu")
 ASSUMED_CACHE_BYTES = 64 << 20
-WIDER_THAN_AVX2 = {"avx512f", "avx_vnni"}
+WIDER_FLAGS = {"avx2": {"avx512f", "avx_vnni"}, "avx-vnni": {"avx512f"}}
 
 
 def _cpu_field(*names: str) -> str:
@@ -34,7 +34,7 @@ def cpu_flags() -> frozenset[str]:
 
 def outgrows(isa: str) -> bool:
     """Whether padfuse, on this instruction set, is held to less than the CPU offers the peers."""
-    return isa == "avx2" and bool(cpu_flags() & WIDER_THAN_AVX2)
+    return bool(cpu_flags() & WIDER_FLAGS.get(isa, set()))
 
 
 def last_level_cache_bytes() -> int:

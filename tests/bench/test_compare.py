@@ -20,7 +20,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "bench"))
 
 from compare import analysis, markdown, problem, results
 from compare.comparison import Comparison, chosen_layers
-from compare.errors import BadInputError
+from compare.errors import BadInputError, UnsupportedError
 from compare.measurement import Effort, Measurement, empty_result
 from compare.native import LayerRequest, Shim
 from compare.options import parse_options
@@ -29,7 +29,7 @@ from compare.program import Candidate, Peer, Program
 from compare.sampling import Conditions, Sampler
 from compare.selection import Selection
 from compare.services import PadfuseService, PeerChoice
-from compare.worker import WorkerSettings, library_worker
+from compare.worker import WorkerSettings, environment, library_worker
 from timing.alternation import Budget
 from timing.errors import WorkerError
 
@@ -84,6 +84,65 @@ def test_the_peers_are_given_an_equivalent_layer(shim, text):
     layer, expected = problem_and_output(shim, text)
     for form in problem.planar_forms(layer):
         np.testing.assert_allclose(form.restore(evaluate(form)), expected, atol=1e-4)
+
+
+QUANTISED = "conv in=1,8,8,4 out=6 kernel=3 pad=1 type=u8 in_quant=0.5:120"
+RESCALED = "in=1,8,8,4 kernel=2 stride=2 type=s8 in_quant=1:0 out_quant=2:0"
+
+
+@pytest.mark.parametrize(
+    "keys", ["weights=u8 out_quant=1:99", "weights=s8 out_quant=1:99", "out_type=s8 out_quant=1:-9"]
+)
+def test_the_peers_are_given_an_equivalent_8bit_layer(shim, keys):
+    layer, expected = problem_and_output(shim, f"{QUANTISED} {keys}")
+    assert len(np.unique(expected)) > 50
+    for form in problem.code_forms(layer):
+        centred = replace(
+            form,
+            input=form.input.astype(int) - form.in_quant.zero_point,
+            weights=form.weights.astype(int) - form.weight_zero_point,
+        )
+        steps = np.rint(np.float32(evaluate(centred)) * form.multipliers)
+        limits = np.iinfo(form.input.dtype)
+        codes = np.clip(steps + form.out_quant.zero_point, limits.min, limits.max)
+        np.testing.assert_array_equal(form.restore(codes.astype(form.input.dtype)), expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        (f"{QUANTISED} out_type=s32", "int32"),
+        (f"{QUANTISED} out_type=f32", "float32"),
+        (f"{QUANTISED} out_quant=1:0 residual_quant=1:0", "residual"),
+        (f"{QUANTISED} out_quant=1:0 act=silu act_quant=1:9", "activations"),
+        (f"{QUANTISED} out_quant=1:0 weights=u8", "zero point"),
+        (f"maxpool {RESCALED}", "max pools that rescale"),
+        (f"avgpool {RESCALED}", "averages that rescale"),
+    ],
+)
+def test_a_peer_is_never_given_another_8bit_layer(shim, text, reason):
+    with pytest.raises(UnsupportedError, match=reason):
+        Selection(FixedPeer({}), problem_and_output(shim, text)[0], WARM, None).winners()
+
+
+@pytest.mark.parametrize(
+    ("cap", "name"), [(None, None), ("avx2", "AVX2"), ("avx-vnni", "AVX2_VNNI")]
+)
+def test_onednn_is_capped_to_the_same_instructions(shim, tmp_path, cap, name):
+    settings = WorkerSettings(shim, None, None, tmp_path, threads=1, cap=cap)
+    assert environment("onednn", settings).get("ONEDNN_MAX_CPU_ISA") == name
+
+
+def test_each_probe_has_its_own_peak_and_an_unnamed_one_is_the_fma():
+    old, new = layer_result("a/old", [1]), layer_result("a/new", [1])
+    old["limits"]["compute_seconds"], new["limits"]["compute_seconds"] = [2], [0.5]
+    new["probe"] = "sdot"
+    run = {"mode": "int8", "threads": 1, "layers": [old, new]}
+    assert analysis.peaks(run) == {"FMA": 1e9, "sdot": 4e9}
+    assert (
+        "FMA peak was 1.0 GFLOP/s.\nThe integer peak, of `sdot`, was 4.0"
+        in markdown.machine_notes(run)
+    )
 
 
 def test_a_mirrored_layer_is_equivalent(shim):
@@ -230,7 +289,7 @@ def test_a_run_without_peers_survives_json_and_renders(shim, tmp_path):
 
 
 def test_a_worker_is_stopped_when_idle_and_replaced_when_dead(shim, tmp_path):
-    settings = WorkerSettings(shim, None, None, tmp_path / "log", threads=1, cap_to_avx2=False)
+    settings = WorkerSettings(shim, None, None, tmp_path / "log", threads=1, cap=None)
     worker = library_worker("padfuse", settings)
     try:
         version = worker.call("version")
@@ -289,7 +348,7 @@ class ScriptedPeer:
 
 
 def test_the_rounds_go_on_without_hopeless_and_crashed_peers(shim, tmp_path):
-    settings = WorkerSettings(shim, None, None, tmp_path / "log", threads=1, cap_to_avx2=False)
+    settings = WorkerSettings(shim, None, None, tmp_path / "log", threads=1, cap=None)
     request = LayerRequest("conv in=1,8,8,4 out=6 kernel=3")
     with closing(library_worker("padfuse", settings)) as ours:
         workers = {

@@ -163,9 +163,39 @@ def test_the_summary_ends_with_means():
     assert "fused / prepadded, border class" in means
 
 
+OVERFLOWING = "conv in=1,1,300000 out=1 kernel=1"
+QUANTISED = "conv in=1,9,9,5 out=7 kernel=3 pad=1 border=reflect type=u8 in_quant=0.5:120"
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        f"{QUANTISED} weights=u8 out_quant=1:99",
+        f"{QUANTISED} weights=s8 out_type=s8 out_quant=1:-9 residual_quant=0.5:3",
+        f"{QUANTISED} out_quant=0.1:9 act=gelu act_quant=0.1:128",
+        f"{QUANTISED} out_type=s32",
+        f"{QUANTISED} out_type=f32 act=relu",
+        "avgpool in=1,9,9,5 kernel=2 stride=1 pad=1 border=zero type=s8 in_quant=1:0 requant=even",
+        "maxpool in=1,9,9,5 kernel=2 stride=1 pad=1 type=s8 in_quant=1:0 out_quant=0.7:9",
+    ],
+)
+def test_the_options_of_8_bits_run(layer):
+    assert " agree " in summary_line(layer)
+
+
+def test_8_bits_look_up_a_float_layers_activation():
+    assert "skipped" not in summary_line(f"{SMALL} act=gelu", "--type=s8")
+
+
+def test_8_bits_are_set_against_an_integer_probe():
+    has_probe = "FMA peak: " in summary(f"--layer={SMALL}")
+    text = summary(f"--layer={SMALL}", "--type=s8")
+    assert ("GOP/s in integers" in text, "FMA" in text) == (has_probe, False)
+
+
 @pytest.mark.parametrize("code_type", ["s8", "u8"])
 def test_a_layer_that_8_bits_refuse_is_skipped_with_the_reason(code_type):
-    assert "skipped: " in summary_line(f"{SMALL} act=gelu", f"--type={code_type}")
+    assert "skipped: " in summary_line(OVERFLOWING, f"--type={code_type}")
 
 
 POOL = "maxpool in=1,9,9,5 kernel=3 stride=2 pad=1"
@@ -238,7 +268,7 @@ def test_a_cost_runs_on_threads(cost, layer):
 
 @pytest.mark.parametrize("cost", ["create", "hint"])
 def test_a_cost_skips_a_layer_that_8_bits_refuse(cost):
-    rows, means = costs(cost, {"it": f"{SMALL} act=gelu"}, "--type=s8")
+    rows, means = costs(cost, {"it": OVERFLOWING}, "--type=s8")
     assert rows["it"][0] == "skipped:"
     assert means == ""
 

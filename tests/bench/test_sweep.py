@@ -56,6 +56,8 @@ def test_the_layers_are_varied(drawn):
     assert {row.partition("/")[0] for row in drawn} == CLASSES
     assert {row.split()[2].count(",") - 1 for row in drawn} == {1, 2, 3}
     keys = ["type=s8", "type=u8", "requant=", "dilation=", "border=", "pad=causal", r"kernel=\d{3}"]
+    keys += ["requant=double", "requant=even", "weights=", "act_quant=", "residual_quant="]
+    keys += ["out_type=[su]8", "out_type=s32", "out_type=f32"]
     assert [key for key in keys if not re.search(key, "\n".join(drawn))] == []
 
 

@@ -5,11 +5,14 @@
 #include <iomanip>
 #include <sstream>
 
+#include "layer_data.h"
+#include "layer_kind.h"
+
 namespace bench {
 namespace {
 
 constexpr std::array kind_names{"conv", "deconv", "maxpool", "avgpool", "lppool"};
-constexpr std::array type_names{"float32", "int8", "uint8"};
+constexpr std::array type_names{"float32", "int8", "uint8", "int32"};
 constexpr std::array border_names{"zero",      "constant",  "ignore",  "reflect",
                                   "symmetric", "replicate", "circular"};
 constexpr std::array activation_names{"none",      "relu", "relu6",   "clamp", "leaky",
@@ -66,6 +69,10 @@ std::string layer_json(const Layer &layer) {
     return JsonObject()
         .word("kind", kind_names.at(desc.kind))
         .word("type", type_names.at(desc.type))
+        .word("out_type", type_names.at(output_type_of(&desc)))
+        .word("weight_type", desc.weight_type == PADFUSE_WEIGHT_U8 ? "uint8" : "int8")
+        .number("weight_zero_point", weight_zero_point(desc))
+        .number("residual_bytes", static_cast<double>(layer.residual_bytes()))
         .number("batch", or_zero(layer.input.batch))
         .number("in_channels", or_zero(layer.input.channels))
         .number("out_channels", or_zero(layer.geometry.output.channels))

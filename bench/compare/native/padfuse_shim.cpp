@@ -76,7 +76,7 @@ class LayerWork : public Work {
           output_(layer_.output_bytes()) {
         layer_.desc.direct_only = direct_only ? 1 : 0;
         for (size_t copy = 0; copy < copies; copy++)
-            copies_.emplace_back(create_operator(layer_, data_), layer_.input);
+            copies_.emplace_back(layer_, data_);
         workspace_ = Buffer(threads * copies_.front().info().workspace_size);
         copies_.front().run(data_.input, output_, workspace_, pool_); // throws here, if ever
     }
@@ -127,24 +127,26 @@ class PadWork : public Work {
     PadPass pass_;
 };
 
-class FmaWork : public Work {
+class ComputeWork : public Work {
   public:
-    FmaWork(padfuse_isa isa, size_t threads) : isa_(isa), pool_(pool_of(threads)) {}
-    void run() override { run_fma_probe(pool_, isa_); }
+    ComputeWork(const Layer &layer, size_t threads) : probe_(layer.desc), pool_(pool_of(threads)) {}
+    void run() override { probe_.run(pool_); }
     std::string facts() const override {
-        return JsonObject().number("multiply_adds", run_fma_probe(pool_, isa_)).text();
+        return JsonObject()
+            .word("instruction", probe_.instruction())
+            .number("multiply_adds", probe_.multiply_adds(pool_))
+            .text();
     }
 
   private:
-    padfuse_isa isa_;
+    ComputeProbe probe_;
     const ThreadPool &pool_;
 };
 
 class BandwidthWork : public Work {
   public:
     BandwidthWork(const Layer &layer, size_t threads)
-        : pool_(pool_of(threads)),
-          probe_(layer.input_bytes() + layer.weight_bytes(), layer.output_bytes()) {}
+        : pool_(pool_of(threads)), probe_(layer.read_bytes(), layer.output_bytes()) {}
     void run() override { probe_.run(pool_); }
 
   private:
@@ -235,8 +237,8 @@ Work *shim_pad_work(const Problem *problem, unsigned axes, size_t threads) {
     return or_null([&] { return new PadWork(*problem, axes, threads); });
 }
 
-Work *shim_fma_work(const Problem *problem, size_t threads) {
-    return or_null([&] { return new FmaWork(problem->layer.desc.max_isa, threads); });
+Work *shim_compute_work(const Problem *problem, size_t threads) {
+    return or_null([&] { return new ComputeWork(problem->layer, threads); });
 }
 
 Work *shim_bandwidth_work(const Problem *problem, size_t threads) {

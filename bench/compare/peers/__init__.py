@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class PeerInfo:
     title: str
-    can_be_capped: bool = False  # to AVX2, on a CPU with wider vectors
+    can_be_capped: bool = False  # to padfuse's instruction set, on a CPU with wider vectors
 
 
 # Where padfuse refuses a layer, the first to run it checks the rest; XNNPACK never saturates.

@@ -175,7 +175,7 @@ def quantised_graph(problem: Problem, weight_type: str) -> Graph:
     if problem.kind == "conv":
         zero = 128 if weight_type == "uint8" else 0
         constants["w"] = (onnx_weights(problem).astype(np.int16) + zero).astype(weight_type)
-        constants["w_zero"] = np.array(zero, weight_type)
+        constants["w_zero"] = np.array(zero + problem.weight_zero_point, weight_type)
         constants |= {"w_scale": problem.scales, "b": problem.bias}
         name, inputs = "QLinearConv", [*inputs[:3], "w", "w_scale", "w_zero", *inputs[3:], "b"]
     elif problem.kind == "maxpool":
@@ -234,6 +234,8 @@ def quantised_pipelines(problem: Problem) -> Iterator[tuple[str, Pipeline]]:
 class OnnxRuntime(Peer):
     repeats_small_layers = True
     has_private_threads = True
+    takes_weight_zero_point = True
+    rescales_averages = True
 
     def __init__(self) -> None:
         onnxruntime.disable_telemetry_events()
