@@ -114,10 +114,31 @@ static void every_border_takes_every_option(void **state) {
     clear_context();
 }
 
+// Random layers seldom have one in the kernels for large windows.
+static void an_empty_window_takes_every_option(void **state) {
+    (void)state;
+    static const char *const layers[] = {"in=1,20,20,19 kernel=17 stride=17 pad=17",
+                                         "in=1,12,12,19 kernel=7 stride=1 pad=7"};
+    survey s = {.random = {1}};
+    for (size_t i = 0; i < COUNT_OF(layers); i++)
+        for (padfuse_kind kind = PADFUSE_MAXPOOL; kind <= PADFUSE_AVGPOOL; kind++)
+            for (quant_option option = 0; option < QUANT_OPTION_COUNT; option++) {
+                char text[128];
+                snprintf(text, sizeof text, "%s %s type=u8 in_quant=0.05:200",
+                         kind == PADFUSE_MAXPOOL ? "maxpool" : "avgpool", layers[i]);
+                test_layer layer = layer_parse(text);
+                if (add_quant_option(&layer.desc, option, &s.random))
+                    check_on_every_set(&s, layer);
+            }
+    REQUIRE(has_kernel(&s.with[next_isa(PADFUSE_ISA_AUTO)], "pool-window"), "no window was large");
+    clear_context();
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(every_kernel_takes_every_option),
         TEST(every_border_takes_every_option),
+        TEST(an_empty_window_takes_every_option),
         TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
