@@ -87,9 +87,10 @@ typedef enum padfuse_isa {
     PADFUSE_ISA_SCALAR = 1,
     PADFUSE_ISA_AVX2 = 2, /* with FMA */
     PADFUSE_ISA_NEON = 3,
-    PADFUSE_ISA_NEON_DOT = 4,   /* NEON, and for 8 bits AArch64's dot-product instructions */
-    PADFUSE_ISA_AVX512 = 5,     /* F, BW, DQ and VL; 8 bits stay on AVX2 */
-    PADFUSE_ISA_AVX512_VNNI = 6 /* AVX-512, and for 8 bits its dot-product instructions */
+    PADFUSE_ISA_NEON_DOT = 4,    /* NEON, and for 8 bits AArch64's dot-product instructions */
+    PADFUSE_ISA_AVX512 = 5,      /* F, BW, DQ and VL; 8 bits stay on AVX2 */
+    PADFUSE_ISA_AVX512_VNNI = 6, /* AVX-512, and for 8 bits its dot-product instructions */
+    PADFUSE_ISA_AVX_VNNI = 7     /* AVX2, and for 8 bits dot products of that width */
 } padfuse_isa;
 
 /* The linked library's version, such as "1.0.0". */
@@ -99,8 +100,9 @@ PADFUSE_API const char *padfuse_isa_name(padfuse_isa isa);
 /* Whether this build has kernels for the set; whether this CPU can also run them. */
 PADFUSE_API int padfuse_isa_built(padfuse_isa isa);
 PADFUSE_API int padfuse_isa_available(padfuse_isa isa);
-/* What an operator with this max_isa runs on: the best available of that set and the older ones
- * of its architecture. So another architecture's set gives scalar. */
+/* What an operator with this max_isa runs on: the best available of that set and the lesser ones
+ * of its architecture. So another architecture's set gives scalar. AVX-VNNI is not within AVX-512,
+ * but is within AVX512-VNNI. */
 PADFUSE_API padfuse_isa padfuse_isa_chosen(padfuse_isa max_isa);
 
 /* ---- Tensors ---- */

@@ -43,8 +43,10 @@ static void measure(const pf_sublayer *layer, const pf_axis *axis, int a, pf_for
     forecast->outputs[a] = pf_max(axis->output, 1);
     forecast->is_hinted[a] = true;
     count_borders(axis, forecast);
-    // 8 bits skip no taps, and counting a huge kernel's takes too long for what it changes.
-    const bool skips = !layer->type->is_quantised && axis->kernel < 64 && axis->output > 0 &&
+    // Bytes skip only taps of whole words, and counting a huge kernel's takes too long for what it
+    // changes.
+    const bool skips = layer->group_inputs * layer->type->size % PF_WORD_SIZE == 0 &&
+                       axis->kernel < 64 && axis->output > 0 &&
                        axis->interior.end - axis->interior.begin < axis->output;
     forecast->pixels *=
         skips ? pf_axis_live_taps(axis) / (double)axis->kernel : (double)forecast->outputs[a];

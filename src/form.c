@@ -3,14 +3,14 @@
 #include "dispatch.h"
 #include "forecast.h"
 
-extern const pf_method pf_pool_method, pf_bias_method, pf_depthwise_method, pf_dense_method,
-    pf_planar_method, pf_winograd_method, pf_fft_method;
+extern const pf_method pf_pool_method, pf_bias_method, pf_depthwise_method, pf_depthwise_dot_method,
+    pf_dense_method, pf_planar_method, pf_winograd_method, pf_fft_method;
 
 // A later method is larger or less accurate than an earlier one, or its model is rougher. So it
 // must be clearly faster.
 static const pf_method *const methods[] = {
-    &pf_pool_method,   &pf_bias_method,     &pf_depthwise_method, &pf_dense_method,
-    &pf_planar_method, &pf_winograd_method, &pf_fft_method};
+    &pf_pool_method,  &pf_bias_method,   &pf_depthwise_method, &pf_depthwise_dot_method,
+    &pf_dense_method, &pf_planar_method, &pf_winograd_method,  &pf_fft_method};
 #define CLEARLY_FASTER 0.93
 
 bool pf_is_allowed(const pf_method *method, const pf_sublayer *layer) {
@@ -18,9 +18,14 @@ bool pf_is_allowed(const pf_method *method, const pf_sublayer *layer) {
 }
 
 int pf_method_count(const pf_sublayer *layer, const pf_forecast *forecast) {
-    int count = 0;
+    pf_sublayer paired = *layer;
+    if (layer->kernels->pairs != NULL)
+        paired.kernels = layer->kernels->pairs;
+    // A table with nothing but fast methods leaves the direct sum to another.
+    int count = layer->kernels->dense == NULL;
     for (size_t i = 0; i < PF_COUNT_OF(methods); i++)
-        count += pf_is_allowed(methods[i], layer) && methods[i]->applies(layer, forecast);
+        count += pf_is_allowed(methods[i], layer) &&
+                 (methods[i]->applies(layer, forecast) || methods[i]->applies(&paired, forecast));
     return count;
 }
 
@@ -49,18 +54,29 @@ static bool may_be_faster(const pf_sublayer *layer, const pf_kernels *chosen) {
            layer->group_outputs <= lanes;
 }
 
+// Dot products of bytes cannot take weights of nine bits.
+static bool can_serve(const pf_kernels *kernels, const padfuse_desc *desc) {
+    return kernels->word_elements < 4 || !pf_has_wide_weights(desc);
+}
+
 pf_choice pf_choose_form(const pf_sublayer *given, const pf_forecast *forecast, pf_budget most) {
     pf_sublayer layer = pf_reordered(given, forecast->order);
     const padfuse_desc *desc = layer.desc;
     pf_choice best = pf_no_choice();
-    for (layer.kernels = pf_kernels_for(desc->max_isa, desc->type); layer.kernels != NULL;
-         layer.kernels = pf_older_kernels(layer.kernels, desc->type)) {
-        if ((best.method != NULL && !may_be_faster(&layer, best.kernels)) ||
-            (pf_has_wide_weights(desc) && layer.kernels->word_elements == 4))
+    bool has_direct_sum = false; // which every layer can fall back on
+    for (const pf_kernels *set = pf_kernels_for(desc->max_isa, desc->type); set != NULL;
+         set = pf_older_kernels(set, desc->type)) {
+        layer.kernels = set;
+        if (has_direct_sum && !may_be_faster(&layer, best.kernels))
             continue;
-        const pf_choice choice = choose_method(&layer, forecast, most);
-        if (pf_is_better(&choice.estimate, &best.estimate, 1, most.bytes))
-            best = choice;
+        for (; layer.kernels != NULL; layer.kernels = layer.kernels->pairs) {
+            if (!can_serve(layer.kernels, desc))
+                continue;
+            const pf_choice choice = choose_method(&layer, forecast, most);
+            if (pf_is_better(&choice.estimate, &best.estimate, 1, most.bytes))
+                best = choice;
+            has_direct_sum |= choice.method != NULL && layer.kernels->dense != NULL;
+        }
     }
     best.estimate.packed_size = pf_round_up(best.estimate.packed_size, PF_CACHE_LINE);
     return best;

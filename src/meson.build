@@ -26,12 +26,14 @@ kernel_sources = {
     'common': files('kernels/finish_8bit.c', 'kernels/gather.c', 'kernels/look_up.c', 'kernels/table.c'),
     'dense': dense_kernels + files('methods/dense/kernels/stage.c'),
     'depthwise': depthwise_kernels,
+    'depthwise_dot': files('methods/depthwise_dot/kernels/words.c'),
     'planar': planar_kernels,
     'pool': files('methods/pool/kernels/reduce_8bit.c'),
     'winograd': winograd_kernels,
   },
 }
 integer_methods = ['dense', 'depthwise', 'pool', 'winograd']
+byte_methods = ['dense', 'depthwise_dot']
 float_methods = integer_methods + ['fft', 'network']
 
 # Lightly optimised builds leave some of the kernels' loops rolled, which is slow but right.
@@ -71,12 +73,22 @@ if host_machine.cpu_family() == 'x86_64'
     'avx2': ['AVX2', 'avx2', 'float32', float_methods + ['planar', 'sparse'], flags + unhoisted_args],
     'avx2_8bit': ['AVX2', 'avx2', '8bit', integer_methods + ['planar'], flags + unhoisted_args],
   }
+  # A set with VNNI has a table for its dot product of bytes, and one for that of 16-bit pairs.
+  if cc.has_argument('-mavxvnni')
+    vnni_flags = flags + unhoisted_args + ['-mavxvnni', '-DPF_VNNI']
+    tables += {
+      'avx_vnni_8bit': ['AVX_VNNI', 'avx2', '8bit', byte_methods, vnni_flags + '-DPF_DOT_PRODUCT'],
+      'avx_vnni_8bit_pairs': ['AVX_VNNI', 'avx2', '8bit', ['winograd'], vnni_flags],
+    }
+  endif
   if cc.has_argument('-mavx512vnni')
     flags += ['-mavx512f', '-mavx512bw', '-mavx512dq', '-mavx512vl']
     tables += {'avx512': ['AVX512', 'avx512', 'float32', float_methods + ['planar'], flags]}
-    # Dot products of bytes are faster than Winograd's algorithm in 16 bits.
-    flags += ['-mavx512vnni', '-DPF_DOT_PRODUCT']
-    tables += {'avx512_8bit': ['AVX512_VNNI', 'avx512', '8bit', ['dense', 'depthwise', 'planar', 'pool'], flags]}
+    flags += ['-mavx512vnni', '-DPF_VNNI']
+    tables += {
+      'avx512_8bit': ['AVX512_VNNI', 'avx512', '8bit', byte_methods, flags + '-DPF_DOT_PRODUCT'],
+      'avx512_8bit_pairs': ['AVX512_VNNI', 'avx512', '8bit', integer_methods + ['planar'], flags],
+    }
   endif
 elif host_machine.cpu_family() in ['aarch64', 'arm']
   is_aarch64 = host_machine.cpu_family() == 'aarch64'
@@ -90,13 +102,14 @@ elif host_machine.cpu_family() in ['aarch64', 'arm']
   endif
   if is_aarch64 and cc.has_argument('-march=armv8.2-a+dotprod')
     flags += ['-march=armv8.2-a+dotprod', '-DPF_DOT_PRODUCT'] + unscheduled_args
-    tables += {'neon_dot_8bit': ['NEON_DOT', 'neon', '8bit', ['dense'], flags]}
+    tables += {'neon_dot_8bit': ['NEON_DOT', 'neon', '8bit', byte_methods, flags]}
   endif
 endif
 
 # For tests, SIMDe stands in for the x86 sets above simde_base, and the CPU seems to have them all.
 features_source = 'cpu/features.c'
 emulated_folders = []
+simde_args = []
 if get_option('simde_headers') != ''
   assert(host_machine.cpu_family() == 'x86_64', 'simde_headers is for x86-64')
   assert(get_option('prefix') == '/dev/null', 'A build over SIMDe must not be installed: use --prefix=/dev/null')
@@ -123,12 +136,16 @@ foreach name, table : tables
   sources = kernel_sources[table[2]]['common']
   isa_args = table[4]
   include = [library_include, include_directories('isa' / table[1])]
-  if table[1] in emulated_folders
-    isa_args = [simde_args, '-DPF_DOT_PRODUCT' in isa_args ? '-DPF_DOT_PRODUCT' : []]
+  if table[1] in emulated_folders or (simde_args.length() > 0 and '-DPF_VNNI' in isa_args)
+    isa_args = [simde_args]
+    foreach definition : ['-DPF_DOT_PRODUCT', '-DPF_VNNI']
+      isa_args += definition in table[4] ? [definition] : []
+    endforeach
     include = [simde_include, include]
   endif
   flags = [kernel_args, isa_args, '-DPF_PREFIX=pf_' + name, '-DPF_ISA=PADFUSE_ISA_' + table[0]]
   flags += '-DPF_FLOAT_KERNELS=pf_@0@_kernels'.format(table[1])
+  flags += name + '_pairs' in tables ? ['-DPF_PAIRS_KERNELS=pf_@0@_pairs_kernels'.format(name)] : []
   flags += table[2] == '8bit' ? ['-DPF_INTEGER'] : []
   foreach method : table[3]
     sources += kernel_sources[table[2]][method]
@@ -146,7 +163,7 @@ foreach name, table : tables
 endforeach
 
 table_lines = []
-foreach name : ['generic', 'generic_8bit', 'avx2', 'avx2_8bit', 'avx512', 'avx512_8bit', 'neon', 'neon_8bit', 'neon_dot_8bit']
+foreach name : ['generic', 'generic_8bit', 'avx2', 'avx2_8bit', 'avx_vnni_8bit', 'avx512', 'avx512_8bit', 'neon', 'neon_8bit', 'neon_dot_8bit']
   symbol = 'pf_@0@_kernels'.format(name)
   table_lines += name in tables ? ['extern const pf_kernels @0@;'.format(symbol)] : []
   table_lines += '#define PF_@0@ @1@'.format(name.to_upper(), name in tables ? '(&@0@)'.format(symbol) : 'NULL')
@@ -208,6 +225,9 @@ padfuse_libraries = both_libraries(
   'methods/depthwise/plan.c',
   'methods/depthwise/run.c',
   'methods/depthwise/source.c',
+  'methods/depthwise_dot/method.c',
+  'methods/depthwise_dot/plan.c',
+  'methods/depthwise_dot/run.c',
   'methods/fft/method.c',
   'methods/fft/run.c',
   'methods/planar/method.c',

@@ -24,6 +24,7 @@ static void instruction_sets_have_names(void **state) {
     assert_string_equal(padfuse_isa_name(PADFUSE_ISA_NEON_DOT), "neon-dot");
     assert_string_equal(padfuse_isa_name(PADFUSE_ISA_AVX512), "avx512");
     assert_string_equal(padfuse_isa_name(PADFUSE_ISA_AVX512_VNNI), "avx512-vnni");
+    assert_string_equal(padfuse_isa_name(PADFUSE_ISA_AVX_VNNI), "avx-vnni");
     assert_null(padfuse_isa_name(99));
     assert_false(padfuse_isa_built(99));
     assert_false(padfuse_isa_available(99));
@@ -45,9 +46,9 @@ static void cap_chooses_that_set_or_falls_back(void **state) {
 
 static void default_is_the_best_available_set(void **state) {
     (void)state;
-    static const padfuse_isa from_the_best[] = {PADFUSE_ISA_AVX512_VNNI, PADFUSE_ISA_AVX512,
-                                                PADFUSE_ISA_AVX2,        PADFUSE_ISA_NEON_DOT,
-                                                PADFUSE_ISA_NEON,        PADFUSE_ISA_SCALAR};
+    static const padfuse_isa from_the_best[] = {
+        PADFUSE_ISA_AVX512_VNNI, PADFUSE_ISA_AVX512, PADFUSE_ISA_AVX_VNNI, PADFUSE_ISA_AVX2,
+        PADFUSE_ISA_NEON_DOT,    PADFUSE_ISA_NEON,   PADFUSE_ISA_SCALAR};
     assert_null(padfuse_isa_name(1 + COUNT_OF(from_the_best))); // or a new set is missing here
     const padfuse_isa *best = from_the_best;
     while (!padfuse_isa_available(*best))
@@ -58,15 +59,15 @@ static void default_is_the_best_available_set(void **state) {
 // A set that is added later comes last in the enum, whatever its speed.
 static void sets_are_ranked_by_their_features(void **state) {
     (void)state;
-    enum { AVX_VNNI = 1 << 20, AVX512 = PF_CPU_AVX2 | PF_CPU_AVX512 };
+    enum { AVX_VNNI = PF_CPU_AVX_VNNI, AVX512 = PF_CPU_AVX2 | PF_CPU_AVX512 };
     static const pf_kernels table;
     const pf_instruction_set sets[] = {
-        {"scalar", 0, 32, {&table, &table}},
-        {"avx512-vnni", AVX512 | PF_CPU_AVX512_VNNI, 512, {NULL, &table}},
-        {"avx512", AVX512, 512, {&table, NULL}},
-        {"avx-vnni", PF_CPU_AVX2 | AVX_VNNI, 256, {NULL, &table}},
-        {"avx2", PF_CPU_AVX2, 256, {&table, &table}},
-        {"not built", 0, 1024, {NULL, NULL}},
+        {"scalar", 0, 32, {&table, &table}, 0},
+        {"avx512-vnni", AVX512 | PF_CPU_AVX512_VNNI, 512, {NULL, &table}, 0},
+        {"avx512", AVX512, 512, {&table, NULL}, 0},
+        {"avx-vnni", PF_CPU_AVX2 | AVX_VNNI, 256, {NULL, &table}, 0},
+        {"avx2", PF_CPU_AVX2, 256, {&table, &table}, 0},
+        {"not built", 0, 1024, {NULL, NULL}, 0},
     };
     const struct {
         unsigned features;
@@ -82,6 +83,18 @@ static void sets_are_ranked_by_their_features(void **state) {
     for (size_t i = 0; i < COUNT_OF(cpus); i++)
         assert_string_equal(sets[pf_best_set(sets, COUNT_OF(sets), cpus[i].features)].name,
                             cpus[i].best);
+}
+
+static void the_lower_of_two_caps_allows_only_what_both_do(void **state) {
+    (void)state;
+    FOR_EACH_ISA(isa) {
+        assert_int_equal(pf_lower_cap(PADFUSE_ISA_AUTO, isa), isa);
+        assert_int_equal(pf_lower_cap(isa, PADFUSE_ISA_SCALAR), PADFUSE_ISA_SCALAR);
+    }
+    assert_int_equal(pf_lower_cap(PADFUSE_ISA_AVX512, PADFUSE_ISA_AVX_VNNI),
+                     padfuse_isa_chosen(PADFUSE_ISA_AVX2));
+    assert_int_equal(pf_lower_cap(PADFUSE_ISA_AVX_VNNI, PADFUSE_ISA_AVX512_VNNI),
+                     padfuse_isa_chosen(PADFUSE_ISA_AVX_VNNI));
 }
 
 static void require_reported(padfuse_isa max_isa, const char *notation, padfuse_type type,
@@ -111,6 +124,8 @@ static void plans_report_the_set_that_runs_them(void **state) {
                                 PADFUSE_ISA_AVX2},
         [PADFUSE_ISA_AVX512_VNNI] = {PADFUSE_ISA_AVX512, PADFUSE_ISA_AVX512_VNNI,
                                      PADFUSE_ISA_AVX512_VNNI, PADFUSE_ISA_AVX2},
+        [PADFUSE_ISA_AVX_VNNI] = {PADFUSE_ISA_AVX2, PADFUSE_ISA_AVX_VNNI, PADFUSE_ISA_AVX2,
+                                  PADFUSE_ISA_AVX2},
     };
     const char *dense = "conv in=1,8,8,32 out=32 kernel=1";
     FOR_EACH_ISA(isa) {
@@ -131,6 +146,7 @@ int main(void) {
         TEST(cap_chooses_that_set_or_falls_back),
         TEST(default_is_the_best_available_set),
         TEST(sets_are_ranked_by_their_features),
+        TEST(the_lower_of_two_caps_allows_only_what_both_do),
         TEST(plans_report_the_set_that_runs_them),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

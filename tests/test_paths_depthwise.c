@@ -45,12 +45,14 @@ static void long_depthwise_pixels_go_by_slabs(void **state) {
         require_path((hidden_path){.is_taken = reads_slabs_in_place}, floats[i], PADFUSE_F32,
                      ALL_SETS);
     const hidden_path staged = {.is_taken = stages_slabs};
+    // Volumes do not go to the dot products.
     FOR_EACH_TYPE(type) {
+        require_path(
+            staged,
+            "conv in=1,1,34,2,257 out=257 groups=257 kernel=1,3,3 pad=same border=constant value=2",
+            type, ALL_SETS);
         require_path(staged,
-                     "conv in=1,34,2,257 out=257 groups=257 kernel=3 pad=1 border=constant value=2",
-                     type, ALL_SETS);
-        require_path(staged,
-                     "conv in=1,10,2,1025 out=1025 groups=1025 kernel=3,2 pad=same "
+                     "conv in=1,1,10,2,1025 out=1025 groups=1025 kernel=1,3,2 pad=same "
                      "border=constant value=2",
                      type, ALL_SETS);
         // Without vectors, a multiplier takes the dense kernels.
@@ -151,7 +153,8 @@ static void staging_is_left_to_the_layers_that_it_suits(void **state) {
     for (size_t i = 0; i < COUNT_OF(others); i++)
         require_path(path, others[i], PADFUSE_F32, 0);
     // The tiles read only floats.
-    require_path(path, others[0], PADFUSE_S8, ALL_SETS);
+    require_path(path, "conv in=1,1,9,14,136 out=136 groups=136 kernel=1,7,7 pad=same", PADFUSE_S8,
+                 ALL_SETS);
 }
 
 static bool folds_long_pixels(const pf_pass *pass) {

@@ -10,16 +10,15 @@
 extern const pf_method pf_winograd_method;
 
 static bool takes_shorter_vectors(const pf_pass *pass) {
-    return pass->layer->kernels !=
-               pf_kernels_for(pass->layer->desc->max_isa, pass->layer->desc->type) &&
-           pass->layer->kernels->isa == PADFUSE_ISA_AVX2;
+    const padfuse_desc *desc = pass->layer->desc;
+    return pass->layer->kernels->lanes == 8 && pf_kernels_for(desc->max_isa, desc->type)->lanes > 8;
 }
 
 static bool takes_shorter_winograd(const pf_pass *pass) {
     return takes_shorter_vectors(pass) && pass->layer->method == &pf_winograd_method;
 }
 
-static void thin_groups_take_avx2_under_avx512(void **state) {
+static void thin_groups_take_half_vectors_under_avx512(void **state) {
     (void)state;
     FOR_EACH_TYPE(type) {
         const bool is_float = type == PADFUSE_F32;
@@ -28,10 +27,9 @@ static void thin_groups_take_avx2_under_avx512(void **state) {
                                                                   << PADFUSE_ISA_AVX512;
         require_path((hidden_path){.is_taken = takes_shorter_vectors},
                      "conv in=1,12,12,8 out=32 groups=4 kernel=1", type, wide);
-        require_path((hidden_path){.is_taken = takes_shorter_winograd},
-                     is_float ? "conv in=1,18,18,8 out=8 kernel=3"
-                              : "conv in=1,8,8,32 out=32 groups=4 kernel=3",
-                     type, wide);
+        if (is_float)
+            require_path((hidden_path){.is_taken = takes_shorter_winograd},
+                         "conv in=1,18,18,8 out=8 kernel=3", type, wide);
     }
 }
 
@@ -54,7 +52,7 @@ static void winograd_prefetches_large_tensors(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        TEST(thin_groups_take_avx2_under_avx512),
+        TEST(thin_groups_take_half_vectors_under_avx512),
         TEST(winograd_prefetches_large_tensors),
         TEST(expected_instruction_sets_ran),
     };

@@ -39,6 +39,8 @@ static family_entry families[] = {
     CONVOLUTIONS(dense_fast_algorithms),
     CONVOLUTIONS(depthwise_common),
     FAMILY(depthwise_crowded_channels, PLAIN),
+    FAMILY(depthwise_many_channels, QUANTISED),
+    FAMILY(depthwise_many_channels, TRANSPOSED | QUANTISED),
     CONVOLUTIONS(depthwise_any_window),
     CONVOLUTIONS(depthwise_long_kernels),
     CONVOLUTIONS(depthwise_long_rows),

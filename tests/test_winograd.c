@@ -12,6 +12,11 @@
 #include "support/stored_weights.h"
 #include "support/verify.h"
 
+static const pf_kernels *table_with_winograd(padfuse_isa isa, padfuse_type type) {
+    const pf_kernels *kernels = pf_kernels_for(isa, type);
+    return kernels->pairs != NULL ? kernels->pairs : kernels;
+}
+
 // Replaces the rig's operator and plan with those of Winograd's algorithm.
 static void force_variant(test_rig *rig, pf_winograd_variant variant) {
     extern const pf_method pf_winograd_method;
@@ -19,7 +24,7 @@ static void force_variant(test_rig *rig, pf_winograd_variant variant) {
     desc.direct_only = 0;
     pf_layer_choice choice = {.tuning = rig->op->tuning};
     pf_sublayer layer = pf_sublayer_outline(&desc, &choice.tuning, 0);
-    layer.kernels = pf_kernels_for(desc.max_isa, desc.type);
+    layer.kernels = table_with_winograd(desc.max_isa, desc.type);
     layer.variant = pf_variant_of(&variant, sizeof variant);
     choice.packed_size = pf_winograd_packed_size(&layer);
     choice.by_shape[pf_shape_of(&layer)][0] =
@@ -92,8 +97,9 @@ static void check_variant(const trial *given, padfuse_isa isa, pf_winograd_varia
 // On each set, with its first `tiles` shapes of product. Frees the trial.
 static void check_volume(trial given, pf_scheme z, pf_scheme y, pf_scheme x, int tiles) {
     FOR_EACH_ISA(isa) {
-        const pf_winograd_kernels *kernels = pf_kernels_for(isa, given.layer.desc.type)->winograd;
-        REQUIRE(kernels != NULL || has_dot_products(isa), "no Winograd kernels");
+        const pf_winograd_kernels *kernels =
+            table_with_winograd(isa, given.layer.desc.type)->winograd;
+        REQUIRE(kernels != NULL || isa == PADFUSE_ISA_NEON_DOT, "no Winograd kernels");
         for (int i = 0; kernels != NULL && i < tiles && kernels->products[i].pixels != 0; i++)
             check_variant(&given, isa,
                           (pf_winograd_variant){&kernels->products[i], {{1, 1}, z, y, x}});

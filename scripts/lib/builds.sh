@@ -25,12 +25,12 @@ instruction_sets_of_this_cpu() {
         echo scalar,neon
     elif host_is_arm && grep -qwE 'neon|asimd' /proc/cpuinfo; then # a 64-bit kernel says asimd
         echo scalar,neon
-    elif grep -qw avx512_vnni /proc/cpuinfo; then
-        echo scalar,avx2,avx512,avx512-vnni
-    elif grep -qw avx512bw /proc/cpuinfo; then # no CPU has it without F, DQ and VL
-        echo scalar,avx2,avx512
     elif grep -qw avx2 /proc/cpuinfo && grep -qw fma /proc/cpuinfo; then
-        echo scalar,avx2
+        local sets=scalar,avx2
+        ! grep -qw avx512bw /proc/cpuinfo || sets+=,avx512 # no CPU has it without F, DQ and VL
+        ! grep -qw avx512_vnni /proc/cpuinfo || sets+=,avx512-vnni
+        ! grep -qw avx_vnni /proc/cpuinfo || sets+=,avx-vnni
+        echo "$sets"
     else
         echo scalar
     fi

@@ -10,6 +10,14 @@ static bool has_all(unsigned bits, unsigned wanted) {
     return (bits & wanted) == wanted;
 }
 
+static bool has_avx_vnni(unsigned last_subleaf) {
+    const unsigned avx_vnni = 1U << 4; // older headers lack the name
+    unsigned eax = 0;
+    unsigned unused = 0;
+    return last_subleaf >= 1 && __get_cpuid_count(7, 1, &eax, &unused, &unused, &unused) &&
+           has_all(eax, avx_vnni);
+}
+
 static unsigned detect(void) {
     unsigned eax = 0;
     unsigned ebx = 0;
@@ -25,10 +33,11 @@ static unsigned detect(void) {
     if (!has_all(saved, saves_ymm) || !__get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) ||
         !has_all(ebx, bit_AVX2))
         return 0;
+    const unsigned narrow = PF_CPU_AVX2 | (has_avx_vnni(eax) ? PF_CPU_AVX_VNNI : 0);
     if (!has_all(saved, saves_zmm) ||
         !has_all(ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL))
-        return PF_CPU_AVX2;
-    return PF_CPU_AVX2 | PF_CPU_AVX512 | (has_all(ecx, bit_AVX512VNNI) ? PF_CPU_AVX512_VNNI : 0);
+        return narrow;
+    return narrow | PF_CPU_AVX512 | (has_all(ecx, bit_AVX512VNNI) ? PF_CPU_AVX512_VNNI : 0);
 }
 
 #elif defined(__aarch64__)

@@ -8,6 +8,7 @@ enum {
     PF_CPU_AVX512_VNNI = 1 << 2,
     PF_CPU_NEON = 1 << 3,
     PF_CPU_NEON_DOT = 1 << 4,
+    PF_CPU_AVX_VNNI = 1 << 5,
 };
 
 // Some of the flags above.

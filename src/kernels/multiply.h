@@ -11,12 +11,12 @@
     X(a, b, 1) X(a, b, 2) X(a, b, 3) X(a, b, 4) X(a, b, 5) X(a, b, 6) X(a, b, 7) X(a, b, 8)
 
 PF_INLINE void multiply_once(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
-                             size_t offset, int k, const word *weights) {
+                             size_t offset, int k, const word *weights, bool flips) {
     sum_vec w[MAX_VECTORS];
     PF_UNROLLED (v, vectors)
         w[v] = sum_load(weights + (size_t)v * VEC_LANES);
     PF_UNROLLED (p, pixels) {
-        const sum_vec x = sum_broadcast(floats_at(inputs[p] + offset) + k);
+        const sum_vec x = sum_flip(sum_broadcast(floats_at(inputs[p] + offset) + k), flips);
         PF_UNROLLED (v, vectors)
             sums[p * vectors + v] = sum_multiply(sums[p * vectors + v], x, w[v]);
     }
@@ -47,7 +47,8 @@ PF_INLINE void multiply_in_batches(sum_vec *sums, int pixels, int vectors, const
 
 // PF_DEPTH_STEP words of the depth. Returns the offset of the next.
 PF_INLINE size_t multiply_step(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
-                               size_t offset, const word *weights) {
+                               size_t offset, const word *weights, bool flips) {
+    (void)flips;
 #if defined(SUMS_ARE_ORDERED)
     multiply_in_batches(sums, pixels, vectors, inputs, offset, weights);
 #elif defined(VEC_HAS_LANE_FMA)
@@ -66,7 +67,7 @@ PF_INLINE size_t multiply_step(sum_vec *sums, int pixels, int vectors, const pf_
     // A fresh offset for each word keeps the sums of addresses out of registers.
     PF_UNROLLED (k, PF_DEPTH_STEP) {
         offset = opaque(offset);
-        multiply_once(sums, pixels, vectors, inputs, offset, k, weights + k * width);
+        multiply_once(sums, pixels, vectors, inputs, offset, k, weights + k * width, flips);
     }
 #endif
     return opaque(offset + PF_DEPTH_STEP * sizeof(word));
@@ -79,10 +80,10 @@ typedef struct {
 } lookahead;
 
 // For each k below `length`: sums[p][v] += weights[k][v] * (the k-th word at inputs[p] + offset).
-// Returns the end of the weights. `lines` is a constant, and may be 0.
+// Returns the end of the weights. `lines` is a constant, and may be 0. So is `flips`: see sum_flip.
 PF_INLINE const word *multiply(sum_vec *sums, int pixels, int vectors, const pf_address *inputs,
                                size_t offset, const word *weights, size_t length, lookahead *ahead,
-                               int lines) {
+                               int lines, bool flips) {
     const size_t width = (size_t)vectors * VEC_LANES;
     const word *const stepped = weights + (length - length % PF_DEPTH_STEP) * width;
     const word *const end = weights + length * width;
@@ -92,11 +93,11 @@ PF_INLINE const word *multiply(sum_vec *sums, int pixels, int vectors, const pf_
             __builtin_prefetch((const char *)floats_at(ahead->next) + (size_t)line * 64, 0, 2);
         if (lines != 0)
             ahead->next += ahead->step;
-        offset = multiply_step(sums, pixels, vectors, inputs, offset, weights);
+        offset = multiply_step(sums, pixels, vectors, inputs, offset, weights, flips);
     }
     PF_ROLLED
     for (; weights != end; weights += width, offset = opaque(offset + sizeof(word)))
-        multiply_once(sums, pixels, vectors, inputs, offset, 0, weights);
+        multiply_once(sums, pixels, vectors, inputs, offset, 0, weights, flips);
     return end;
 }
 

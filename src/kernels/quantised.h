@@ -48,6 +48,21 @@ PF_INLINE void store_few_narrowed(pf_address to, i32vec values, size_t count) {
 
 #endif
 
+// The first `count` words, at any alignment, and zeros after them.
+PF_INLINE i32vec i32vec_load_words(const void *from, size_t count) {
+#ifdef VEC_HAS_LANE_FMA
+    uint32_t words[4] = {0};
+    memcpy(words, from, sizeof *words);
+    if (count > 1)
+        memcpy(words + 1, (const char *)from + sizeof *words, sizeof *words);
+    if (count > 2)
+        memcpy(words + 2, (const char *)from + 2 * sizeof *words, sizeof *words);
+    return (i32vec){words[0], words[1], words[2], 0};
+#else
+    return i32vec_of_bits(vec_load_partial(from, count));
+#endif
+}
+
 PF_INLINE void store_some_narrowed(pf_address to, i32vec values, size_t count) {
     if (count < VEC_LANES)
         store_few_narrowed(to, values, count);

@@ -54,4 +54,18 @@ PF_INLINE sum_vec sum_multiply_lane(sum_vec sum, sum_vec x, int lane, sum_vec w)
 #endif
 // clang-format on
 
+// x86's dot product takes unsigned inputs, so signed ones have their top bits flipped.
+#ifdef WORDS_CAN_FLIP
+#define CAN_FLIP true
+PF_INLINE sum_vec sum_flip(sum_vec x, bool flips) {
+    return flips ? x ^ 0x80808080U : x;
+}
+#else
+#define CAN_FLIP false
+PF_INLINE sum_vec sum_flip(sum_vec x, bool flips) {
+    (void)flips;
+    return x;
+}
+#endif
+
 #endif

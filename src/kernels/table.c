@@ -6,11 +6,15 @@
 extern const struct pf_dense_kernels PF_NAME(dense);
 extern const struct pf_sparse_kernels PF_NAME(sparse);
 extern const struct pf_depthwise_kernels PF_NAME(depthwise);
+extern const struct pf_depthwise_dot_kernels PF_NAME(depthwise_dot);
 extern const struct pf_winograd_kernels PF_NAME(winograd);
 extern const struct pf_planar_kernels PF_NAME(planar);
 extern const struct pf_fft_kernels PF_NAME(fft);
 extern const struct pf_pool_kernels PF_NAME(pool);
 extern const pf_kernels PF_FLOAT_KERNELS;
+#ifdef PF_PAIRS_KERNELS
+extern const pf_kernels PF_PAIRS_KERNELS;
+#endif
 
 const pf_kernels PF_NAME(kernels) = {
     .isa = PF_ISA,
@@ -26,10 +30,16 @@ const pf_kernels PF_NAME(kernels) = {
 #ifdef WORDS_ARE_UNSIGNED
     .words_are_unsigned = true,
 #endif
+#ifdef WORDS_CAN_FLIP
+    .can_flip = true,
+#endif
 #else
     .operand_lanes = VEC_LANES,
     .word_elements = 1,
     .transpose = PF_NAME(transpose),
+#endif
+#ifdef PF_PAIRS_KERNELS
+    .pairs = &PF_PAIRS_KERNELS,
 #endif
 // The build says which methods' kernels it compiles for this set.
 #ifdef PF_WITH_DENSE
@@ -40,6 +50,9 @@ const pf_kernels PF_NAME(kernels) = {
 #endif
 #ifdef PF_WITH_DEPTHWISE
     .depthwise = &PF_NAME(depthwise),
+#endif
+#ifdef PF_WITH_DEPTHWISE_DOT
+    .depthwise_dot = &PF_NAME(depthwise_dot),
 #endif
 #ifdef PF_WITH_WINOGRAD
     .winograd = &PF_NAME(winograd),

@@ -10,17 +10,21 @@ typedef struct pf_kernels {
     int operand_lanes;       // inputs in a vector, once they are widened for a product
     int word_elements;       // of a product's depth
     bool words_are_split;    // a vector of weights holds each lane's first element, then its second
-    bool words_are_unsigned; // staged inputs are; weights are always signed
+    bool words_are_unsigned; // inputs are; weights are always signed
+    bool can_flip;           // dense tiles can make signed inputs unsigned
     pf_finish_fn finish;
     pf_gather_fn gather;
     pf_look_up_fn look_up;           // NULL in float32
     pf_transpose_fn transpose;       // NULL in 8 bits
     const struct pf_kernels *floats; // the same set's, for what has been gathered
+    // Of a table for dot products of bytes, the same set's for pairs of 16 bits, if it has one.
+    const struct pf_kernels *pairs;
     // Each method's contract.h defines its own. A set may lack any of them: a layer that it cannot
     // serve goes to an older set.
     const struct pf_dense_kernels *dense;
     const struct pf_sparse_kernels *sparse; // the dense method can do without these
     const struct pf_depthwise_kernels *depthwise;
+    const struct pf_depthwise_dot_kernels *depthwise_dot;
     const struct pf_planar_kernels *planar;
     const struct pf_winograd_kernels *winograd;
     const struct pf_fft_kernels *fft;

@@ -35,9 +35,21 @@ static inline int64_t pf_place_in_row(const pf_kernels *kernels, int64_t lane, i
     return (lane - in_vector) * kernels->word_elements + element * kernels->lanes + in_vector;
 }
 
-// The input's zero point as the dense kernels see it.
+// The input's zero point as the dot products see it.
 static inline int32_t pf_staged_zero(const pf_sublayer *layer) {
     return pf_signed_zero(layer->desc) + (layer->kernels->words_are_unsigned ? 128 : 0);
+}
+
+// A word of those.
+static inline uint32_t pf_staged_zeros(const pf_sublayer *layer) {
+    const int32_t value = pf_staged_zero(layer);
+    return layer->kernels->word_elements == 2 ? (uint16_t)value * 0x00010001U
+                                              : (uint8_t)value * 0x01010101U;
+}
+
+// What gives an input byte the sign that they want.
+static inline uint8_t pf_staged_flip(const pf_sublayer *layer) {
+    return layer->type->sign_flip ^ (layer->kernels->words_are_unsigned ? 0x80 : 0);
 }
 
 // The kernels multiply quantised values, not their distance from the zero point; the bias makes up

@@ -1,6 +1,7 @@
 // Gives each layer an operator, within one budget for all their packed weights.
 #include "network/fold.h"
 
+#include "dispatch.h"
 #include "sublayers.h"
 
 // One for each operator. Its descriptor is that of its first layer, as the network completes it.
@@ -13,11 +14,7 @@ static void start_request(const padfuse_network *network, const pf_layer_paramet
                           const padfuse_shape *hint, bool is_exact, padfuse_desc *desc) {
     const padfuse_network_options *options = &network->options;
     *desc = layer->desc;
-    // Of two limits the lower holds. The sets of one architecture are numbered from the oldest.
-    if (desc->max_isa == PADFUSE_ISA_AUTO ||
-        (options->max_isa != PADFUSE_ISA_AUTO &&
-         padfuse_isa_chosen(options->max_isa) < padfuse_isa_chosen(desc->max_isa)))
-        desc->max_isa = options->max_isa;
+    desc->max_isa = pf_lower_cap(desc->max_isa, options->max_isa);
     desc->direct_only |= options->direct_only;
     if (pf_is_better_apart(desc->activation))
         desc->activation = PADFUSE_ACT_NONE;

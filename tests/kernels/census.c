@@ -4,6 +4,7 @@
 
 #include "methods/dense/contract.h"
 #include "methods/depthwise/contract.h"
+#include "methods/depthwise_dot/contract.h"
 #include "methods/fft/contract.h"
 #include "methods/planar/contract.h"
 #include "methods/pool/contract.h"
@@ -17,8 +18,8 @@ typedef void (*any_function)(void);
 #define LAYOUT(condition) _Static_assert(condition, "a struct has changed: update the census")
 
 LAYOUT(offsetof(pf_kernels, finish) ==
-       IN_SLOTS(sizeof(padfuse_isa) + 3 * sizeof(int) + 2 * sizeof(bool)));
-LAYOUT(sizeof(pf_kernels) == offsetof(pf_kernels, floats) + 8 * sizeof(void *));
+       IN_SLOTS(sizeof(padfuse_isa) + 3 * sizeof(int) + 3 * sizeof(bool)));
+LAYOUT(sizeof(pf_kernels) == offsetof(pf_kernels, floats) + 10 * sizeof(void *));
 LAYOUT(offsetof(pf_dense_kernels, stage) == sizeof(void *));
 LAYOUT(sizeof(pf_dense_kernels) ==
        offsetof(pf_dense_kernels, lane_sum_cycles) + IN_SLOTS(sizeof(float)));
@@ -30,6 +31,7 @@ LAYOUT(offsetof(pf_depthwise_kernel, staged) == IN_SLOTS(4 * sizeof(int) + sizeo
 LAYOUT(offsetof(pf_winograd_kernels, gather) == sizeof(void *));
 LAYOUT(offsetof(pf_product_kernel, run) == IN_SLOTS(2 * sizeof(int) + sizeof(float)));
 LAYOUT(offsetof(pf_planar_kernels, run) == PF_PLANAR_OUTPUTS * sizeof(int));
+LAYOUT(offsetof(pf_depthwise_dot_kernels, run) == 0);
 LAYOUT(offsetof(pf_fft_kernels, forward) == 0);
 LAYOUT(offsetof(pf_pool_kernels, few_taps) == 0);
 LAYOUT(offsetof(pf_network_kernels, elementwise) == IN_SLOTS(sizeof(padfuse_isa)));
@@ -98,6 +100,9 @@ size_t report_uncalled(const kernel_table *table) {
             missed += walk(table, "winograd.products", i, winograd->products[i].run,
                            &winograd->products[i + 1]);
     }
+    if (kernels->depthwise_dot != NULL)
+        missed +=
+            walk(table, "depthwise_dot", 0, kernels->depthwise_dot, kernels->depthwise_dot + 1);
     if (kernels->planar != NULL)
         missed += walk(table, "planar", 0, kernels->planar->run, kernels->planar + 1);
     if (kernels->fft != NULL)

@@ -52,7 +52,7 @@ static void aim_runs(trial *t, pf_dense_tile *tile, run_list *list, lattice inpu
                 list->runs[r].offset[0] = shift + start;
         }
     }
-    tile->runs = new_copy(t, "runs", list->runs, list->count * sizeof(pf_run));
+    tile->runs = (pf_run *)new_copy(t, "runs", list->runs, list->count * sizeof(pf_run));
     tile->run_count = list->count;
 }
 
@@ -166,9 +166,8 @@ static void tile_trial(trial *t, const void *subject) {
     const size_t elements = (size_t)table->kernels->word_elements;
     pf_dense_tile tile = {.pixels = entry->pixels, .repeat = draw(t, 1, 2, 2)};
     tile.mixed = !entry->is_plain && one_in(t, 3);
-    // In 8 bits, dot tiles take only whole vectors of the depth.
-    run_list list = draw_runs(t, kernel->dot ? 2 * table->lanes + 3 : 2 * PF_DEPTH_STEP + 3, 96,
-                              kernel->dot && table->is_8bit ? table->lanes : 1, entry->is_plain);
+    run_list list = draw_runs(t, kernel->dot ? 2 * table->lanes + 3 : 2 * PF_DEPTH_STEP + 3, 96, 1,
+                              entry->is_plain);
     if (kernel->group_inputs != 0)
         make_taps(kernel, &list);
     pf_dense_job job = {.depth = list.depth};
@@ -227,7 +226,7 @@ static void stage_trial(trial *t, const void *subject) {
     pf_dense_tile tile = {.pixels = draw(t, 1, PF_TILE, PF_TILE)};
     tile.repeat = draw(t, 1, 2, 2);
     tile.mixed = one_in(t, 3);
-    pf_stage_job job = {.groups = draw(t, 1, 3, 1), .group_inputs = 5 * vector_size / 2};
+    pf_stage_job job = {.groups = draw(t, 1, 3, 1), .unit = 1, .group_inputs = 5 * vector_size / 2};
     job.flip = one_in(t, 2) ? 0x80 : 0;
     const int zero = (int)draw(t, 0, 255, 0) - 128;
     job.zero_word = type == S16 ? (uint16_t)zero * 0x00010001U : (uint8_t)zero * 0x01010101U;

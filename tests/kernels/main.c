@@ -18,6 +18,7 @@ static kernel_group groups[] = {
     {"dense", try_dense},
     {"sparse", try_sparse},
     {"depthwise", try_depthwise},
+    {"depthwise_dot", try_depthwise_dot},
     {"fft", try_fft},
     {"network", try_network},
     {"planar", try_planar},
@@ -30,19 +31,17 @@ static kernel_group groups[] = {
 static kernel_table tables[ISA_LIMIT * PF_KERNEL_FAMILIES];
 static size_t table_count;
 
-static void add_table(padfuse_isa isa, padfuse_type type) {
-    const pf_kernels *kernels = pf_kernels_for(isa, type);
+static void add_table(const pf_kernels *kernels, const char *family) {
     for (size_t i = 0; i < table_count; i++)
         if (tables[i].kernels == kernels)
             return;
     kernel_table *table = &tables[table_count++];
-    const bool is_8bit = type != PADFUSE_F32;
+    const bool is_8bit = kernels->word_elements > 1;
     *table = (kernel_table){.kernels = kernels,
                             .is_8bit = is_8bit,
                             .lanes = (size_t)kernels->lanes,
                             .element_size = is_8bit ? 1 : sizeof(float)};
-    snprintf(table->name, sizeof table->name, "%s/%s", padfuse_isa_name(kernels->isa),
-             is_8bit ? "8bit" : "f32");
+    snprintf(table->name, sizeof table->name, "%s/%s", padfuse_isa_name(kernels->isa), family);
 }
 
 // Returns whether the pattern let any entry through.
@@ -100,8 +99,11 @@ int main(int argc, char **argv) {
     start_trials(settings);
     _Static_assert(PF_KERNEL_FAMILIES == 2, "add the new family's table");
     FOR_EACH_ISA(isa) {
-        add_table(isa, PADFUSE_F32);
-        add_table(isa, PADFUSE_S8);
+        const pf_kernels *integers = pf_kernels_for(isa, PADFUSE_S8);
+        add_table(pf_kernels_for(isa, PADFUSE_F32), "f32");
+        add_table(integers, "8bit");
+        if (integers->pairs != NULL)
+            add_table(integers->pairs, "8bit-pairs");
         note_isa_ran(isa);
     }
     int failures = 0;

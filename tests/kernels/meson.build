@@ -7,6 +7,7 @@ test(
     'common.c',
     'dense.c',
     'depthwise.c',
+    'depthwise_dot.c',
     'epilogue.c',
     'fft.c',
     'main.c',

@@ -84,6 +84,7 @@ static inline size_t round_up(size_t size, size_t unit) {
 void try_common(const kernel_table *table);
 void try_dense(const kernel_table *table);
 void try_depthwise(const kernel_table *table);
+void try_depthwise_dot(const kernel_table *table);
 void try_fft(const kernel_table *table);
 void try_network(const kernel_table *table);
 void try_planar(const kernel_table *table);

@@ -2,5 +2,5 @@
 #include "cpu/features.h"
 
 unsigned pf_cpu_features(void) {
-    return PF_CPU_AVX2 | PF_CPU_AVX512 | PF_CPU_AVX512_VNNI;
+    return PF_CPU_AVX2 | PF_CPU_AVX_VNNI | PF_CPU_AVX512 | PF_CPU_AVX512_VNNI;
 }

@@ -4,7 +4,7 @@
 #include "isas.h"
 
 // Each must run in both types on every instruction set, unless a flag excuses it.
-enum { NEEDS_VECTORS = 1, FLOAT_ONLY = 2, NOT_WITH_DOT_PRODUCTS = 4 };
+enum { NEEDS_VECTORS = 1, FLOAT_ONLY = 2, NOT_WITH_DOT_PRODUCTS = 4, ONLY_DOT_PRODUCTS = 8 };
 static const struct {
     const char *name; // a final * stands for any ending
     int flags;
@@ -17,6 +17,7 @@ static const struct {
     {"fft", FLOAT_ONLY},
     {"winograd*", NOT_WITH_DOT_PRODUCTS},
     {"depthwise", FLOAT_ONLY},
+    {"depthwise-dot", ONLY_DOT_PRODUCTS},
     {"depthwise-folded", NEEDS_VECTORS},
     {"depthwise-staged", 0},
     {"pool", 0},
@@ -50,11 +51,13 @@ static void require_runs(bool in_float_too) {
         for (size_t i = 0; i < COUNT_OF(expected_kernels); i++) {
             const int flags = expected_kernels[i].flags;
             const size_t *runs = kernel_runs[isa][i];
-            if ((flags & NEEDS_VECTORS) && isa == PADFUSE_ISA_SCALAR)
+            if (((flags & NEEDS_VECTORS) && isa == PADFUSE_ISA_SCALAR) ||
+                ((flags & ONLY_DOT_PRODUCTS) && !has_dot_products(isa)))
                 continue;
             const bool float_only =
                 (flags & FLOAT_ONLY) || ((flags & NOT_WITH_DOT_PRODUCTS) && has_dot_products(isa));
-            if ((runs[0] == 0 && in_float_too) || (runs[1] == 0 && !float_only)) {
+            if ((runs[0] == 0 && in_float_too && !(flags & ONLY_DOT_PRODUCTS)) ||
+                (runs[1] == 0 && !float_only)) {
                 print_error("%s on %s ran %zu times in float32 and %zu in 8 bits\n",
                             expected_kernels[i].name, padfuse_isa_name(isa), runs[0], runs[1]);
                 missed++;

@@ -209,6 +209,18 @@ layer_draft depthwise_common(rng *random) {
     return draft;
 }
 
+// Whole vectors of bytes, and some over, under any window of one or two axes.
+layer_draft depthwise_many_channels(rng *random) {
+    layer_draft draft =
+        depthwise((int)rng_between(random, 1, 2), draw_channels(random, 64, 150), 1);
+    draft.budget = 1e6;
+    draw_window(&draft,
+                (window_limits){1, draft.desc.rank == 1 ? 20 : 7, rng_one_in(random, 3) ? 3 : 1, 3},
+                random);
+    draw_sizes(&draft, 300, random);
+    return draft;
+}
+
 // Pixels a multiple of 512 bytes apart, under a large window.
 layer_draft depthwise_crowded_channels(rng *random) {
     layer_draft draft = depthwise(2, 128 * rng_between(random, 1, 2), 1);

@@ -29,6 +29,7 @@ layer_draft dense_long_rows(rng *random);
 layer_draft dense_fast_algorithms(rng *random);
 
 layer_draft depthwise_common(rng *random);
+layer_draft depthwise_many_channels(rng *random);
 layer_draft depthwise_crowded_channels(rng *random);
 layer_draft depthwise_any_window(rng *random);
 layer_draft depthwise_long_kernels(rng *random);

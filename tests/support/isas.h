@@ -22,9 +22,10 @@ void note_isa_ran(padfuse_isa isa);
 // without it all that are available.
 void expected_instruction_sets_ran(void **state);
 
-// Such a set has no 8-bit Winograd kernels.
+// Of bytes. Such a set takes Winograd's algorithm in 8 bits only for large layers, if at all.
 static inline bool has_dot_products(padfuse_isa isa) {
-    return isa == PADFUSE_ISA_NEON_DOT || isa == PADFUSE_ISA_AVX512_VNNI;
+    return isa == PADFUSE_ISA_NEON_DOT || isa == PADFUSE_ISA_AVX512_VNNI ||
+           isa == PADFUSE_ISA_AVX_VNNI;
 }
 
 // Whether a layer of this type may run on `isa`, under a cap that is available.
@@ -32,9 +33,11 @@ static inline bool may_run_for(padfuse_isa isa, padfuse_isa max_isa, padfuse_typ
     const bool is_float = type == PADFUSE_F32;
     switch (max_isa) {
     case PADFUSE_ISA_NEON_DOT: return isa == PADFUSE_ISA_NEON || (isa == max_isa && !is_float);
+    case PADFUSE_ISA_AVX_VNNI: return isa == PADFUSE_ISA_AVX2 || (isa == max_isa && !is_float);
     case PADFUSE_ISA_AVX512: return isa == PADFUSE_ISA_AVX2 || (isa == max_isa && is_float);
     case PADFUSE_ISA_AVX512_VNNI:
-        return isa == PADFUSE_ISA_AVX2 || isa == (is_float ? PADFUSE_ISA_AVX512 : max_isa);
+        return isa == PADFUSE_ISA_AVX2 || isa == (is_float ? PADFUSE_ISA_AVX512 : max_isa) ||
+               (isa == PADFUSE_ISA_AVX_VNNI && !is_float);
     default: return isa == max_isa;
     }
 }
@@ -45,7 +48,8 @@ static inline int lanes_of(padfuse_isa isa) {
     case PADFUSE_ISA_SCALAR: return 1;
     case PADFUSE_ISA_NEON:
     case PADFUSE_ISA_NEON_DOT: return 4;
-    case PADFUSE_ISA_AVX2: return 8;
+    case PADFUSE_ISA_AVX2:
+    case PADFUSE_ISA_AVX_VNNI: return 8;
     default: return 16;
     }
 }

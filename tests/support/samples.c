@@ -14,6 +14,7 @@ static const struct {
     {.notation = "conv in=3,9,9,64 out=1 kernel=1,2 stride=1,2 pad=1 border=replicate"},
     {.notation = "conv in=2,16,16,16 out=16 kernel=3 pad=1 border=reflect"},
     {.notation = "conv in=2,9,11,67 out=67 groups=67 kernel=3 pad=1 border=circular"},
+    {.notation = "conv in=1,6,8,128 out=128 groups=128 kernel=3 pad=1"},
     {.notation = "conv in=2,9,9,3 out=6 groups=3 kernel=3 stride=2 pad=1"},
     {.notation = "conv in=2,24,70,1 out=1 kernel=3 pad=1 border=symmetric"},
     {.notation = "conv in=1,4,14,128 out=128 groups=128 kernel=7 pad=3"},

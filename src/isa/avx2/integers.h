@@ -4,20 +4,10 @@
 
 #include "isa/x86/integers.h"
 
-// Products are of 16-bit elements: the instruction for bytes saturates on full-range data.
-#define WORD_ELEMENTS 2
-#define WORDS_ARE_SPLIT 0
-#define I32VEC_HAS_PACKS
-#define U8VEC_HAS_LOOK_UP
-
 // clang-format off
-PF_INLINE i32vec i32vec_load(const void *from) { return (i32vec)_mm256_loadu_si256(from); }
-PF_INLINE void i32vec_store(void *to, i32vec x) { _mm256_storeu_si256(to, (__m256i)x); }
-
 PF_INLINE i32vec i32vec_load_bytes(const void *from) { return (i32vec)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from)); }
 PF_INLINE i32vec i32vec_of_bytes(uint64_t bytes) { return i32vec_load_bytes(&bytes); }
 
-PF_INLINE vec i32vec_to_float(i32vec x) { return _mm256_cvtepi32_ps((__m256i)x); }
 PF_INLINE i32vec i32vec_truncate(vec x) { return (i32vec)_mm256_cvttps_epi32(x); }
 PF_INLINE i32vec i32vec_round(vec x) { return (i32vec)_mm256_cvtps_epi32(x); }
 PF_INLINE i32vec i32vec_min(i32vec a, i32vec b) { return (i32vec)_mm256_min_epi32((__m256i)a, (__m256i)b); }
@@ -63,6 +53,22 @@ PF_INLINE void u8vec_store(void *to, u8vec x, size_t size) {
         _mm_storeu_si128(to, low);
     else
         memcpy(to, &few, size < sizeof few ? size : sizeof few);
+}
+
+// The shuffles stay within each half, so each half is first given the channels that it will need.
+PF_INLINE void u8vec_interleave(u8vec x[4]) {
+    __m256i rows[4];
+    PF_UNROLLED (i, 4)
+        rows[i] =
+            _mm256_permutevar8x32_epi32((__m256i)x[i], _mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+    const __m256i low[] = {_mm256_unpacklo_epi8(rows[0], rows[1]),
+                           _mm256_unpacklo_epi8(rows[2], rows[3])};
+    x[0] = (u8vec)_mm256_unpacklo_epi16(low[0], low[1]);
+    x[1] = (u8vec)_mm256_unpackhi_epi16(low[0], low[1]);
+    const __m256i high[] = {_mm256_unpackhi_epi8(rows[0], rows[1]),
+                            _mm256_unpackhi_epi8(rows[2], rows[3])};
+    x[2] = (u8vec)_mm256_unpacklo_epi16(high[0], high[1]);
+    x[3] = (u8vec)_mm256_unpackhi_epi16(high[0], high[1]);
 }
 
 PF_INLINE u8vec u8vec_pack(const i32vec x[4], i16vec add) {

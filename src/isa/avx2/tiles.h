@@ -7,7 +7,7 @@
 #define PF_POOL_PREFETCH 0
 #define PF_LANE_SUM_CYCLES 3
 
-#ifdef PF_INTEGER // each product needs a register before it is added
+#if defined(PF_INTEGER) && !defined(PF_VNNI) // each product needs a register before it is added
 #define PF_DENSE_TILES(X) X(8, 1, 5.0F) X(6, 2, 6.6F) X(3, 3, 5.2F)
 #define PF_DOT_TILES(X) X(8, 1, 0.6F) X(6, 2, 0.85F) X(3, 3, 0.65F)
 #else

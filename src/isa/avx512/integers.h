@@ -4,16 +4,12 @@
 
 #include "isa/x86/integers.h"
 
-#define WORD_ELEMENTS 4
-#define WORDS_ARE_SPLIT 0
-#define WORDS_ARE_UNSIGNED
 #define I32VEC_HAS_MASKS
-#define I32VEC_HAS_PACKS
-#define U8VEC_HAS_LOOK_UP
+#ifdef PF_DOT_PRODUCT
+#define WORDS_CAN_FLIP
+#endif
 
 // clang-format off
-PF_INLINE i32vec i32vec_load(const void *from) { return (i32vec)_mm512_loadu_si512(from); }
-PF_INLINE void i32vec_store(void *to, i32vec x) { _mm512_storeu_si512(to, (__m512i)x); }
 PF_INLINE uint32_t i32vec_sum(i32vec x) { return (uint32_t)_mm512_reduce_add_epi32((__m512i)x); }
 
 PF_INLINE i32vec i32vec_load_bytes(const void *from) { return (i32vec)_mm512_cvtepu8_epi32(_mm_loadu_si128(from)); }
@@ -21,12 +17,17 @@ PF_INLINE void i32vec_store_bytes(void *to, i32vec x) { _mm_storeu_si128(to, _mm
 PF_INLINE i32vec i32vec_load_few_bytes(const void *from, size_t count) { return (i32vec)_mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(first_lanes(count), from)); }
 PF_INLINE void i32vec_store_few_bytes(void *to, i32vec x, size_t count) { _mm_mask_storeu_epi8(to, first_lanes(count), _mm512_cvtepi32_epi8((__m512i)x)); }
 
-PF_INLINE vec i32vec_to_float(i32vec x) { return _mm512_cvtepi32_ps((__m512i)x); }
 PF_INLINE i32vec i32vec_truncate(vec x) { return (i32vec)_mm512_cvttps_epi32(x); }
 PF_INLINE i32vec i32vec_round(vec x) { return (i32vec)_mm512_cvtps_epi32(x); }
 PF_INLINE i32vec i32vec_min(i32vec a, i32vec b) { return (i32vec)_mm512_min_epi32((__m512i)a, (__m512i)b); }
 PF_INLINE i32vec i32vec_max(i32vec a, i32vec b) { return (i32vec)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 
+PF_INLINE i16vec i16vec_load(const void *from) { return (i16vec)i32vec_load(from); }
+PF_INLINE void i16vec_store(void *to, i16vec x) { i32vec_store(to, (i32vec)x); }
+PF_INLINE i16vec i16vec_of_bytes(u8vec x) { return (i16vec)_mm512_cvtepi8_epi16(_mm512_castsi512_si256((__m512i)x)); }
+
+PF_INLINE u8vec u8vec_load_few(const void *from, size_t count) { return (u8vec)_mm512_castsi256_si512(_mm256_maskz_loadu_epi8((__mmask32)((1U << count) - 1), from)); }
+PF_INLINE void u8vec_store_few(void *to, u8vec x, size_t count) { _mm256_mask_storeu_epi8(to, (__mmask32)((1U << count) - 1), _mm512_castsi512_si256((__m512i)x)); }
 PF_INLINE u8vec u8vec_min(u8vec a, u8vec b) { return (u8vec)_mm512_min_epu8((__m512i)a, (__m512i)b); }
 PF_INLINE u8vec u8vec_max(u8vec a, u8vec b) { return (u8vec)_mm512_max_epu8((__m512i)a, (__m512i)b); }
 // clang-format on
@@ -56,14 +57,33 @@ PF_INLINE void u8vec_store(void *to, u8vec x, size_t size) {
         memcpy(to, &few, size < sizeof few ? size : sizeof few);
 }
 
+// Word i of quarter q changes places with word q of quarter i.
+PF_INLINE __m512i transpose_quarters(__m512i x) {
+    return _mm512_permutexvar_epi32(
+        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), x);
+}
+
+// The shuffles stay within each quarter, so each is first given the channels that it will need.
+PF_INLINE void u8vec_interleave(u8vec x[4]) {
+    __m512i rows[4];
+    PF_UNROLLED (i, 4)
+        rows[i] = transpose_quarters((__m512i)x[i]);
+    const __m512i low[] = {_mm512_unpacklo_epi8(rows[0], rows[1]),
+                           _mm512_unpacklo_epi8(rows[2], rows[3])};
+    x[0] = (u8vec)_mm512_unpacklo_epi16(low[0], low[1]);
+    x[1] = (u8vec)_mm512_unpackhi_epi16(low[0], low[1]);
+    const __m512i high[] = {_mm512_unpackhi_epi8(rows[0], rows[1]),
+                            _mm512_unpackhi_epi8(rows[2], rows[3])};
+    x[2] = (u8vec)_mm512_unpacklo_epi16(high[0], high[1]);
+    x[3] = (u8vec)_mm512_unpackhi_epi16(high[0], high[1]);
+}
+
 PF_INLINE u8vec u8vec_pack(const i32vec x[4], i16vec add) {
     __m512i halves[2];
     PF_UNROLLED (i, 2)
         halves[i] = _mm512_adds_epi16(
             _mm512_packs_epi32((__m512i)x[2 * (size_t)i], (__m512i)x[2 * i + 1]), (__m512i)add);
-    return (u8vec)_mm512_permutexvar_epi32(
-        _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15),
-        _mm512_packus_epi16(halves[0], halves[1]));
+    return (u8vec)transpose_quarters(_mm512_packus_epi16(halves[0], halves[1]));
 }
 
 PF_INLINE void u8vec_store_quarters(void *to, u8vec x, int first, int count) {

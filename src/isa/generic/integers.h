@@ -7,7 +7,12 @@
 #define WORD_ELEMENTS 2
 #define WORDS_ARE_SPLIT 0 // if 1, a vector of weights holds every lane's first element, then second
 // A set defines WORDS_ARE_UNSIGNED if its dot product takes the inputs so, and I32VEC_HAS_MASKS if
-// it has its own i32vec_load_few_bytes and i32vec_store_few_bytes (see kernels/quantised.h).
+// it has its own i32vec_load_few_bytes and i32vec_store_few_bytes (see kernels/quantised.h), and
+// u8vec_load_few and u8vec_store_few for fewer than I16VEC_LANES bytes. WORDS_CAN_FLIP says that
+// its tiles have a register to spare, for making signed inputs unsigned as they are loaded.
+//
+// A set with dot products of bytes has two more for depthwise layers. u8vec_interleave(x) moves
+// byte i of vector e to place 4 i + e of the four vectors, and i32vec_dot_from loads its weights.
 //
 // With U8VEC_HAS_LOOK_UP, u8vec_look_up(table, x) gives table[x] for each byte.
 //

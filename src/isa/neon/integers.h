@@ -67,12 +67,27 @@ PF_INLINE u8vec u8vec_look_up(const uint8_t *table, u8vec x) {
 #define WORD_ELEMENTS 4
 #define WORDS_ARE_SPLIT 0
 
+PF_INLINE void u8vec_interleave(u8vec x[4]) {
+    const uint8x16x2_t upper = vzipq_u8((uint8x16_t)x[0], (uint8x16_t)x[1]);
+    const uint8x16x2_t lower = vzipq_u8((uint8x16_t)x[2], (uint8x16_t)x[3]);
+    PF_UNROLLED (half, 2) {
+        const uint16x8x2_t words =
+            vzipq_u16((uint16x8_t)upper.val[half], (uint16x8_t)lower.val[half]);
+        x[2 * (size_t)half] = (u8vec)words.val[0];
+        x[2 * half + 1] = (u8vec)words.val[1];
+    }
+}
+
 PF_INLINE i32vec i32vec_dot(i32vec sum, i32vec inputs, i32vec weights) {
     return (i32vec)vdotq_s32((int32x4_t)sum, (int8x16_t)inputs, (int8x16_t)weights);
 }
 
 PF_INLINE i32vec i32vec_dot_along(i32vec sum, i32vec inputs, i32vec weights) {
     return i32vec_dot(sum, inputs, weights);
+}
+
+PF_INLINE i32vec i32vec_dot_from(i32vec sum, i32vec inputs, const i32vec *weights) {
+    return i32vec_dot(sum, inputs, i32vec_load(weights));
 }
 
 PF_INLINE i32vec i32vec_dot_lane(i32vec sum, i32vec inputs, int lane, i32vec weights) {

@@ -17,9 +17,18 @@ PF_INLINE vec vec_accumulate(vec sum, vec a, vec b) {
 
 #include "isa/wide_integers.h"
 
+// Assemblers take these names as AVX-512's unless they are told otherwise.
+#if VEC_LANES == 8
+#define ENCODING "%{vex%} "
+#else
+#define ENCODING ""
+#endif
+
 PF_INLINE i32vec i32vec_dot(i32vec sum, i32vec inputs, i32vec weights) {
-#ifdef PF_DOT_PRODUCT
-    __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(inputs), "v"(weights));
+#if defined(PF_DOT_PRODUCT)
+    __asm__ volatile(ENCODING "vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(inputs), "v"(weights));
+#elif defined(PF_VNNI)
+    __asm__ volatile(ENCODING "vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(inputs), "v"(weights));
 #else
     i32vec product;
     __asm__ volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
@@ -28,6 +37,13 @@ PF_INLINE i32vec i32vec_dot(i32vec sum, i32vec inputs, i32vec weights) {
 #endif
     return sum;
 }
+
+#ifdef PF_DOT_PRODUCT
+PF_INLINE i32vec i32vec_dot_from(i32vec sum, i32vec inputs, const i32vec *weights) {
+    __asm__ volatile(ENCODING "vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(inputs), "m"(*weights));
+    return sum;
+}
+#endif
 
 #endif
 

@@ -8,13 +8,21 @@ typedef struct {
     pf_range panels;
 } panel_work;
 
+// Elements in each unit of a run's length.
+static size_t run_unit(const pf_sublayer *layer) {
+    return pf_taps_are_words(layer) ? (size_t)layer->kernels->word_elements : 1;
+}
+
+static bool leaves_taps_out(const pf_dense_tile *tile, size_t depth) {
+    for (size_t i = 0; i < tile->run_count; i++)
+        depth -= tile->runs[i].length;
+    return depth != 0;
+}
+
 // Gathers the tiles' windows in the workspace, and points the tiles at those.
 static void stage_tiles(const panel_work *work, pf_dense_tile *tiles, size_t count,
-                        const pf_run *whole_row, pf_steps *step) {
+                        pf_run *whole_row, pf_steps *step) {
     const pf_sublayer *layer = work->pass->layer;
-    const pf_quant *quant = &work->call->epilogue.quant;
-    const int32_t zero = pf_staged_zero(layer);
-    const bool widened = layer->kernels->word_elements == 2;
     pf_stage_job job = {.rows = (pf_address)work->call->workspace,
                         .row_size = (size_t)pf_staged_row_size(layer),
                         .group_size = (size_t)pf_dense_depth(layer) * PF_WORD_SIZE,
@@ -22,17 +30,25 @@ static void stage_tiles(const panel_work *work, pf_dense_tile *tiles, size_t cou
                         .groups = (size_t)layer->desc->groups,
                         .group_inputs = (size_t)layer->group_inputs,
                         .depth = (size_t)(layer->taps * layer->group_inputs),
-                        .zero_word =
-                            widened ? (uint16_t)zero * 0x00010001U : (uint8_t)zero * 0x01010101U,
-                        .flip = quant->flip ^ (layer->kernels->words_are_unsigned ? 0x80 : 0)};
+                        .unit = run_unit(layer),
+                        .zero_word = pf_staged_zeros(layer),
+                        .flip = pf_staged_flip(layer)};
     for (pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
         layer->kernels->dense->stage(&job, tile);
         for (size_t p = 0; p < PF_TILE; p++)
             tile->input[p] = job.rows + (p < tile->pixels ? p : 0) * job.row_size;
-        tile->runs = whole_row;
-        tile->run_count = 1;
-        tile->mixed = false;
         job.rows += tile->pixels * tile->repeat * job.row_size;
+    }
+    // Tiles share their runs, so those change only once all are staged.
+    for (pf_dense_tile *tile = tiles; tile != tiles + count; tile++) {
+        tile->mixed = false;
+        if (job.unit == 1 || !leaves_taps_out(tile, whole_row->length)) {
+            tile->runs = whole_row;
+            tile->run_count = 1;
+            continue;
+        }
+        for (pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++)
+            run->offset[0] = run->first_weight * PF_WORD_SIZE;
     }
     step->input = (size_t)pf_dense_kernel_of(layer)->pixels * job.row_size;
 }
@@ -48,7 +64,7 @@ static bool has_plain_panels(const pf_dense_kernel *kernel, const pf_dense_job *
 static pf_dense_fn kernel_for(const pf_dense_kernel *kernel, const pf_dense_tile *tile,
                               bool panels_are_plain) {
     const bool is_plain = panels_are_plain && tile->pixels == (size_t)kernel->pixels &&
-                          !tile->mixed && tile->run_count != 0;
+                          !tile->mixed && !tile->skips && tile->run_count != 0;
     return is_plain ? kernel->plain : kernel->run[tile->pixels - 1];
 }
 
@@ -84,9 +100,16 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
                         .depth = (size_t)pf_dense_depth(layer),
                         .step = pf_steps_along(pass, PF_X, kernel->pixels),
                         .epilogue = &work->call->epilogue};
-    const pf_run whole_row = {.length = job.depth};
-    if (layer->type->is_quantised)
+    pf_run whole_row = {.length = job.depth};
+    if (pf_dense_stages(layer))
         stage_tiles(work, tiles, count, &whole_row, &job.step);
+    else
+        job.flips = pf_staged_flip(layer) != 0;
+    const bool has_tap_biases = pf_has_tap_biases(layer);
+    if (has_tap_biases)
+        job.tap_words = (size_t)pf_words_for(layer, layer->group_inputs);
+    for (pf_dense_tile *tile = tiles; tile != tiles + count; tile++)
+        tile->skips = has_tap_biases && leaves_taps_out(tile, job.depth);
     size_t turns = tiles->repeat;
     for (const pf_dense_tile *tile = tiles + 1; tile != tiles + count; tile++)
         turns += tile->repeat;
@@ -128,11 +151,14 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
 void pf_dense_run_box(const pf_pass *pass, const pf_call *call, const pf_range box[PF_AXES],
                       pf_range panels) {
     panel_work work = {pass, call, panels};
+    const size_t unit = run_unit(pass->layer);
     const pf_tiler_setup setup = {.pass = pass,
                                   .call = call,
                                   .memory = call->workspace + pf_staging_size(pass),
                                   .tile_pixels = pf_dense_kernel_of(pass->layer)->pixels,
                                   .batch_pixels = pf_dense_blocking_of(pass)->pixels,
+                                  .tap_length = (size_t)pass->layer->group_inputs / unit,
+                                  .unit_size = unit * (size_t)pass->layer->type->size,
                                   .runs_matter = pf_dense_variant_of(pass->layer).last->dot &&
                                                  pass->layer->taps > 1 &&
                                                  !pass->layer->type->is_quantised,

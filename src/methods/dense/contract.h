@@ -8,7 +8,7 @@
 
 // Adjacent input elements, and the adjacent weights that they meet.
 typedef struct {
-    size_t first_weight, length; // in words, or before staging in elements
+    size_t first_weight, length; // in words, or in elements if a tap is not whole words
     // The first is added to every pixel's input address. In a mixed tile they are the addresses.
     size_t offset[PF_TILE];
 } pf_run;
@@ -17,9 +17,10 @@ typedef struct {
 typedef struct {
     pf_address input[PF_TILE];
     pf_targets to;
-    const pf_run *runs;
+    pf_run *runs;
     size_t run_count, pixels, repeat;
     bool mixed;
+    bool skips; // 8 bits: the biases must make up for the taps that no run meets
 } pf_dense_tile;
 
 typedef struct {
@@ -28,6 +29,10 @@ typedef struct {
     const char *weights; // of the first panel: a bias for each channel, then the weights
     size_t panel_size;   // in bytes
     size_t depth;        // words for each output channel
+    // In 8 bits, the biases take the zero point off every tap. For the tiles that skip some, the
+    // weights are followed by a row for each tap, of what to put back.
+    size_t tap_words;
+    bool flips; // the top bit of each input byte; only if the table can
     pf_steps step;
     const pf_epilogue *epilogue;
     pf_address fetch; // memory to prefetch meanwhile, moving on for each PF_DEPTH_STEP words
@@ -42,6 +47,7 @@ typedef struct {
     pf_address rows;
     size_t row_size, group_size, input_step;
     size_t groups, group_inputs, depth;
+    size_t unit; // elements in one of a run's words; with 1, the taps left out are written too
     uint32_t zero_word; // of zero points
     uint8_t flip;
 } pf_stage_job;

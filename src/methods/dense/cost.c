@@ -14,11 +14,10 @@ static double panel_cycles(const pf_sublayer *layer, const pf_dense_kernel *kern
     double runs = (double)layer->taps * (double)layer->group_inputs / (double)run;
     const double total = layer->kernels->dense->lane_sum_cycles;
     double store = kernel->dot ? 30 + total * pixels * kernel->width : 8 + 2.0 * pixels;
-    if (layer->type->is_quantised) {
-        store += 3.0 * pixels * kernel->width / layer->kernels->lanes;
-        run = pf_words_for(layer, pf_size_mul(layer->taps, layer->group_inputs));
-        runs = 1;
-    }
+    if (layer->type->is_quantised)
+        store += 2.0 * pixels * kernel->width / layer->kernels->lanes;
+    run = pf_dense_stages(layer) ? pf_dense_depth(layer) : pf_words_for(layer, run);
+    runs = pf_dense_stages(layer) ? 1 : runs;
     const int64_t steps = kernel->dot ? pf_round_up(run, layer->kernels->lanes) : run;
     // A short tile saves only half of its share, since it has more latency to wait for.
     double step = (double)kernel->cycles * (pixels + kernel->pixels) / (2 * kernel->pixels);
@@ -34,7 +33,7 @@ static double staging_cycles(const pf_sublayer *layer) {
     const bool rows_merge = layer->desc->groups == 1 && layer->dilation[PF_X] == 1;
     const double runs = (double)layer->taps / (double)(rows_merge ? layer->kernel[PF_X] : 1);
     const double depth = (double)layer->taps * (double)layer->group_inputs;
-    return layer->type->is_quantised ? 4 * runs + 1.5 * depth / layer->kernels->operand_lanes : 0;
+    return pf_dense_stages(layer) ? 4 * runs + 1.5 * depth / layer->kernels->operand_lanes : 0;
 }
 
 // For one pixel. A slow activation takes as long on the lanes that are empty.
@@ -65,7 +64,7 @@ static double pixel_cycles(const pf_sublayer *layer, pf_dense_variant variant) {
     return tile / pixels + idle_lane_cycles(layer, variant.kernel) + staging_cycles(layer);
 }
 
-// The narrowest kernel that can take the last panel of this one's tiles. A few float channels that
+// The narrowest kernel that can take the last panel of this one's tiles. A few channels that
 // are left over have their vectors along the depth, if that is long enough.
 static const pf_dense_kernel *kernel_for_last_panel(const pf_sublayer *layer,
                                                     const pf_dense_kernel *kernel) {
@@ -74,8 +73,8 @@ static const pf_dense_kernel *kernel_for_last_panel(const pf_sublayer *layer,
     if (layer->desc->groups > 1 || kernel->dot || channels == layer->group_outputs)
         return best;
     for (const pf_dense_kernel *k = layer->kernels->dense->tiles; k->pixels != 0; k++)
-        if (!(k->dot && layer->type->is_quantised) && !pf_spans_groups(k) &&
-            k->pixels >= kernel->pixels && k->width >= channels && k->width < best->width &&
+        if (!pf_spans_groups(k) && k->pixels >= kernel->pixels && k->width >= channels &&
+            k->width < best->width &&
             (!k->dot ||
              panel_cycles(layer, k, kernel->pixels) < panel_cycles(layer, best, kernel->pixels)))
             best = k;

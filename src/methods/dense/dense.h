@@ -1,5 +1,6 @@
 // Direct convolution with any groups, by tiles of pixels and panels of output channels. The packed
-// form is the table of panels and then, for each panel, [bias][lane] and [depth][lane].
+// form is the table of panels and then, for each panel, [bias][lane], [depth][lane] and perhaps
+// [tap][lane].
 #ifndef PF_METHODS_DENSE_DENSE_H
 #define PF_METHODS_DENSE_DENSE_H
 
@@ -73,23 +74,44 @@ static inline int64_t pf_dense_table_size(const pf_sublayer *layer) {
     return pf_round_up(pf_dense_panel_count(layer) * (int64_t)sizeof(pf_panel), PF_CACHE_LINE);
 }
 
-// In words. Staged rows are padded for the kernels that take whole vectors of them.
+// In words.
 static inline int64_t pf_dense_depth(const pf_sublayer *layer) {
-    const int64_t words = pf_words_for(layer, pf_size_mul(layer->taps, layer->group_inputs));
-    const bool padded = layer->type->is_quantised && pf_dense_kernel_of(layer)->dot;
-    return padded ? pf_round_up(words, layer->kernels->lanes) : words;
+    return pf_words_for(layer, pf_size_mul(layer->taps, layer->group_inputs));
 }
 
-// 8-bit windows are staged, with every group's in one row.
+// Otherwise a word may hold parts of two taps, and none can be skipped.
+static inline bool pf_taps_are_words(const pf_sublayer *layer) {
+    return layer->group_inputs % layer->kernels->word_elements == 0;
+}
+
+// Whether the windows are first gathered in the workspace: to widen them, to make words of them, or
+// to flip their sign for kernels that cannot.
+static inline bool pf_dense_stages(const pf_sublayer *layer) {
+    const pf_kernels *kernels = layer->kernels;
+    return layer->type->is_quantised && (kernels->word_elements < 4 || !pf_taps_are_words(layer) ||
+                                         (pf_staged_flip(layer) != 0 && !kernels->can_flip));
+}
+
+// A staged row has the window of every group.
 static inline int64_t pf_staged_row_size(const pf_sublayer *layer) {
-    if (!layer->type->is_quantised)
+    if (!pf_dense_stages(layer))
         return 0;
     const int64_t size = pf_size_mul(pf_dense_depth(layer), layer->desc->groups * PF_WORD_SIZE);
     return pf_round_up(size + (size % 1024 == 0), layer->kernels->lanes * (int64_t)PF_WORD_SIZE);
 }
 
+// Whether skipping a tap changes the bias. See pf_dense_job.
+static inline bool pf_has_tap_biases(const pf_sublayer *layer) {
+    return layer->type->is_quantised && pf_taps_are_words(layer) && pf_staged_zero(layer) != 0;
+}
+
+// Of a panel, each with a word for each channel.
+static inline int64_t pf_dense_rows(const pf_sublayer *layer) {
+    return 1 + pf_dense_depth(layer) + (pf_has_tap_biases(layer) ? layer->taps : 0);
+}
+
 static inline int64_t pf_dense_panel_size(const pf_sublayer *layer) {
-    return pf_size_mul(pf_dense_depth(layer) + 1,
+    return pf_size_mul(pf_dense_rows(layer),
                        pf_dense_kernel_of(layer)->width * (int64_t)PF_WORD_SIZE);
 }
 
@@ -98,7 +120,7 @@ static inline int64_t pf_dense_packed_size(const pf_sublayer *layer) {
     const int64_t channels =
         (pf_dense_panel_count(layer) - 1) * variant.kernel->width + variant.last->width;
     return pf_size_add(pf_dense_table_size(layer),
-                       pf_size_mul(pf_dense_depth(layer) + 1, channels * PF_WORD_SIZE));
+                       pf_size_mul(pf_dense_rows(layer), channels * PF_WORD_SIZE));
 }
 
 static inline char *pf_dense_panel_weights(const pf_sublayer *layer, int64_t panel) {

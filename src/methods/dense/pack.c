@@ -92,6 +92,25 @@ static void pack_groups(const pf_sublayer *layer, const pf_weights *weights) {
     }
 }
 
+// One lane of the first row and of the last ones.
+static void pack_tap_biases(const pf_sublayer *layer, const pf_weights *weights, int64_t output,
+                            int64_t width, uint32_t *bias) {
+    static const int64_t one_tap[PF_AXES] = {1, 1, 1, 1};
+    uint32_t *next = bias + (1 + pf_dense_depth(layer)) * width;
+    pf_weights of_tap = *weights;
+    int64_t total = 0;
+    pf_tap_walk walk = pf_first_tap(weights, layer->kernel);
+    for (int64_t tap = 0; tap < layer->taps; tap++, pf_next_tap(&walk), next += width) {
+        of_tap.origin = weights->origin + walk.offset;
+        const pf_weight_sums sums =
+            pf_weights_add_up(&of_tap, one_tap, layer->group_inputs, output);
+        const int64_t zeros = (sums.positive - sums.negative) * pf_staged_zero(layer);
+        *next = (uint32_t)zeros;
+        total += zeros;
+    }
+    pf_store_bias(weights, output, -total, bias);
+}
+
 void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights) {
     const pf_dense_variant variant = pf_dense_variant_of(layer);
     if (pf_spans_groups(variant.kernel)) {
@@ -102,7 +121,8 @@ void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights) {
     const int64_t panels = pf_dense_panel_count(layer);
     const int64_t depth = pf_dense_depth(layer);
     pf_list_panels(layer, variant.kernel->width,
-                   (layer->type->is_quantised ? depth : layer->group_inputs) * PF_WORD_SIZE);
+                   pf_dense_stages(layer) ? depth * PF_WORD_SIZE
+                                          : layer->group_inputs * layer->type->size);
     panel_packer p = {.layer = layer, .weights = weights};
     for (int64_t i = 0; i < panels; i++) {
         const pf_dense_kernel *kernel = i == panels - 1 ? variant.last : variant.kernel;
@@ -112,10 +132,14 @@ void pf_dense_pack(const pf_sublayer *layer, const pf_weights *weights) {
         p.element_step = kernel->dot ? 1 : pf_place_in_row(kernels, 0, 1);
         p.row_size = (int64_t)(kernel->dot ? 1 : kernel->width) * kernels->word_elements;
         if (p.lanes < kernel->width || layer->type->is_quantised)
-            memset(biases, 0, (size_t)((depth + 1) * kernel->width * PF_WORD_SIZE));
+            memset(biases, 0, (size_t)(pf_dense_rows(layer) * kernel->width * PF_WORD_SIZE));
         for (int64_t lane = 0; lane < p.lanes; lane++) {
             const int64_t output = (int64_t)panel->first_output + lane;
-            pf_store_dense_bias(layer, weights, output, biases + lane * PF_WORD_SIZE);
+            uint32_t *bias = (uint32_t *)biases + lane;
+            if (pf_has_tap_biases(layer))
+                pack_tap_biases(layer, weights, output, kernel->width, bias);
+            else
+                pf_store_dense_bias(layer, weights, output, bias);
             p.first[lane] = pf_weights_of_output(weights, output);
             p.zero[lane] = pf_weight_zero(weights, output);
             p.place[lane] = kernel->dot ? lane * depth * kernels->word_elements

@@ -64,8 +64,7 @@ static int64_t box_pixels(const pf_pass *pass) {
 static size_t input_to_fetch(const pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     const size_t hop = pf_steps_along(pass, PF_X, 1).input;
-    const bool can_fetch =
-        !layer->type->is_quantised && !pf_spans_groups(pf_dense_kernel_of(layer));
+    const bool can_fetch = !pf_dense_stages(layer) && !pf_spans_groups(pf_dense_kernel_of(layer));
     const bool pays = can_fetch && hop >= 4 * (size_t)PF_CACHE_LINE &&
                       pass->input.stride[PF_X] == pass->input.pixel &&
                       layer->stride[PF_X] <= layer->kernel[PF_X] && pf_outgrows_caches(pass, 4);
@@ -118,7 +117,7 @@ void pf_dense_plan(pf_pass *pass) {
         input_bytes = pf_size_mul(input_bytes, pf_min(layer->stride[a], layer->kernel[a]));
     int64_t batch =
         pf_clamp(pf_cache_share(layer, INPUT_SHARE) / pf_max(input_bytes, 1), 64, MOST_BOX_PIXELS);
-    if (layer->type->is_quantised) {
+    if (pf_dense_stages(layer)) {
         const int64_t cached =
             blocking->panels == panels ? STAGED_BYTES : pf_cache_share(layer, INPUT_SHARE);
         batch = pf_clamp(cached / pf_max(pf_staged_row_size(layer), 1), 24, BOX_PIXELS);
@@ -133,7 +132,7 @@ void pf_dense_plan(pf_pass *pass) {
         blocking->buffer = pf_reserve(&pass->workspace_size, pf_size_mul(pixels, output_pixel));
     if (layer->may_skip_zeros && !has_border(pass))
         blocking->sparse = pf_reserve(&pass->workspace_size, pf_sparse_workspace_size(layer));
-    pass->multiply_adds = pf_direct_multiply_adds(pass, !layer->type->is_quantised);
+    pass->multiply_adds = pf_direct_multiply_adds(pass, pf_taps_are_words(layer));
     pf_name_pass(pass, kernel->width == layer->kernels->lanes ? "dense-one-vector" : "dense");
     if (kernel->dot)
         pf_name_pass(pass, "dense-dot");

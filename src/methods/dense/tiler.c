@@ -15,7 +15,7 @@ typedef struct {
     pf_run *runs;
     size_t *offsets; // for each axis, tap and pixel
     int64_t tile_count, run_count, pixel_count, run_capacity;
-    const pf_run *region_runs; // NULL until composed in this batch
+    pf_run *region_runs; // NULL until composed in this batch
     size_t region_run_count;
     pixel_list mixed;
     pf_steps step; // from a pixel to the next in its row
@@ -58,13 +58,13 @@ static size_t window_origin(const pf_pass *pass, const int64_t at[PF_AXES]) {
 }
 
 // Appends one tap, merged into the last run if it continues that for every pixel.
-static size_t append_tap(const pf_sublayer *layer, pf_run *runs, size_t count, int64_t tap,
+static size_t append_tap(const tiler *t, pf_run *runs, size_t count, int64_t tap,
                          const size_t *offsets, int64_t pixels, bool merges) {
-    const size_t length = (size_t)layer->group_inputs;
+    const size_t length = t->setup.tap_length;
     const size_t first_weight = (size_t)tap * length;
     if (count != 0 && merges) {
         pf_run *last = &runs[count - 1];
-        const size_t bytes = last->length * (size_t)layer->type->size;
+        const size_t bytes = last->length * t->setup.unit_size;
         bool continues = last->first_weight + last->length == first_weight;
         for (int64_t p = 0; p < pixels && continues; p++)
             continues = last->offset[p] + bytes == offsets[p];
@@ -122,8 +122,8 @@ static size_t compose(tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels, si
                 offsets[p] = offset != PF_NO_OFFSET ? input + offset : fill;
             }
             if (live)
-                count = append_tap(layer, runs, count, line * layer->kernel[PF_X] + x, offsets,
-                                   pixels, merges);
+                count = append_tap(t, runs, count, line * layer->kernel[PF_X] + x, offsets, pixels,
+                                   merges);
         }
     }
     t->run_count += (int64_t)count;

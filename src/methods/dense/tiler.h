@@ -13,7 +13,8 @@ typedef struct {
     const pf_call *call;
     char *memory;
     int64_t tile_pixels;
-    int64_t batch_pixels; // a batch holds at most this many, in whole tiles
+    int64_t batch_pixels;         // a batch holds at most this many, in whole tiles
+    size_t tap_length, unit_size; // runs count in units of so many bytes of the input
     // Its kernel rounds according to how taps merge into runs. So that a pixel's bits do not depend
     // on its box, only the interior's taps then merge, and the interior is never mixed.
     bool runs_matter;

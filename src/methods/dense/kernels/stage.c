@@ -21,8 +21,23 @@ PF_INLINE void move_piece(pf_address to, pf_address from, u8vec flip, size_t cou
 #endif
 }
 
-// In pieces of `piece`, a constant that is at most the run's length; the last one overlaps.
+// Masks move a short run at once.
+#if defined(I32VEC_HAS_MASKS) && WORD_ELEMENTS == 4
+#define LEAST_PIECE I16VEC_LANES
+#else
+#define LEAST_PIECE 1
+#endif
+
+// In pieces of `piece`, a constant that is at most the run's length; the last one overlaps. With a
+// piece of 0 the run is shorter than the least.
 PF_INLINE void move_run(pf_address to, pf_address from, u8vec flip, size_t length, size_t piece) {
+#if defined(I32VEC_HAS_MASKS) && WORD_ELEMENTS == 4
+    if (piece == 0) {
+        u8vec_store_few((void *)to, (u8vec)(u8vec_load_few((const void *)from, length) ^ flip),
+                        length);
+        return;
+    }
+#endif
     const size_t last = length - piece;
     const size_t before_last = piece == PIECE ? last : 0;
     PF_ROLLED
@@ -44,11 +59,12 @@ PF_INLINE void stage_run(const pf_stage_job *job, const pf_dense_tile *tile, con
     const loop outer = job->groups == 1 ? groups : turns;
     const loop inner = job->groups == 1 ? turns : groups;
     const u8vec flip = u8vec_splat(job->flip);
-    const size_t length = run->length;
+    const size_t length = run->length * job->unit;
     for (size_t i = 0; i < outer.count; i++)
         for (size_t p = 0; p < tile->pixels; p++) {
             pf_address from = tile->mixed ? run->offset[p] : tile->input[p] + run->offset[0];
-            pf_address to = job->rows + p * job->row_size + run->first_weight * STAGED_SIZE;
+            pf_address to =
+                job->rows + p * job->row_size + run->first_weight * job->unit * STAGED_SIZE;
             from += i * outer.from;
             to += i * outer.to;
             for (size_t j = 0; j < inner.count; j++, from += inner.from, to += inner.to)
@@ -61,15 +77,20 @@ void PF_NAME(stage)(const pf_stage_job *given, const pf_dense_tile *tile) {
     size_t listed = 0;
     for (size_t i = 0; i < tile->run_count; i++)
         listed += tile->runs[i].length;
-    // The taps that the runs leave out are at the zero point.
-    const size_t size = listed < job.depth ? tile->repeat * tile->pixels * job.row_size : 0;
+    // The taps that the runs leave out are at the zero point, unless the tile can skip them.
+    const size_t size =
+        job.unit == 1 && listed < job.depth ? tile->repeat * tile->pixels * job.row_size : 0;
     const i32vec zeros = i32vec_splat(job.zero_word);
     for (size_t i = 0; i < size; i += sizeof zeros)
         i32vec_store((void *)(job.rows + i), zeros);
-    for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++)
+    for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++) {
+        const size_t length = run->length * job.unit;
+        if (LEAST_PIECE > 1 && length < LEAST_PIECE)
+            stage_run(&job, tile, run, 0);
         PF_UNROLLED (halvings, 7) {
             const size_t piece = (size_t)PIECE >> halvings;
-            if (piece != 0 && run->length >= piece && (halvings == 0 || run->length < 2 * piece))
+            if (piece >= LEAST_PIECE && length >= piece && (halvings == 0 || length < 2 * piece))
                 stage_run(&job, tile, run, piece);
         }
+    }
 }

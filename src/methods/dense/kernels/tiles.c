@@ -10,19 +10,67 @@ PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
     return work->shift;
 }
 
-PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {
+// `count` is a constant: whole vectors, or less than one.
+PF_INLINE void add_words(word *to, const word *from, size_t count) {
+    PF_UNROLLED (v, (int)(count / VEC_LANES)) {
+        const size_t i = (size_t)v * VEC_LANES;
+        sum_store(to + i, sum_load(to + i) + sum_load(from + i));
+    }
+    PF_UNROLLED (i, (int)(count % VEC_LANES))
+        to[i] += from[i];
+}
+
+// The panel's biases, with what the tile's skipped taps put back. `spare` has room for those.
+PF_INLINE const word *biases_for(const pf_dense_job *job, const panel_work *work, size_t width,
+                                 word *spare) {
+    if (ELEMENT_SIZE != 1 || __builtin_expect(!work->tile->skips, 1))
+        return work->packed;
+    const pf_run *run = work->tile->runs;
+    const pf_run *const end = run + work->tile->run_count;
+    const word *of_tap = work->packed + (1 + job->depth) * width;
+    memcpy(spare, work->packed, width * sizeof(word));
+    for (size_t k = 0; k < job->depth; of_tap += width) {
+        if (run == end || k < run->first_weight)
+            add_words(spare, of_tap, width);
+        k += job->tap_words;
+        run += run != end && k == run->first_weight + run->length;
+    }
+    return spare;
+}
+
+// `flips` is a constant.
+PF_INLINE void add_runs(sum_vec *sums, panel_work *work, int pixels, int vectors, bool flips) {
     const size_t width = (size_t)vectors * VEC_LANES;
-    sum_vec sums[MAX_SUMS];
-    PF_UNROLLED (i, pixels * vectors)
-        sums[i] = sum_load(work->packed + (size_t)(i % vectors) * VEC_LANES);
     const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         const size_t offset = enter_run(work, pixels, run);
         multiply(sums, pixels, vectors, work->inputs, offset,
                  work->packed + (1 + run->first_weight) * width, run->length, &work->ahead,
-                 PF_DENSE_PREFETCH_LINES);
+                 PF_DENSE_PREFETCH_LINES, flips);
     }
+}
+
+PF_INLINE void panel_across(const pf_dense_job *job, panel_work *work, int pixels, int vectors) {
+    word spare[MAX_VECTORS * VEC_LANES];
+    const word *biases = biases_for(job, work, (size_t)vectors * VEC_LANES, spare);
+    sum_vec sums[MAX_SUMS];
+    PF_UNROLLED (i, pixels * vectors)
+        sums[i] = sum_load(biases + (size_t)(i % vectors) * VEC_LANES);
+    if (CAN_FLIP && job->flips)
+        add_runs(sums, work, pixels, vectors, true);
+    else
+        add_runs(sums, work, pixels, vectors, false);
     store_tile(job->epilogue, sums, pixels, vectors, work->window);
+}
+
+// For the loops that do not wait for the vector pipes, and so need no copy for each sign.
+PF_INLINE sum_vec flipped_by(sum_vec x, sum_vec flip) {
+#ifdef WORDS_CAN_FLIP
+    return x ^ flip;
+#else
+    (void)flip;
+    return x;
+#endif
 }
 
 // A tile of a few pixels has too few sums to hide their latency, so it takes several panels at
@@ -41,6 +89,7 @@ PF_INLINE void panels_across(const pf_dense_job *job, panel_work *work, int pixe
     const int each = pixels * vectors;
     const size_t width = (size_t)vectors * VEC_LANES;
     const size_t panel_words = job->panel_size / sizeof(word);
+    const sum_vec flip = sum_flip(sum_zero(), job->flips);
     sum_vec sums[MAX_SUMS];
     PF_UNROLLED (i, panels * each)
         sums[i] =
@@ -54,7 +103,7 @@ PF_INLINE void panels_across(const pf_dense_job *job, panel_work *work, int pixe
         for (; weights != last; weights += width, offset = opaque(offset + sizeof(word))) {
             sum_vec x[PF_TILE];
             PF_UNROLLED (p, pixels)
-                x[p] = sum_broadcast(floats_at(work->inputs[p] + offset));
+                x[p] = flipped_by(sum_broadcast(floats_at(work->inputs[p] + offset)), flip);
             PF_UNROLLED (i, panels * vectors) {
                 const int v = i % vectors;
                 const sum_vec w =
@@ -87,25 +136,23 @@ PF_INLINE bool can_join(const pf_panel *panel, const pf_panel *end, int panels, 
                (size_t)panels * vectors * VEC_LANES;
 }
 
-// Staged 8-bit rows are padded to whole vectors.
 PF_INLINE sum_vec load_depth(const void *from, bool partial, size_t count) {
 #ifdef PF_INTEGER
-    (void)partial;
-    (void)count;
-    return sum_load(from);
+    return partial ? i32vec_load_words(from, count) : sum_load(from);
 #else
     return vec_load_some(from, partial, count);
 #endif
 }
 
 PF_INLINE void dot_step(sum_vec *sums, int pixels, int width, const pf_address *inputs,
-                        size_t offset, const word *weights, size_t depth, bool partial,
-                        size_t count) {
+                        size_t offset, const word *weights, size_t depth, sum_vec flip,
+                        bool partial, size_t count) {
     sum_vec w[MAX_VECTORS];
     PF_UNROLLED (o, width)
         w[o] = load_depth(weights + o * depth, partial, count);
     PF_UNROLLED (p, pixels) {
-        const sum_vec x = load_depth(floats_at(inputs[p] + offset), partial, count);
+        const sum_vec x =
+            flipped_by(load_depth((const void *)(inputs[p] + offset), partial, count), flip);
         PF_UNROLLED (o, width)
             sums[p * width + o] = sum_multiply_along(sums[p * width + o], x, w[o]);
     }
@@ -125,10 +172,13 @@ PF_INLINE bool are_adjacent(const pf_epilogue *epilogue, const pf_dense_tile *ti
 
 // With too few output channels to fill a vector, the vectors lie along the depth instead.
 PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels, int width) {
+    word spare[MAX_VECTORS];
+    const word *biases = biases_for(job, work, (size_t)width, spare);
+    const sum_vec flip = sum_flip(sum_zero(), job->flips);
     sum_vec sums[MAX_SUMS];
     PF_UNROLLED (p, pixels)
         PF_UNROLLED (o, width)
-            sums[p * width + o] = sum_of_one(work->packed + o);
+            sums[p * width + o] = sum_of_one(biases + o);
     const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
         size_t offset = enter_run(work, pixels, run);
@@ -137,9 +187,11 @@ PF_INLINE void panel_along(const pf_dense_job *job, panel_work *work, int pixels
         const word *const whole = weights + (run->length - tail);
         PF_ROLLED
         for (; weights != whole; weights += VEC_LANES, offset = opaque(offset + VEC_BYTES))
-            dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, false, 0);
-        if (ELEMENT_SIZE != 1 && tail != 0)
-            dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, true, tail);
+            dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, flip, false,
+                     0);
+        if (tail != 0)
+            dot_step(sums, pixels, width, work->inputs, offset, weights, job->depth, flip, true,
+                     tail);
     }
     // 8-bit sums are read in whole vectors, those of the last pixel too.
     word values[MAX_SUMS + (ELEMENT_SIZE == 1 ? VEC_LANES : 0)];
@@ -159,7 +211,8 @@ PF_INLINE size_t join_panels(const pf_dense_job *job, const pf_dense_tile *tile,
                              int vectors) {
     const int panels = panels_at_once(pixels, vectors);
     size_t done = 0;
-    for (; can_join(job->panels + done, job->panels + job->panel_count, panels, vectors);
+    for (; !tile->skips &&
+           can_join(job->panels + done, job->panels + job->panel_count, panels, vectors);
          done += (size_t)panels)
         for (size_t turn = 0; turn < tile->repeat; turn++) {
             panel_work work = start_work(job, tile, pixels);
@@ -194,7 +247,9 @@ PF_INLINE void dense(const pf_dense_job *job, const pf_dense_tile *tile, size_t 
     }
 }
 
-PF_INLINE void plain(const pf_dense_job *job, const pf_dense_tile *tile, int pixels, int vectors) {
+// `flips` is a constant.
+PF_INLINE void plain(const pf_dense_job *job, const pf_dense_tile *tile, int pixels, int vectors,
+                     bool flips) {
     const size_t width = (size_t)vectors * VEC_LANES;
     pf_address inputs[PF_TILE];
     PF_UNROLLED (p, pixels)
@@ -214,7 +269,7 @@ PF_INLINE void plain(const pf_dense_job *job, const pf_dense_tile *tile, int pix
             const pf_run *run = tile->runs;
             do
                 multiply(sums, pixels, vectors, inputs, shift + run->offset[0],
-                         packed + (1 + run->first_weight) * width, run->length, NULL, 0);
+                         packed + (1 + run->first_weight) * width, run->length, NULL, 0, flips);
             while (++run != runs_end);
             store_from_registers(job->epilogue, sums, pixels, vectors,
                                  window_of(tile, panel, moved, ELEMENT_SIZE), true);
@@ -237,7 +292,10 @@ PF_INLINE void plain(const pf_dense_job *job, const pf_dense_tile *tile, int pix
 #define DEFINE_ACROSS(pixels, vectors, cycles)                                                     \
     PF_EACH_TILE_SIZE(DEFINE_SHORT, pixels, vectors)                                               \
     static void plain_##pixels##x##vectors(const pf_dense_job *job, const pf_dense_tile *tile) {   \
-        plain(job, tile, pixels, vectors);                                                         \
+        if (CAN_FLIP && job->flips)                                                                \
+            plain(job, tile, pixels, vectors, true);                                               \
+        else                                                                                       \
+            plain(job, tile, pixels, vectors, false);                                              \
     }
 #define DEFINE_DOT(pixels, width, cycles)                                                          \
     static void dot_##pixels##x##width(const pf_dense_job *job, const pf_dense_tile *tile) {       \

@@ -35,6 +35,30 @@ PF_INLINE storer finish_in_registers(const pf_depthwise_job *job, const tile_vec
                     job->epilogue->quant.multipliers + job->first_channel + v->channel};
 }
 
+// Stores a whole tile, four pixels at a time.
+PF_INLINE void pack_lines(const pf_depthwise_job *job, const tile_vector *v, const vec *sums,
+                          int lines, int pixels) {
+    const vec multipliers =
+        vec_load(job->epilogue->quant.multipliers + job->first_channel + v->channel);
+    const i32vec bias = i32vec_load(v->weights);
+    const size_t step = job->along.output;
+    const size_t down = job->down.output;
+    pf_address next = 0;
+    PF_UNROLLED (four, (lines * pixels + 3) / 4) {
+        const int count = lines * pixels - 4 * four < 4 ? lines * pixels - 4 * four : 4;
+        vec steps[4];
+        pf_address to[4];
+        PF_UNROLLED (i, count) {
+            const int sum = 4 * four + i;
+            if (sum % pixels == 0)
+                next = v->at.output + v->channel + sum / pixels * down;
+            to[i] = nth_of(&next, step, sum % pixels);
+            steps[i] = vec_mul(i32vec_to_float(i32vec_truncate(sums[sum]) + bias), multipliers);
+        }
+        store_codes(job->epilogue, steps, count, 1, to);
+    }
+}
+
 #else
 
 PF_INLINE vec first_sum(const char *weights) {
@@ -133,6 +157,12 @@ PF_INLINE void store_sums(const pf_depthwise_job *job, const pf_depthwise_row *r
                           v->channel);
         return;
     }
+#ifdef I32VEC_HAS_PACKS
+    if (__builtin_expect(path == WHOLE_TILE, 1)) {
+        pack_lines(job, v, sums, lines, pixels);
+        return;
+    }
+#endif
     const storer with = finish_in_registers(job, v, sums, lines, pixels);
     if (__builtin_expect(path == WHOLE_TILE, 1))
         store_lines(job, row, v, with, sums, lines, pixels, false);

@@ -37,7 +37,7 @@ PF_INLINE const word *product_tile(const pf_product_job *job, const pf_point *po
     const pf_depth_run *run = point->runs;
     do {
         weights = multiply(sums, rows, vectors, at->rows, at->inputs + run->offset, weights,
-                           run->length, &at->ahead, lines);
+                           run->length, &at->ahead, lines, false);
     } while (++run != point->runs + point->count);
     PF_UNROLLED (row, rows) {
         PF_UNROLLED (v, vectors)

@@ -35,11 +35,15 @@ PF_INLINE input_vec input_gather(pf_address from, size_t count, uint8_t flip) {
     if (count == 0)
         return i16vec_of_bytes(
             (u8vec)(u8vec_load((const void *)from, INPUT_LANES) ^ u8vec_splat(flip)));
+#ifdef I32VEC_HAS_MASKS
+    return i16vec_of_bytes((u8vec)(u8vec_load_few((const void *)from, count) ^ u8vec_splat(flip)));
+#else
     uint64_t halves[2] = {count >= 4 ? load_few_bytes(from, smaller(count, 8), true)
                                      : load_few_bytes(from, count, false)};
     if (INPUT_LANES > 8 && count > 8)
         halves[1] = load_few_bytes(from + count - 8, 8, true) >> 8 * (16 - count);
     return i16vec_of_bytes((u8vec)(u8vec_of_halves(halves[0], halves[1]) ^ u8vec_splat(flip)));
+#endif
 }
 
 PF_INLINE sum_vec unscale_and_bias(const pf_output_job *job, sum_vec x, sum_vec bias) {
