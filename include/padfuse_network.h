@@ -40,8 +40,8 @@ extern "C" {
  *
  * Every kind takes float32 and 8 bits. A node of 8-bit tensors works on their real values, and its
  * result has the type of its first input and the quantisation `quant`, which defaults to that
- * input's. Its constants are real values too. Only inputs, outputs, concatenations, splits and
- * slices take int32. */
+ * input's. Its constants are real values too. The operands of arithmetic may be of either 8-bit
+ * type. Only inputs, outputs, concatenations, splits and slices take int32. */
 typedef enum padfuse_node_kind {
     PADFUSE_NODE_INPUT = 0,  /* rank, type, quant, shape; it has no `input` */
     PADFUSE_NODE_OUTPUT = 1, /* hands its input to the caller; no node may read it */
@@ -73,6 +73,7 @@ typedef enum padfuse_node_kind {
     PADFUSE_NODE_SLICE = 18,          /* of channels: first_channel, channels */
     PADFUSE_NODE_DEPTH_TO_SPACE = 19, /* block, block_order */
 
+    /* As in ONNX: a true division, with ties to even. A NaN gives the lowest code. */
     PADFUSE_NODE_QUANTISE = 20,  /* type, quant: from float32, or from other 8-bit values */
     PADFUSE_NODE_DEQUANTISE = 21 /* from 8 bits to float32 */
 } padfuse_node_kind;
@@ -125,8 +126,7 @@ typedef struct padfuse_node {
      *
      * `other` may give the input's zero point at run time, as ONNX's ConvInteger needs: a tensor
      * of the input's type and rank with one element. The layer must then be a convolution, not
-     * transposed, with int32 results, a border of zeros, no named rule that depends on the size
-     * and a zero point of 0. */
+     * transposed, with int32 results, a border of zeros and a zero point of 0. */
     const padfuse_desc *desc;
     const padfuse_weights *weights; /* NULL for a pool */
     /* Nonzero rounds a window's count towards 0 rather than down, as ONNX Runtime does. An input
@@ -239,7 +239,9 @@ PADFUSE_API void padfuse_network_destroy(padfuse_network *network);
 
 /* What a node is modelled to cost one thread of this CPU, at the hinted sizes. */
 typedef struct padfuse_node_cost {
-    double cycles; /* 0 if it is folded into another; of an input or output, if channels-first */
+    /* 0 if it is folded into another. That of an input or an output is as if it were
+     * channels-first, and includes a quantise or dequantise node that is folded into it. */
+    double cycles;
     size_t packed_size; /* a shared weight counts at its first node */
 } padfuse_node_cost;
 

@@ -7,13 +7,6 @@
 
 enum { LARGE_IMAGE = 2 << 20, LARGE_BLOCK = 256 << 10, SMALL_BLOCK = 16 << 10 }; // in bytes
 
-static void transpose_bytes(const char *source, size_t source_pitch, char *target,
-                            size_t target_pitch, size_t rows, size_t columns) {
-    for (size_t column = 0; column < columns; column++)
-        for (size_t row = 0; row < rows; row++)
-            target[column * target_pitch + row] = source[row * source_pitch + column];
-}
-
 // Joins rows that follow each other at the pixel stride, so that short ones still fill vectors.
 static void join_rows(pf_view *view) {
     for (int a = PF_Y; a >= PF_Z; a--) {
@@ -28,13 +21,14 @@ static void join_rows(pf_view *view) {
 
 void pf_convert_pixels(const pf_conversion *job) {
     const size_t element = (size_t)pf_element_size(job->type);
-    const pf_transpose_fn transpose = element == 1 ? transpose_bytes : job->kernels->transpose;
+    const pf_transpose_fn transpose = job->kernels->transpose;
     // A block's cache lines stay near while all its channels move. A large image comes from memory,
     // whose prefetchers follow only a few planes at a time.
     const bool is_large = job->plane * job->channels > LARGE_IMAGE;
     const int64_t block = pf_clamp(
         (is_large ? LARGE_BLOCK : SMALL_BLOCK) / (int64_t)pf_max((int64_t)job->pitch, 1), 64, 1024);
-    const int64_t planes = is_large ? pf_max(job->kernels->lanes, 8) : (int64_t)job->channels;
+    const int64_t few_planes = element == 1 ? 16 : pf_max(job->kernels->lanes, 8);
+    const int64_t planes = is_large ? few_planes : (int64_t)job->channels;
     for (int64_t p = 0; p < (int64_t)job->pixels; p += block)
         for (int64_t c = 0; c < (int64_t)job->channels; c += planes) {
             const size_t pixels = (size_t)pf_min((int64_t)job->pixels - p, block);

@@ -23,18 +23,19 @@ kernel_sources = {
     'winograd': winograd_kernels,
   },
   '8bit': {
-    'common': files('kernels/finish_8bit.c', 'kernels/gather.c', 'kernels/look_up.c', 'kernels/table.c'),
+    'common': files('kernels/finish_8bit.c', 'kernels/gather.c', 'kernels/look_up.c', 'kernels/table.c', 'kernels/transpose_8bit.c'),
     'dense': dense_kernels + files('methods/dense/kernels/stage.c'),
     'depthwise': depthwise_kernels,
     'depthwise_dot': files('methods/depthwise_dot/kernels/words.c'),
+    'network': files('network/kernels/operations_8bit.c'),
     'planar': planar_kernels,
     'pool': files('methods/pool/kernels/reduce_8bit.c'),
     'winograd': winograd_kernels,
   },
 }
-integer_methods = ['dense', 'depthwise', 'pool', 'winograd']
+integer_methods = ['dense', 'depthwise', 'network', 'pool', 'winograd']
 byte_methods = ['dense', 'depthwise_dot']
-float_methods = integer_methods + ['fft', 'network']
+float_methods = integer_methods + ['fft']
 
 # Lightly optimised builds leave some of the kernels' loops rolled, which is slow but right.
 kernel_args = library_args + cc.get_supported_arguments('-Wno-pass-failed')
@@ -168,14 +169,16 @@ foreach name : ['generic', 'generic_8bit', 'avx2', 'avx2_8bit', 'avx_vnni_8bit',
   table_lines += name in tables ? ['extern const pf_kernels @0@;'.format(symbol)] : []
   table_lines += '#define PF_@0@ @1@'.format(name.to_upper(), name in tables ? '(&@0@)'.format(symbol) : 'NULL')
 endforeach
-network_tables = []
-foreach name, table : tables
-  if 'network' in table[3]
-    table_lines += 'extern const struct pf_network_kernels pf_@0@_network;'.format(name)
-    network_tables += '&pf_@0@_network'.format(name)
-  endif
+foreach family, suffix : {'float32': '', '8bit': '_8bit'}
+  network_tables = []
+  foreach name, table : tables
+    if table[2] == family and 'network' in table[3]
+      table_lines += 'extern const struct pf_network_kernels@0@ pf_@1@_network;'.format(suffix, name)
+      network_tables += '&pf_@0@_network'.format(name)
+    endif
+  endforeach
+  table_lines += '#define PF_NETWORK_TABLES@0@ @1@'.format(suffix.to_upper(), ', '.join(network_tables))
 endforeach
-table_lines += '#define PF_NETWORK_TABLES ' + ', '.join(network_tables)
 configure_file(
   input: 'built_tables.h.in',
   output: 'built_tables.h',
@@ -258,18 +261,23 @@ padfuse_libraries = both_libraries(
   'network/chain_cost.c',
   'network/chains.c',
   'network/check.c',
+  'network/check_8bit.c',
   'network/create.c',
   'network/dispatch.c',
   'network/fold.c',
   'network/heap.c',
   'network/lower.c',
+  'network/lower_8bit.c',
+  'network/lower_layer.c',
   'network/operators.c',
+  'network/ops/codes.c',
   'network/ops/depth_to_space.c',
   'network/ops/elementwise.c',
   'network/ops/layer.c',
   'network/ops/norm.c',
   'network/ops/pad.c',
   'network/ops/ports.c',
+  'network/ops/recentre.c',
   'network/ops/resize.c',
   'network/ops/views.c',
   'network/order.c',

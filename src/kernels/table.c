@@ -21,6 +21,7 @@ const pf_kernels PF_NAME(kernels) = {
     .lanes = VEC_LANES,
     .finish = PF_NAME(finish),
     .gather = PF_NAME(gather),
+    .transpose = PF_NAME(transpose),
     .floats = &PF_FLOAT_KERNELS,
 #ifdef PF_INTEGER
     .look_up = PF_NAME(look_up),
@@ -36,7 +37,6 @@ const pf_kernels PF_NAME(kernels) = {
 #else
     .operand_lanes = VEC_LANES,
     .word_elements = 1,
-    .transpose = PF_NAME(transpose),
 #endif
 #ifdef PF_PAIRS_KERNELS
     .pairs = &PF_PAIRS_KERNELS,

@@ -15,7 +15,7 @@ typedef struct pf_kernels {
     pf_finish_fn finish;
     pf_gather_fn gather;
     pf_look_up_fn look_up;           // NULL in float32
-    pf_transpose_fn transpose;       // NULL in 8 bits
+    pf_transpose_fn transpose;       // of the family's elements
     const struct pf_kernels *floats; // the same set's, for what has been gathered
     // Of a table for dot products of bytes, the same set's for pairs of 16 bits, if it has one.
     const struct pf_kernels *pairs;

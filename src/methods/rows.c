@@ -77,6 +77,9 @@ void pf_copy_pixels(pf_address to, size_t to_step, pf_address from, size_t from_
     case 4: copy_each(to, to_step, from, from_step, count, 4); break;
     case 8: copy_each(to, to_step, from, from_step, count, 8); break;
     case 12: copy_each(to, to_step, from, from_step, count, 12); break;
+    case 16: copy_each(to, to_step, from, from_step, count, 16); break;
+    case 32: copy_each(to, to_step, from, from_step, count, 32); break;
+    case 64: copy_each(to, to_step, from, from_step, count, 64); break;
     default: copy_each(to, to_step, from, from_step, count, size); break;
     }
 }

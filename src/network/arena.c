@@ -15,15 +15,15 @@ static bool can_overwrite(const pf_stage *stage, int which, bool is_chain) {
             return false;
     return is_same_place && input->is_live && !stage->has_views && !input->has_views &&
            memcmp(&input->shape, &stage->shape, sizeof stage->shape) == 0 &&
-           &all[input->last_reader] == stage && (input->readers == 1 || !is_chain);
+           pf_pixel_size(input) == pf_pixel_size(stage) && &all[input->last_reader] == stage &&
+           (input->readers == 1 || !is_chain);
 }
 
 // An element-wise result takes the place of an operand that dies with it, and a convolution's that
 // of its residual.
 static void work_in_place(padfuse_network_plan *plan) {
     for (pf_stage *stage = plan->stages; stage != plan->stages + plan->stage_count; stage++) {
-        if (stage->step == PF_NONE ||
-            (stage->op->kind != &pf_elementwise_kind && !stage->epilogue.residual))
+        if (stage->step == PF_NONE || (!pf_is_elementwise(stage->op) && !stage->epilogue.residual))
             continue;
         for (int i = stage->epilogue.residual; i < stage->input_count; i++)
             if (can_overwrite(stage, i, plan->steps[stage->step].band_rows != 0)) {

@@ -24,7 +24,7 @@ void pf_locate_operands(const pf_worker *worker, const pf_stage *stage, int64_t 
     if (stage->op->kind == &pf_input_kind)
         band->inputs[0] =
             pf_address_of_port(worker->plan, worker->buffers, (size_t)stage->op->port) +
-            (size_t)(image * pf_pixels_of_image(stage)) * pf_pixel_size(stage);
+            (size_t)image * pf_port_image_size(stage);
 }
 
 typedef struct {

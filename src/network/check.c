@@ -22,7 +22,7 @@ void padfuse_node_defaults(padfuse_node *node, size_t struct_size, padfuse_node_
 #define KIND(name) (1U << PADFUSE_NODE_##name)
 #define BINARY (KIND(ADD) | KIND(SUBTRACT) | KIND(MULTIPLY) | KIND(DIVIDE))
 #define NORMS (KIND(BATCH_NORM) | KIND(INSTANCE_NORM) | KIND(GROUP_NORM))
-#define ANY_TYPE (KIND(OUTPUT) | KIND(LAYER) | KIND(SPLIT) | KIND(SLICE))
+#define MOVES (KIND(OUTPUT) | KIND(PAD) | KIND(SPLIT) | KIND(SLICE) | KIND(DEPTH_TO_SPACE))
 #define FIELD(name, kinds)                                                                         \
     {                                                                                              \
         offsetof(padfuse_node, name), sizeof(((padfuse_node *)0)->name), kinds,                    \
@@ -36,11 +36,12 @@ static const struct {
     const char *message;
 } fields[] = {
     FIELD(input, ~(KIND(INPUT) | KIND(CONCAT))),
-    FIELD(other, BINARY | KIND(RESIZE)),
+    FIELD(other, BINARY | KIND(RESIZE) | KIND(LAYER)),
     FIELD(inputs, KIND(CONCAT)),
     FIELD(input_count, KIND(CONCAT)),
     FIELD(rank, KIND(INPUT)),
-    FIELD(type, KIND(INPUT)),
+    FIELD(type, KIND(INPUT) | KIND(QUANTISE)),
+    FIELD(quant, ~(MOVES | KIND(LAYER) | KIND(DEQUANTISE))),
     FIELD(shape, KIND(INPUT)),
     FIELD(desc, KIND(LAYER)),
     FIELD(weights, KIND(LAYER)),
@@ -156,7 +157,8 @@ static padfuse_status check_layer(pf_draft *draft, pf_draft_node *own) {
         return pf_invalid("in_channels: must equal the input's channels");
     if (!pf_is_pool(desc))
         own->tensor.channels = desc->out_channels;
-    return pf_ok();
+    own->tensor.type = pf_output_type(desc);
+    return own->node.other != PADFUSE_NO_NODE ? pf_check_zero_point(draft, own) : pf_ok();
 }
 
 static padfuse_status check_pad(const padfuse_node *node, pf_tensor_type *tensor) {
@@ -199,8 +201,10 @@ static padfuse_status check_binary(const pf_draft *draft, const padfuse_node *no
     if (node->values != NULL || node->value_count != 0 || node->values_first)
         return pf_invalid("values: cannot be combined with other");
     const pf_tensor_type *other = &draft->nodes[node->other].tensor;
-    if (other->type != PADFUSE_F32)
-        return pf_unsupported("other: this kind of node takes only float32");
+    if (other->type == PADFUSE_S32)
+        return pf_unsupported("other: this kind of node does not take int32");
+    if (pf_is_8bit(other->type) != pf_is_8bit(tensor->type))
+        return pf_invalid("other: must be of 8 bits if the input is, and otherwise of float32");
     if (other->rank != tensor->rank)
         return pf_invalid("other: must have the input's rank");
     if (other->channels != tensor->channels && other->channels != 1 && tensor->channels != 1)
@@ -333,6 +337,8 @@ static padfuse_status check_kind(pf_draft *draft, pf_draft_node *own) {
     case PADFUSE_NODE_SPLIT: return check_split(node, tensor);
     case PADFUSE_NODE_SLICE: return check_slice(node, tensor);
     case PADFUSE_NODE_DEPTH_TO_SPACE: return check_blocks(node, tensor);
+    case PADFUSE_NODE_QUANTISE: tensor->type = node->type; return pf_ok();
+    case PADFUSE_NODE_DEQUANTISE: tensor->type = PADFUSE_F32; return pf_ok();
     default: return pf_ok();
     }
 }
@@ -344,7 +350,7 @@ static padfuse_status read_node(pf_draft *draft, const void *given, int64_t inde
     padfuse_node_defaults(node, sizeof *node, PADFUSE_NODE_INPUT);
     PF_TRY(pf_read_sized(node, sizeof *node, given, offsetof(padfuse_node, pad_before),
                          "struct_size: the node must come from padfuse_node_init"));
-    if ((unsigned)node->kind > PADFUSE_NODE_DEPTH_TO_SPACE)
+    if ((unsigned)node->kind > PADFUSE_NODE_DEQUANTISE)
         return pf_invalid("kind: unknown kind of node");
     PF_TRY(check_unread_fields(node));
     if (node->kind == PADFUSE_NODE_CONCAT) {
@@ -360,9 +366,9 @@ static padfuse_status read_node(pf_draft *draft, const void *given, int64_t inde
     PF_TRY(check_reads(draft, node, index));
     if (node->kind != PADFUSE_NODE_INPUT)
         own->tensor = draft->nodes[pf_read_at(node, 0)].tensor;
-    if (own->tensor.type != PADFUSE_F32 && ((ANY_TYPE | KIND(CONCAT)) >> node->kind & 1) == 0)
-        return pf_unsupported("input: this kind of node takes only float32");
-    return check_kind(draft, own);
+    PF_TRY(pf_check_input_type(node, own->tensor.type));
+    PF_TRY(check_kind(draft, own));
+    return pf_check_quant(draft, own);
 }
 
 // Every input is kept, since the caller gives each.

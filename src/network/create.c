@@ -17,11 +17,15 @@ static padfuse_status start_draft(pf_draft *draft, const padfuse_network_options
     pf_heap heap = draft->scratch = pf_heap_of(&options);
     PF_TRY_TAKE(draft->network, &heap, 1);
     const pf_kernels *kernels = pf_kernels_for(options.max_isa, PADFUSE_F32);
-    *draft->network = (padfuse_network){.options = options,
-                                        .heap = heap,
-                                        .tuning = pf_cpu_tuning(),
-                                        .kernels = kernels,
-                                        .own_kernels = pf_network_kernels_of(kernels->isa)};
+    const pf_kernels *kernels_8bit = pf_kernels_for(options.max_isa, PADFUSE_S8);
+    *draft->network =
+        (padfuse_network){.options = options,
+                          .heap = heap,
+                          .tuning = pf_cpu_tuning(),
+                          .kernels = kernels,
+                          .kernels_8bit = kernels_8bit,
+                          .own_kernels = pf_network_kernels_of(kernels->isa),
+                          .own_kernels_8bit = pf_network_kernels_8bit_of(kernels_8bit)};
     return pf_ok();
 }
 

@@ -3,17 +3,27 @@
 #ifndef PF_NETWORK_DRAFT_H
 #define PF_NETWORK_DRAFT_H
 
+#include "codes.h"
 #include "network/stage.h"
 
 typedef struct {
     padfuse_node node; // of full size
     padfuse_desc *desc;
     pf_tensor_type tensor;
-    int32_t readers; // that an output needs
+    padfuse_quant quant; // zeros, unless that is of 8 bits
+    int32_t readers;     // that an output needs
     bool is_live;
     bool shares_weights; // with another layer
     bool drops_bias;     // since theirs differ
 } pf_draft_node;
+
+static inline pf_codes pf_codes_of(const pf_draft_node *own) {
+    return (pf_codes){own->tensor.type, own->quant};
+}
+
+static inline bool pf_is_same_codes(pf_codes a, pf_codes b) {
+    return a.type == b.type && pf_is_same_quant(a.quant, b.quant);
+}
 
 typedef struct {
     int32_t readers;  // of the last node that was folded into it
@@ -35,6 +45,12 @@ size_t pf_count_reads(const padfuse_node *node);
 int64_t pf_read_at(const padfuse_node *node, size_t index);
 // A descriptor that has only the node's activation.
 padfuse_desc pf_activation_of(const padfuse_node *node);
+
+// check_8bit.c: the type of a node's first input, and a layer's `other`.
+padfuse_status pf_check_input_type(const padfuse_node *node, padfuse_type type);
+padfuse_status pf_check_zero_point(pf_draft *draft, const pf_draft_node *own);
+// Sets the quantisation of a node that has its tensor.
+padfuse_status pf_check_quant(const pf_draft *draft, pf_draft_node *own);
 
 // sharing.c
 padfuse_status pf_find_shared_weights(pf_draft *draft);

@@ -81,33 +81,40 @@ bool pf_fold_pad(const pf_op *pad, const pf_op *unpadded, pf_layer_parameters *l
     padfuse_desc folded;
     memcpy(&folded, window, sizeof folded);
     folded.round = window->round == PADFUSE_ROUND_CEIL ? PADFUSE_ROUND_CEIL_KEEP : window->round;
+    // An 8-bit window counts its border's value from its own zero point.
+    pf_pad_parameters own = *pad->pad;
+    own.value -= (float)window->in_quant.zero_point;
     for (int axis = 0; axis < window->rank; axis++)
-        if (!merge_axis(pad->pad, window, axis, &folded))
+        if (!merge_axis(&own, window, axis, &folded))
             return false;
-    if (!merge_values(pad->pad, window, &folded) || !keeps_overhang(layer, &folded) ||
+    if (!merge_values(&own, window, &folded) || !keeps_overhang(layer, &folded) ||
         pf_check_padding(&folded).code != PADFUSE_OK)
         return false;
     memcpy(&layer->desc, &folded, sizeof folded);
     return true;
 }
 
-// Whether nothing else needs its tensor as it is, and its activation is still to come.
+// Whether it works on floats, nothing else needs its tensor, and its activation is still to come.
 static bool is_open(const pf_draft *draft, int32_t index) {
     const pf_op *op = &draft->network->ops[index];
-    return draft->ops[index].readers == 1 && op->tensor.type == PADFUSE_F32 &&
+    return pf_has_one_reader(draft, index) && op->tensor.type == PADFUSE_F32 &&
+           (op->kind != &pf_layer_kind || !pf_is_quantised(&op->layer->desc)) &&
            op->epilogue.activation == PADFUSE_ACT_NONE;
 }
 
+static bool is_convolution(const pf_op *op) {
+    return op->kind == &pf_layer_kind && !pf_is_pool(&op->layer->desc);
+}
+
 static bool is_open_convolution(const pf_draft *draft, int32_t index) {
-    const pf_op *op = &draft->network->ops[index];
-    return is_open(draft, index) && op->kind == &pf_layer_kind && !pf_is_pool(&op->layer->desc);
+    return is_open(draft, index) && is_convolution(&draft->network->ops[index]);
 }
 
 bool pf_fold_activation(pf_draft *draft, int32_t host, const pf_epilogue *activation) {
     pf_op *op = &draft->network->ops[host];
     if (!is_open(draft, host) || (op->kind != &pf_layer_kind && op->kind != &pf_elementwise_kind))
         return false;
-    const bool may_be_layer = op->kind == &pf_layer_kind || op->elementwise.convolution != PF_NONE;
+    const bool may_be_layer = op->kind == &pf_layer_kind || op->convolution != PF_NONE;
     if (may_be_layer && pf_is_better_apart(activation->activation))
         return false;
     op->epilogue = *activation;
@@ -197,16 +204,67 @@ padfuse_status pf_fold_affine(pf_draft *draft, int32_t host, pf_affine map, bool
     return pf_ok();
 }
 
+pf_epilogue pf_bounds_of_type(pf_codes codes) {
+    const pf_type_traits *type = pf_traits_of(codes.type);
+    const int32_t zero = codes.quant.zero_point;
+    pf_epilogue bounds = {0};
+    pf_bound_codes(&bounds, (float)(type->lowest - zero), (float)(type->highest - zero), zero);
+    return bounds;
+}
+
+bool pf_fold_clamp(pf_draft *draft, int32_t host, const uint8_t table[PF_TABLE_SIZE]) {
+    pf_op *op = &draft->network->ops[host];
+    if (!is_convolution(op) && (op->codes == NULL || op->codes->table != NULL))
+        return false;
+    const pf_type_traits *type = pf_traits_of(op->tensor.type);
+    const float lowest = type->load(table, (uint8_t)type->lowest);
+    const float highest = type->load(table, (uint8_t)type->highest);
+    for (int32_t code = type->lowest; code <= type->highest; code++)
+        if (type->load(table, (uint8_t)code) != fminf(fmaxf((float)code, lowest), highest))
+            return false;
+    const float zero = (float)op->epilogue.quant.output_zero;
+    pf_narrow_codes(&op->epilogue, lowest - zero, highest - zero);
+    op->last_node = PF_NONE;
+    return true;
+}
+
+// An 8-bit convolution rounds its sum to steps from its own zero point, from which the add must
+// count too.
+static bool can_take_residual(const pf_draft *draft, const pf_op *add, int which) {
+    const int32_t index = add->inputs[which];
+    if (add->codes == NULL)
+        return is_open_convolution(draft, index);
+    const pf_op *op = &draft->network->ops[index];
+    const pf_code_operand *operand = &add->codes->constants.operands[which];
+    return pf_has_one_reader(draft, index) && is_convolution(op) &&
+           op->layer->desc.requant == PADFUSE_REQUANT_FLOAT &&
+           op->epilogue.quant.output_zero == operand->zero + operand->flip;
+}
+
+// Its bounds are the convolution's, which only the operator knows.
+static pf_quant_residual residual_of(const pf_op *add) {
+    const pf_code_operand *operands = add->codes->constants.operands;
+    const pf_code_operand *other = &operands[1 - add->convolution];
+    return (pf_quant_residual){.rounder = PF_ROUNDER,
+                               .scale = operands[add->convolution].scale,
+                               .residual_scale = other->scale,
+                               .zero = other->zero,
+                               .flip = other->flip};
+}
+
 // Of two convolutions the later takes the sum, as its input is the fresher in the cache.
 void pf_offer_residual(pf_draft *draft, pf_op *add) {
     const pf_op *ops = draft->network->ops;
     int32_t latest = PF_NONE;
     for (int32_t i = 0; i < 2; i++)
-        if (add->inputs[i] > latest && is_open_convolution(draft, add->inputs[i]) &&
+        if (add->inputs[i] > latest && can_take_residual(draft, add, i) &&
             ops[add->inputs[0]].tensor.channels == ops[add->inputs[1]].tensor.channels) {
             latest = add->inputs[i];
-            add->elementwise.convolution = i;
+            add->convolution = i;
         }
-    if (latest != PF_NONE)
-        draft->ops[latest].is_deferred = true;
+    if (latest == PF_NONE)
+        return;
+    draft->ops[latest].is_deferred = true;
+    if (add->codes != NULL)
+        add->epilogue.quant.residual = residual_of(add);
 }

@@ -1,35 +1,24 @@
 // Turns each node into operations, unless it can be folded into one that there is already.
 #include "network/fold.h"
+#include "network/lowering.h"
 #include "network/roots.h"
-
-typedef struct {
-    pf_draft *draft;
-    padfuse_network *network;
-    int32_t *spare_inputs;
-    int32_t input_count, output_count;
-    // The node that is being lowered:
-    int32_t index;
-    const pf_draft_node *own;
-    const padfuse_node *node;
-    int32_t result; // the operation that gives its tensor so far, at first that of its input
-} lowering;
 
 static const pf_epilogue no_activation = {.min = -INFINITY, .max = INFINITY};
 
-static int32_t *take_inputs(lowering *l, int32_t count) {
+static int32_t *take_inputs(pf_lowering *l, int32_t count) {
     l->spare_inputs += count;
     return l->spare_inputs - count;
 }
 
-// Its first input is the result so far, and it becomes the result.
-static pf_op *append(lowering *l, const pf_op_kind *kind, int32_t input_count) {
+pf_op *pf_append(pf_lowering *l, const pf_op_kind *kind, int32_t input_count) {
     const int32_t index = l->network->op_count++;
     pf_op *op = &l->network->ops[index];
     *op = (pf_op){.kind = kind,
                   .inputs = take_inputs(l, input_count),
                   .input_count = input_count,
-                  .tensor = l->own->tensor,
+                  .tensor = l->tensor,
                   .epilogue = no_activation,
+                  .convolution = PF_NONE,
                   .root = index,
                   .node = l->index,
                   .last_node = PF_NONE,
@@ -41,21 +30,21 @@ static pf_op *append(lowering *l, const pf_op_kind *kind, int32_t input_count) {
     return op;
 }
 
-static pf_op *append_elementwise(lowering *l, pf_arithmetic arithmetic, int32_t input_count) {
-    pf_op *op = append(l, &pf_elementwise_kind, input_count);
-    op->elementwise = (pf_elementwise_parameters){.arithmetic = arithmetic, .convolution = PF_NONE};
+static pf_op *append_elementwise(pf_lowering *l, pf_arithmetic arithmetic, int32_t input_count) {
+    pf_op *op = pf_append(l, &pf_elementwise_kind, input_count);
+    op->elementwise = (pf_elementwise_parameters){.arithmetic = arithmetic};
     return op;
 }
 
-static void append_slice(lowering *l, int32_t whole, int64_t first_channel) {
+static void append_slice(pf_lowering *l, int32_t whole, int64_t first_channel) {
     l->result = whole;
-    pf_op *op = append(l, &pf_view_kind, 1);
+    pf_op *op = pf_append(l, &pf_view_kind, 1);
     op->root = whole;
     op->first_channel = first_channel;
 }
 
 // With no values, it is `otherwise` for all the channels.
-static padfuse_status copy_constant(const lowering *l, const float *values, int64_t count,
+static padfuse_status copy_constant(const pf_lowering *l, const float *values, int64_t count,
                                     float otherwise, pf_constant *copy) {
     copy->count = values != NULL ? count : 1;
     PF_TRY_TAKE(copy->values, &l->network->heap, copy->count);
@@ -63,18 +52,18 @@ static padfuse_status copy_constant(const lowering *l, const float *values, int6
     return pf_ok();
 }
 
-static padfuse_status copy_values(const lowering *l, pf_constant *copy) {
+static padfuse_status copy_values(const pf_lowering *l, pf_constant *copy) {
     return copy_constant(l, l->node->values, (int64_t)l->node->value_count, 0, copy);
 }
 
 // Adding -0 changes nothing, not even the sign of a zero.
-static padfuse_status copy_affine(const lowering *l, const float *scale, const float *shift,
-                                  int64_t count, pf_affine *map) {
+padfuse_status pf_copy_affine(const pf_lowering *l, const float *scale, const float *shift,
+                              int64_t count, pf_affine *map) {
     PF_TRY(copy_constant(l, scale, count, 1, &map->scale));
     return copy_constant(l, shift, count, -0.0F, &map->shift);
 }
 
-static padfuse_status lower_affine(lowering *l, pf_affine map) {
+padfuse_status pf_lower_affine(pf_lowering *l, pf_affine map) {
     bool is_folded = false;
     PF_TRY(pf_fold_affine(l->draft, l->result, map, &is_folded));
     if (!is_folded) {
@@ -86,71 +75,22 @@ static padfuse_status lower_affine(lowering *l, pf_affine map) {
     return pf_ok();
 }
 
-static void lower_activation(lowering *l, const padfuse_desc *desc) {
+void pf_lower_activation(pf_lowering *l, const padfuse_desc *desc) {
     const pf_epilogue activation = pf_make_epilogue(desc);
     if (!pf_fold_activation(l->draft, l->result, &activation))
         append_elementwise(l, PF_COPY, 1)->epilogue = activation;
 }
 
-// A band cannot reach the far end of its input, but a pad can be given both ends in turn.
-static padfuse_status wrap_rows(lowering *l, pf_layer_parameters *layer) {
-    const padfuse_desc *desc = &layer->desc;
-    layer->has_wrapped_input = desc->border[0] == PADFUSE_BORDER_CIRCULAR &&
-                               (desc->pad_rule[0] > PADFUSE_PAD_VALID || desc->pad_before[0] > 0 ||
-                                desc->pad_after[0] > 0);
-    if (!layer->has_wrapped_input)
-        return pf_ok();
-    const pf_tensor_type input = l->network->ops[l->result].tensor;
-    pf_op *op = append(l, &pf_pad_kind, 1);
-    op->tensor = input;
-    PF_TRY_TAKE(op->pad, &l->network->heap, 1);
-    op->pad->window = desc;
-    op->pad->axes[pf_axis_of(desc->rank, 0)].border = PADFUSE_BORDER_CIRCULAR;
-    return pf_ok();
-}
-
-static padfuse_status lower_layer(lowering *l, const padfuse_desc *desc) {
-    pf_layer_parameters *layer = NULL;
-    PF_TRY_TAKE(layer, &l->network->heap, 1);
-    memcpy(&layer->desc, desc, sizeof *desc);
-    layer->truncates = l->node->truncates;
-    for (int axis = 0; axis < desc->rank; axis++)
-        layer->overhangs_zeros[axis] = desc->border[axis] == PADFUSE_BORDER_ZERO;
-    layer->weights = l->node->weights;
-    layer->shares_weights = l->own->shares_weights;
-    layer->drops_bias = l->own->drops_bias && !pf_is_quantised(desc);
-    pf_op *pad = &l->network->ops[l->result];
-    if (pad->kind == &pf_pad_kind && pf_fold_pad(pad, &l->network->ops[pad->inputs[0]], layer)) {
-        pad->folded_into = l->index;
-        l->result = pad->inputs[0];
-    }
-    PF_TRY(wrap_rows(l, layer));
-    append(l, &pf_layer_kind, 1)->layer = layer;
-    if (layer->drops_bias && layer->weights->bias != NULL) {
-        pf_affine bias;
-        PF_TRY(copy_affine(l, NULL, layer->weights->bias, desc->out_channels, &bias));
-        PF_TRY(lower_affine(l, bias));
-    }
-    if (pf_is_better_apart(desc->activation))
-        lower_activation(l, desc);
-    else
-        l->network->ops[l->result].epilogue = pf_make_epilogue(desc);
-    return pf_ok();
-}
-
-static padfuse_status lower_mean(lowering *l) {
-    padfuse_desc desc = padfuse_desc_init(PADFUSE_AVGPOOL, l->own->tensor.rank);
-    for (int axis = 0; axis < desc.rank; axis++)
-        desc.adaptive_size[axis] = 1;
-    return lower_layer(l, &desc);
-}
-
-static padfuse_status lower_pad(lowering *l) {
+static padfuse_status lower_pad(pf_lowering *l) {
     const padfuse_node *node = l->node;
-    pf_op *op = append(l, &pf_pad_kind, 1);
+    pf_op *op = pf_append(l, &pf_pad_kind, 1);
     PF_TRY_TAKE(op->pad, &l->network->heap, 1);
     op->pad->channels_before = node->channels_before;
     op->pad->value = node->border_value;
+    if (pf_is_8bit(l->tensor.type)) {
+        const uint8_t fill = pf_quantise(pf_codes_of(l->own), node->border_value);
+        op->pad->value = pf_traits_of(l->tensor.type)->load(&fill, 0);
+    }
     for (int axis = 0; axis < op->tensor.rank; axis++)
         op->pad->axes[pf_axis_of(op->tensor.rank, axis)] =
             (pf_axis){.before = node->pad_before[axis],
@@ -160,11 +100,11 @@ static padfuse_status lower_pad(lowering *l) {
 }
 
 // A quotient becomes a product only where the weights or a norm round anyway.
-static padfuse_status lower_division(lowering *l) {
+static padfuse_status lower_division(pf_lowering *l) {
     pf_affine map;
     bool is_folded = false;
     if (!l->node->values_first) {
-        PF_TRY(copy_affine(l, l->node->values, NULL, (int64_t)l->node->value_count, &map));
+        PF_TRY(pf_copy_affine(l, l->node->values, NULL, (int64_t)l->node->value_count, &map));
         for (int64_t c = 0; c < map.scale.count; c++)
             map.scale.values[c] = 1 / map.scale.values[c];
         PF_TRY(pf_fold_affine(l->draft, l->result, map, &is_folded));
@@ -176,7 +116,7 @@ static padfuse_status lower_division(lowering *l) {
     return copy_values(l, &own->constants[0]);
 }
 
-static padfuse_status lower_binary(lowering *l, pf_arithmetic arithmetic) {
+static padfuse_status lower_binary(pf_lowering *l, pf_arithmetic arithmetic) {
     const padfuse_node *node = l->node;
     if (node->other != PADFUSE_NO_NODE) {
         pf_op *op = append_elementwise(l, arithmetic, 2);
@@ -189,27 +129,27 @@ static padfuse_status lower_binary(lowering *l, pf_arithmetic arithmetic) {
         return lower_division(l);
     const bool scales = arithmetic == PF_MULTIPLY;
     pf_affine map;
-    PF_TRY(copy_affine(l, scales ? node->values : NULL, scales ? NULL : node->values,
-                       (int64_t)node->value_count, &map));
+    PF_TRY(pf_copy_affine(l, scales ? node->values : NULL, scales ? NULL : node->values,
+                          (int64_t)node->value_count, &map));
     const pf_constant negated = node->values_first ? map.scale : map.shift;
     for (int64_t c = 0; c < negated.count && arithmetic == PF_SUBTRACT; c++)
         negated.values[c] = -negated.values[c];
-    return lower_affine(l, map);
+    return pf_lower_affine(l, map);
 }
 
-static padfuse_status lower_hard_sigmoid(lowering *l) {
+static padfuse_status lower_hard_sigmoid(pf_lowering *l) {
     pf_affine map;
-    PF_TRY(copy_affine(l, &l->node->alpha, &l->node->beta, 1, &map));
-    PF_TRY(lower_affine(l, map));
-    lower_activation(l, &(padfuse_desc){.activation = PADFUSE_ACT_CLAMP, .clamp_max = 1});
+    PF_TRY(pf_copy_affine(l, &l->node->alpha, &l->node->beta, 1, &map));
+    PF_TRY(pf_lower_affine(l, map));
+    pf_lower_activation(l, &(padfuse_desc){.activation = PADFUSE_ACT_CLAMP, .clamp_max = 1});
     return pf_ok();
 }
 
-static padfuse_status lower_batch_norm(lowering *l) {
+static padfuse_status lower_batch_norm(pf_lowering *l) {
     const padfuse_node *node = l->node;
     const int64_t channels = l->own->tensor.channels;
     pf_affine map;
-    PF_TRY(copy_affine(l, node->variance, node->mean, channels, &map));
+    PF_TRY(pf_copy_affine(l, node->variance, node->mean, channels, &map));
     for (int64_t c = 0; c < channels; c++) {
         const double scale = (node->scale != NULL ? node->scale[c] : 1) /
                              sqrt((double)node->variance[c] + node->epsilon);
@@ -217,20 +157,20 @@ static padfuse_status lower_batch_norm(lowering *l) {
         map.shift.values[c] = (float)((node->bias != NULL ? node->bias[c] : 0) -
                                       (double)node->mean[c] * map.scale.values[c]);
     }
-    return lower_affine(l, map);
+    return pf_lower_affine(l, map);
 }
 
-static padfuse_status lower_image_norm(lowering *l) {
+static padfuse_status lower_image_norm(pf_lowering *l) {
     const int32_t input = l->result;
     const int64_t channels = l->own->tensor.channels;
-    append(l, &pf_moments_kind, 1)->tensor = (pf_tensor_type){1, PADFUSE_F32, 2 * channels};
-    pf_op *op = append(l, &pf_statistics_kind, 1);
+    pf_append(l, &pf_moments_kind, 1)->tensor = (pf_tensor_type){1, PADFUSE_F32, 2 * channels};
+    pf_op *op = pf_append(l, &pf_statistics_kind, 1);
     const int32_t statistics = l->result;
     op->tensor.channels = 2 * channels;
     PF_TRY_TAKE(op->norm, &l->network->heap, 1);
     op->norm->groups = l->node->kind == PADFUSE_NODE_GROUP_NORM ? l->node->groups : channels;
     op->norm->epsilon = l->node->epsilon;
-    PF_TRY(copy_affine(l, l->node->scale, l->node->bias, channels, &op->norm->affine));
+    PF_TRY(pf_copy_affine(l, l->node->scale, l->node->bias, channels, &op->norm->affine));
     append_slice(l, statistics, 0);
     append_slice(l, statistics, channels);
     int32_t *operands = append_elementwise(l, PF_AFFINE, 3)->inputs;
@@ -240,22 +180,34 @@ static padfuse_status lower_image_norm(lowering *l) {
     return pf_ok();
 }
 
-static void lower_resize(lowering *l) {
+// Gives the result so far, which is the tensor of this node, the quantisation of the one that is
+// being lowered.
+static padfuse_status match_quant(pf_lowering *l, int64_t node) {
+    const pf_codes from = pf_codes_of(&l->draft->nodes[node]);
+    const pf_codes to = pf_codes_of(l->own);
+    return pf_is_8bit(l->tensor.type) && !pf_is_same_codes(from, to)
+               ? pf_lower_requantise(l, from, to)
+               : pf_ok();
+}
+
+static padfuse_status lower_resize(pf_lowering *l) {
     const padfuse_node *node = l->node;
-    pf_op *op = append(l, &pf_resize_kind, (int32_t)pf_count_reads(node));
+    PF_TRY(match_quant(l, node->input));
+    pf_op *op = pf_append(l, &pf_resize_kind, (int32_t)pf_count_reads(node));
     if (node->other != PADFUSE_NO_NODE)
         op->inputs[1] = l->network->node_ops[node->other];
     op->resize = (pf_resize_parameters){.interpolation = node->interpolation,
                                         .coordinates = node->coordinates};
     memcpy(op->resize.scales, node->scales, sizeof node->scales);
     memcpy(op->resize.sizes, node->sizes, sizeof node->sizes);
+    return pf_ok();
 }
 
 // A tensor lies in one root only, so one that is part of another already is copied, by an empty
 // pad, which takes any type.
-static padfuse_status copy_part(lowering *l, int32_t *part) {
+static padfuse_status copy_part(pf_lowering *l, int32_t *part) {
     l->result = *part;
-    pf_op *copy = append(l, &pf_pad_kind, 1);
+    pf_op *copy = pf_append(l, &pf_pad_kind, 1);
     copy->tensor = l->network->ops[*part].tensor;
     *part = l->result;
     PF_TRY_TAKE(copy->pad, &l->network->heap, 1);
@@ -263,13 +215,16 @@ static padfuse_status copy_part(lowering *l, int32_t *part) {
 }
 
 // The concatenation is appended before any copies, so that it can be their root.
-static padfuse_status lower_concat(lowering *l) {
+static padfuse_status lower_concat(pf_lowering *l) {
     pf_op *ops = l->network->ops;
     const int32_t count = (int32_t)l->node->input_count;
-    int32_t *parts = append(l, &pf_view_kind, count)->inputs;
+    int32_t *parts = pf_append(l, &pf_view_kind, count)->inputs;
     const int32_t whole = l->result;
-    for (int32_t i = 0; i < count; i++)
-        parts[i] = l->network->node_ops[l->node->inputs[i]];
+    for (int32_t i = 0; i < count; i++) {
+        l->result = l->network->node_ops[l->node->inputs[i]];
+        PF_TRY(match_quant(l, l->node->inputs[i]));
+        parts[i] = l->result;
+    }
     int64_t channel = 0;
     for (int32_t i = 0, together = 0; i < count; i += together) {
         together = pf_count_whole_root(ops, parts + i, count - i);
@@ -286,15 +241,28 @@ static padfuse_status lower_concat(lowering *l) {
     return pf_ok();
 }
 
-static padfuse_status lower_node(lowering *l) {
+// An output can dequantise, which spares it a copy or leaves it only bytes to transpose.
+static void lower_output(pf_lowering *l) {
+    pf_op *input = &l->network->ops[l->result];
+    const bool dequantises = pf_dequantises(input) && pf_has_one_reader(l->draft, l->result);
+    pf_op *op = pf_append(l, &pf_output_kind, 1);
+    op->port = l->output_count++;
+    if (dequantises) {
+        op->inputs[0] = input->inputs[0];
+        op->codes = input->codes;
+        input->folded_into = l->index;
+    }
+}
+
+static padfuse_status lower_kind(pf_lowering *l) {
     const padfuse_node *node = l->node;
     switch (node->kind) {
     case PADFUSE_NODE_INPUT:
-        append(l, &pf_input_kind, 0)->port = l->input_count++;
+        pf_append(l, &pf_input_kind, 0)->port = l->input_count++;
         l->draft->ops[l->result].is_deferred = true;
         break;
-    case PADFUSE_NODE_OUTPUT: append(l, &pf_output_kind, 1)->port = l->output_count++; break;
-    case PADFUSE_NODE_LAYER: return lower_layer(l, l->own->desc);
+    case PADFUSE_NODE_OUTPUT: lower_output(l); break;
+    case PADFUSE_NODE_LAYER: return pf_lower_layer(l, l->own->desc);
     case PADFUSE_NODE_PAD: return lower_pad(l);
     case PADFUSE_NODE_ADD: return lower_binary(l, PF_ADD);
     case PADFUSE_NODE_SUBTRACT: return lower_binary(l, PF_SUBTRACT);
@@ -302,7 +270,7 @@ static padfuse_status lower_node(lowering *l) {
     case PADFUSE_NODE_DIVIDE: return lower_binary(l, PF_DIVIDE);
     case PADFUSE_NODE_ACTIVATION: {
         const padfuse_desc desc = pf_activation_of(node);
-        lower_activation(l, &desc);
+        pf_lower_activation(l, &desc);
         break;
     }
     case PADFUSE_NODE_HARD_SIGMOID: return lower_hard_sigmoid(l);
@@ -311,20 +279,49 @@ static padfuse_status lower_node(lowering *l) {
     case PADFUSE_NODE_BATCH_NORM: return lower_batch_norm(l);
     case PADFUSE_NODE_INSTANCE_NORM:
     case PADFUSE_NODE_GROUP_NORM: return lower_image_norm(l);
-    case PADFUSE_NODE_MEAN: return lower_mean(l);
-    case PADFUSE_NODE_RESIZE: lower_resize(l); break;
+    case PADFUSE_NODE_MEAN: return pf_lower_mean(l);
+    case PADFUSE_NODE_RESIZE: return lower_resize(l);
     case PADFUSE_NODE_CONCAT: return lower_concat(l);
     case PADFUSE_NODE_SPLIT:
     case PADFUSE_NODE_SLICE: append_slice(l, l->result, node->first_channel); break;
+    case PADFUSE_NODE_QUANTISE:
+        return pf_is_8bit(l->draft->nodes[node->input].tensor.type)
+                   ? pf_lower_requantise(l, pf_codes_of(&l->draft->nodes[node->input]),
+                                         pf_codes_of(l->own))
+                   : pf_lower_quantise(l, pf_codes_of(l->own));
+    case PADFUSE_NODE_DEQUANTISE:
+        return pf_lower_dequantise(l, pf_codes_of(&l->draft->nodes[node->input]));
     default:
-        append(l, &pf_depth_to_space_kind, 1)->blocks =
+        pf_append(l, &pf_depth_to_space_kind, 1)->blocks =
             (pf_block_parameters){node->block, node->block_order};
     }
     return pf_ok();
 }
 
+// Whether an 8-bit node has constants for each channel, or blends its pixels.
+static bool needs_floats(const padfuse_node *node) {
+    return (node->kind >= PADFUSE_NODE_BATCH_NORM && node->kind <= PADFUSE_NODE_GROUP_NORM) ||
+           node->value_count > 1 || node->interpolation == PADFUSE_LINEAR;
+}
+
+static padfuse_status lower_through_floats(pf_lowering *l) {
+    PF_TRY(pf_lower_dequantise(l, pf_codes_of(&l->draft->nodes[l->node->input])));
+    l->tensor.type = PADFUSE_F32;
+    PF_TRY(lower_kind(l));
+    return pf_lower_quantise(l, pf_codes_of(l->own));
+}
+
+static padfuse_status lower_node(pf_lowering *l) {
+    l->tensor = l->own->tensor;
+    if (!pf_is_8bit(l->tensor.type))
+        return lower_kind(l);
+    if (pf_is_arithmetic_on_codes(l->node))
+        return pf_lower_arithmetic_on_codes(l);
+    return needs_floats(l->node) ? lower_through_floats(l) : lower_kind(l);
+}
+
 // Sizes the arrays for the most that the nodes can become.
-static padfuse_status reserve(lowering *l) {
+static padfuse_status reserve(pf_lowering *l) {
     padfuse_network *network = l->network;
     int64_t ops = 0;
     int64_t inputs = 0;
@@ -333,9 +330,10 @@ static padfuse_status reserve(lowering *l) {
         const padfuse_node_kind kind = own->node.kind;
         const bool is_image_norm =
             kind == PADFUSE_NODE_INSTANCE_NORM || kind == PADFUSE_NODE_GROUP_NORM;
-        const int64_t most = is_image_norm                ? 5
-                             : kind == PADFUSE_NODE_LAYER ? 4
-                                                          : 1 + (int64_t)own->node.input_count;
+        const int64_t count = (int64_t)own->node.input_count;
+        const int64_t own_ops = is_image_norm ? 5 : kind == PADFUSE_NODE_LAYER ? 4 : 1 + count;
+        // In 8 bits a node may go through floats, and each part of a concatenation through a table.
+        const int64_t most = own_ops + (pf_is_8bit(own->tensor.type) ? 2 + count : 0);
         ops += most;
         inputs += 2 * most;
     }
@@ -348,7 +346,7 @@ static padfuse_status reserve(lowering *l) {
 
 padfuse_status pf_lower_nodes(pf_draft *draft) {
     padfuse_network *network = draft->network;
-    lowering l = {.draft = draft, .network = network};
+    pf_lowering l = {.draft = draft, .network = network};
     PF_TRY(reserve(&l));
     for (l.index = 0; l.index < network->node_count; l.index++) {
         l.own = &draft->nodes[l.index];

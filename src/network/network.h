@@ -5,11 +5,16 @@
 
 #include "network/heap.h"
 #include "network/kernels/contract.h"
+#include "network/kernels/contract_8bit.h"
 #include "operator.h"
 
 enum { PF_NONE = -1 };
 
-// What a tensor is at any size.
+static inline bool pf_is_8bit(padfuse_type type) {
+    return pf_traits_of(type)->is_quantised;
+}
+
+// What a tensor is at any size. An operation's quantisations are in its own constants.
 typedef struct {
     int rank;
     padfuse_type type;
@@ -38,8 +43,11 @@ typedef struct {
     padfuse_desc desc;
     bool truncates;
     bool overhangs_zeros[PADFUSE_MAX_RANK]; // its own border is zeros, whatever pad is folded in
-    // Its circular pad along the rows is an operation of its own, which is its input.
-    bool has_wrapped_input;
+    // Its pads along this many axes, from the first, are an operation of their own, which is its
+    // input. That is for a circular border along the rows, and for a zero point given at run time.
+    int axes_padded_apart;
+    bool takes_zero_point;
+    int32_t *weight_sums; // of each output channel, if it does
     padfuse_operator *op;
     bool owns_op;
     // Only while the network is created:
@@ -51,8 +59,8 @@ typedef struct {
 typedef struct {
     pf_axis axes[PF_AXES]; // only their pads and borders
     int64_t channels_before;
-    float value;
-    const padfuse_desc *window; // unless NULL, the rows take the pads of this, and wrap round
+    float value;                       // in 8 bits a code, unless a second input gives that
+    const pf_layer_parameters *window; // unless NULL, the pads are those that this leaves apart
 } pf_pad_parameters;
 
 // Its operands are its inputs, and then any constants. `swaps` exchanges the first two.
@@ -60,9 +68,15 @@ typedef struct {
     pf_arithmetic arithmetic;
     pf_constant constants[2];
     bool swaps;
-    bool is_norm;        // so its rounding is free, and a further scale may be folded into it
-    int32_t convolution; // an input that can add the other as its residual, or PF_NONE
+    bool is_norm; // so its rounding is free, and a further scale may be folded into it
 } pf_elementwise_parameters;
+
+// An element-wise operation that reads or writes 8-bit values.
+typedef struct {
+    pf_code_operation operation;
+    pf_code_constants constants;
+    uint8_t *table; // unless NULL, each byte is looked up here instead
+} pf_code_parameters;
 
 typedef struct {
     int64_t groups;
@@ -87,13 +101,15 @@ typedef struct {
     int32_t *inputs;
     int32_t input_count;
     pf_tensor_type tensor;
-    pf_epilogue epilogue; // its activation
+    pf_epilogue epilogue;      // its activation, or the bounds of its codes
+    pf_code_parameters *codes; // also of an input that quantises, or an output that dequantises
+    int32_t convolution; // of an add: an input that can add the other as its residual, or PF_NONE
     // The tensor is the channels of its root from first_channel on. A root is its own.
     int32_t root;
     int64_t first_channel;
     int32_t node;        // that it was made for
     int32_t last_node;   // whose tensor it gives
-    int32_t folded_into; // the node of a layer that reads a pad's input in its place, or PF_NONE
+    int32_t folded_into; // a node that reads this one's input in its place, or PF_NONE
     union {
         int32_t port; // of an input or an output
         pf_layer_parameters *layer;
@@ -105,12 +121,19 @@ typedef struct {
     };
 } pf_op;
 
+// Keeps an 8-bit result within further bounds, which are in steps from its zero point.
+static inline void pf_narrow_codes(pf_epilogue *epilogue, float min, float max) {
+    pf_bound_codes(epilogue, fminf(fmaxf(epilogue->min, min), max),
+                   fminf(fmaxf(epilogue->max, min), max), epilogue->quant.output_zero);
+}
+
 struct padfuse_network {
     padfuse_network_options options;
     pf_heap heap;
     pf_tuning tuning;
-    const pf_kernels *kernels; // of float32
+    const pf_kernels *kernels, *kernels_8bit;
     const pf_network_kernels *own_kernels;
+    const pf_network_kernels_8bit *own_kernels_8bit;
     pf_op *ops;
     int32_t *node_ops; // for each node, the operation that gives its tensor, or PF_NONE
     int32_t op_count, node_count, input_count, output_count;

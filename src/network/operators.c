@@ -13,7 +13,9 @@ typedef struct {
 static void start_request(const padfuse_network *network, const pf_layer_parameters *layer,
                           const padfuse_shape *hint, bool is_exact, padfuse_desc *desc) {
     const padfuse_network_options *options = &network->options;
-    *desc = layer->desc;
+    pf_weights weights;
+    pf_weights_read(&layer->desc, layer->weights, &weights);
+    *desc = pf_desc_for_weights(&layer->desc, &weights);
     desc->max_isa = pf_lower_cap(desc->max_isa, options->max_isa);
     desc->direct_only |= options->direct_only;
     if (pf_is_better_apart(desc->activation))
@@ -38,7 +40,7 @@ static void expect_activation(padfuse_desc *desc, const pf_epilogue *epilogue) {
 
 static const padfuse_shape *hint_of(const pf_stage *layer) {
     const pf_stage *input = pf_input_of(layer, 0);
-    return &(layer->op->layer->has_wrapped_input ? pf_input_of(input, 0) : input)->shape;
+    return &(layer->op->layer->axes_padded_apart > 0 ? pf_input_of(input, 0) : input)->shape;
 }
 
 static padfuse_status make_requests(pf_draft *draft, const pf_stage *hinted, bool is_exact,
@@ -51,9 +53,7 @@ static padfuse_status make_requests(pf_draft *draft, const pf_stage *hinted, boo
             start_request(network, op->layer, hint_of(&hinted[i]), is_exact, &requests[i]->desc);
         }
         // The add after a convolution may bring the activation.
-        const bool may_fuse =
-            op->kind == &pf_elementwise_kind && op->elementwise.convolution != PF_NONE;
-        const int32_t layer = may_fuse ? op->inputs[op->elementwise.convolution] : i;
+        const int32_t layer = op->convolution != PF_NONE ? op->inputs[op->convolution] : i;
         if (owners[layer] == PF_NONE)
             continue;
         padfuse_desc *desc = &requests[owners[layer]]->desc;
@@ -152,8 +152,31 @@ static padfuse_status weights_to_pack(const pf_layer_parameters *layer, pf_heap 
     return pf_ok();
 }
 
-static padfuse_status pack(const padfuse_network *network, pf_layer_parameters *layer,
-                           const padfuse_desc *desc, const pf_layer_choice *choice) {
+// Whatever the zero point turns out to be, an input is within 255 of it on one side, and the rest
+// of that on the other.
+static padfuse_status add_up_weights(padfuse_network *network, pf_layer_parameters *layer) {
+    const padfuse_desc *desc = &layer->desc;
+    pf_weights weights;
+    int64_t kernel[PF_AXES];
+    PF_TRY(pf_weights_read(desc, layer->weights, &weights));
+    pf_kernel_of(desc, kernel);
+    PF_TRY_TAKE(layer->weight_sums, &network->heap, desc->out_channels);
+    for (int64_t c = 0; c < desc->out_channels; c++) {
+        const pf_weight_sums sums =
+            pf_weights_add_up(&weights, kernel, desc->in_channels / desc->groups, c);
+        const int64_t bias = weights.bias != NULL ? ((const int32_t *)weights.bias)[c] : 0;
+        if (pf_max(bias, -bias) + UINT8_MAX * pf_max(sums.positive, sums.negative) > INT32_MAX)
+            return pf_too_large(
+                "weights: with the bias and some zero point, a channel's sum could overflow int32");
+        layer->weight_sums[c] = (int32_t)(sums.positive - sums.negative);
+    }
+    return pf_ok();
+}
+
+static padfuse_status pack(padfuse_network *network, pf_layer_parameters *layer, padfuse_desc *desc,
+                           const pf_layer_choice *choice) {
+    // The forms were chosen for what the weights amount to, but those are read as they were given.
+    desc->weight_type = layer->desc.weight_type;
     pf_heap copies = pf_heap_of(&network->options);
     padfuse_weights weights;
     padfuse_status status = pf_is_pool(desc) ? pf_ok() : weights_to_pack(layer, &copies, &weights);
@@ -161,7 +184,8 @@ static padfuse_status pack(const padfuse_network *network, pf_layer_parameters *
         status = pf_operator_create(desc, pf_is_pool(desc) ? NULL : &weights, choice, &layer->op);
     layer->owns_op = status.code == PADFUSE_OK;
     pf_heap_release(copies);
-    return status;
+    PF_TRY(status);
+    return layer->takes_zero_point ? add_up_weights(network, layer) : pf_ok();
 }
 
 // At the hint that it was chosen for.
@@ -217,7 +241,9 @@ padfuse_status pf_make_operators(pf_draft *draft, const pf_stage *hinted, bool i
             network->packed_size = pf_size_add(network->packed_size, choice.packed_size);
             PF_TRY(pack(network, op->layer, &list.requests[i]->desc, &choice));
         } else if (list.owners[i] != PF_NONE) {
-            op->layer->op = network->ops[list.owners[i]].layer->op;
+            const pf_layer_parameters *owner = network->ops[list.owners[i]].layer;
+            op->layer->op = owner->op;
+            op->layer->weight_sums = owner->weight_sums;
         }
     }
     return pf_ok();

@@ -8,14 +8,13 @@ typedef struct {
     int32_t count;
 } ordering;
 
-// What is still to be placed is a copy into a concatenation, a convolution with a residual, or an
-// input. So this goes at most three deep.
-// NOLINTNEXTLINE(misc-no-recursion)
+// What is still to be placed is a copy or a table into a concatenation, a convolution with a
+// residual, or an input. So this goes at most three deep. NOLINTNEXTLINE(misc-no-recursion)
 static void place(ordering *o, int32_t index) {
     if (o->places[index] != PF_NONE)
         return;
     const pf_op *op = &o->ops[index];
-    const int32_t last = op->kind == &pf_elementwise_kind ? op->elementwise.convolution : PF_NONE;
+    const int32_t last = op->convolution;
     for (int32_t i = 0; i < op->input_count; i++)
         if (i != last)
             place(o, op->inputs[i]);

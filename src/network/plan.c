@@ -32,11 +32,10 @@ static void use_port(padfuse_network_plan *plan, pf_stage *stage, const padfuse_
     const bool is_output = stage->op->kind == &pf_output_kind;
     stage->layout =
         layouts == NULL || has_one_layout ? PADFUSE_CHANNELS_LAST : layouts[stage->op->port];
-    plan->port_sizes[port] =
-        (size_t)(stage->size[PF_BATCH] * pf_pixels_of_image(stage)) * pf_pixel_size(stage);
-    plan->port_alignments[port] = (uint8_t)pf_element_size(stage->tensor.type);
+    plan->port_sizes[port] = (size_t)stage->size[PF_BATCH] * pf_port_image_size(stage);
+    plan->port_alignments[port] = (uint8_t)pf_port_element_size(stage);
     pf_stage *root = &plan->stages[(is_output ? pf_input_of(stage, 0) : stage)->storage];
-    stage->is_idle = stage->layout == PADFUSE_CHANNELS_LAST &&
+    stage->is_idle = stage->layout == PADFUSE_CHANNELS_LAST && stage->op->codes == NULL &&
                      root->place != PADFUSE_PLACE_CALLER &&
                      root->tensor.channels == stage->tensor.channels;
     if (stage->is_idle) {

@@ -1,12 +1,24 @@
 // Says what became of each of the caller's nodes.
 #include "network/plan.h"
 
-// A layer's bias and activation may be stages of their own, after the one that it is known by.
+// A layer's bias and activation may be stages of their own, after the one that it is known by. So
+// may the quantisation of a node that goes through floats.
 static const char *kernel_of(const pf_stage *stage) {
-    while (stage->op->kind == &pf_elementwise_kind &&
-           pf_input_of(stage, 0)->op->node == stage->op->node)
+    while (pf_is_elementwise(stage->op) && pf_input_of(stage, 0)->op->node == stage->op->node &&
+           !pf_dequantises(pf_input_of(stage, 0)->op))
         stage = pf_input_of(stage, 0);
     return stage->kernel;
+}
+
+static const pf_stage *stage_with_work(const pf_stage *own, int32_t node) {
+    const pf_op *op = own->op;
+    // A convolution with a residual runs in the stage of the add, which follows it.
+    if (op->kind == &pf_layer_kind && own[1].op == op)
+        return own + 1;
+    // A layer runs even if its table does not.
+    const bool is_idle_table =
+        op->codes != NULL && op->codes->table != NULL && (!own->is_live || op->kind->run == NULL);
+    return is_idle_table && pf_input_of(own, 0)->op->node == node ? pf_input_of(own, 0) : own;
 }
 
 static void describe_work(const padfuse_network_plan *plan, const pf_stage *stage, int32_t node,
@@ -46,18 +58,19 @@ padfuse_status pf_describe_nodes(const padfuse_network *network, padfuse_network
         const pf_op *op = &network->ops[network->node_ops[n]];
         const pf_stage *stage = &plan->stages[network->node_ops[n]];
         info->shape = stage->shape;
-        // A convolution with a residual runs in the stage of the add, which follows it.
-        const bool is_fused = op->kind == &pf_layer_kind && stage[1].op == op;
-        if (stage->is_live || is_fused)
-            describe_work(plan, stage + is_fused, n, info);
+        const pf_stage *work = stage_with_work(stage, n);
+        if (work->is_live)
+            describe_work(plan, work, n, info);
         if (stage->is_live && op->last_node == n)
             describe_place(stage, info);
-        if (!stage->is_live && op->folded_into != PF_NONE &&
+        if (!work->is_live && op->folded_into != PF_NONE &&
             plan->nodes[op->folded_into].fate != PADFUSE_FATE_UNUSED) {
+            const padfuse_node_info *host = &plan->nodes[op->folded_into];
             info->fate = PADFUSE_FATE_FOLDED;
-            info->folded_into = op->folded_into;
-            info->step = plan->nodes[op->folded_into].step;
-            info->band_rows = plan->nodes[op->folded_into].band_rows;
+            info->folded_into =
+                host->fate == PADFUSE_FATE_FOLDED ? host->folded_into : op->folded_into;
+            info->step = host->step;
+            info->band_rows = host->band_rows;
         }
     }
     return pf_ok();

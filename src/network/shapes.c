@@ -12,6 +12,12 @@ static padfuse_status read_input_shape(pf_stage *stage, const padfuse_shape *giv
     return pf_ok();
 }
 
+static padfuse_status check_size(int64_t bytes) {
+    return pf_size_fits(bytes)
+               ? pf_ok()
+               : pf_too_large("size: the tensor is too large for the address space");
+}
+
 // An empty axis is given the strides of one pixel.
 static padfuse_status lay_out_tensor(pf_stage *stage, int64_t root_channels) {
     const int rank = stage->tensor.rank;
@@ -28,9 +34,14 @@ static padfuse_status lay_out_tensor(pf_stage *stage, int64_t root_channels) {
         stage->stride[a] = (size_t)stride;
         stride = pf_size_mul(stride, pf_max(stage->size[a], 1));
     }
-    return pf_size_fits(stride)
-               ? pf_ok()
-               : pf_too_large("size: the tensor is too large for the address space");
+    return check_size(stride);
+}
+
+// An input that quantises is larger in the caller's memory than its own tensor.
+static padfuse_status check_port_size(const pf_stage *stage) {
+    const int64_t pixels = pf_size_mul(stage->size[PF_BATCH], pf_pixels_of_image(stage));
+    const int64_t pixel = stage->tensor.channels * (int64_t)pf_port_element_size(stage);
+    return check_size(pf_size_mul(pixels, pixel));
 }
 
 static padfuse_status shape_stage(pf_stage *stage, const padfuse_shape *inputs) {
@@ -38,7 +49,8 @@ static padfuse_status shape_stage(pf_stage *stage, const padfuse_shape *inputs) 
     if (op->kind == &pf_input_kind)
         PF_TRY(read_input_shape(stage, &inputs[op->port]));
     PF_TRY(op->kind->shape(stage));
-    return lay_out_tensor(stage, stage->network->ops[op->root].tensor.channels);
+    PF_TRY(lay_out_tensor(stage, stage->network->ops[op->root].tensor.channels));
+    return op->kind == &pf_input_kind ? check_port_size(stage) : pf_ok();
 }
 
 padfuse_status pf_shape_stages(const padfuse_network *network, const padfuse_shape *inputs,
@@ -68,8 +80,7 @@ padfuse_status pf_shape_stages(const padfuse_network *network, const padfuse_sha
 }
 
 static void fuse_residual(pf_stage *add) {
-    const int32_t which =
-        add->op->kind == &pf_elementwise_kind ? add->op->elementwise.convolution : PF_NONE;
+    const int32_t which = add->op->convolution;
     if (which == PF_NONE ||
         memcmp(pf_input_of(add, 0)->size, pf_input_of(add, 1)->size, sizeof add->size) != 0)
         return;

@@ -60,7 +60,8 @@ padfuse_status pf_find_shared_weights(pf_draft *draft) {
 // All that goes into an operator. Its plans bring their own pads, and in float32 their activation.
 typedef struct {
     padfuse_desc desc;
-    pf_weights weights;
+    pf_weights weights; // with the addresses of their scales and zero points
+    bool takes_zero_point;
 } operator_key;
 
 static void make_key(const pf_layer_parameters *layer, operator_key *key) {
@@ -69,6 +70,7 @@ static void make_key(const pf_layer_parameters *layer, operator_key *key) {
     memset(key->desc.pad_rule, 0, sizeof key->desc.pad_rule);
     memset(key->desc.pad_before, 0, sizeof key->desc.pad_before);
     memset(key->desc.pad_after, 0, sizeof key->desc.pad_after);
+    key->takes_zero_point = layer->takes_zero_point;
     if (layer->drops_bias)
         key->weights.bias = NULL;
     if (!pf_is_quantised(&layer->desc)) {

@@ -76,10 +76,20 @@ typedef struct pf_op_kind {
 
 extern const pf_op_kind pf_input_kind, pf_output_kind, pf_view_kind, pf_layer_kind, pf_pad_kind,
     pf_elementwise_kind, pf_moments_kind, pf_statistics_kind, pf_resize_kind,
-    pf_depth_to_space_kind;
+    pf_depth_to_space_kind, pf_codes_kind, pf_recentre_kind;
 
 static inline const pf_stage *pf_input_of(const pf_stage *stage, int index) {
     return &stage->all[stage->inputs[index]];
+}
+
+// Whether each of its elements follows from those at the same place in its inputs.
+static inline bool pf_is_elementwise(const pf_op *op) {
+    return op->kind == &pf_elementwise_kind || op->kind == &pf_codes_kind ||
+           op->kind == &pf_recentre_kind;
+}
+
+static inline bool pf_dequantises(const pf_op *op) {
+    return op->kind == &pf_codes_kind && op->tensor.type == PADFUSE_F32;
 }
 
 // Views count, since a chain follows its rows through them.
@@ -121,6 +131,25 @@ static inline double pf_elements_of(const pf_stage *stage) {
 
 static inline double pf_vectors_of(const pf_stage *stage) {
     return pf_elements_of(stage) / stage->network->kernels->lanes;
+}
+
+// For work that takes a whole vector of bytes at a time, whatever the type.
+static inline double pf_vectors_to_move(const pf_stage *stage) {
+    return pf_vectors_of(stage) * (double)pf_element_size(stage->tensor.type) / sizeof(float);
+}
+
+static inline const pf_kernels *pf_kernels_of(const pf_stage *stage) {
+    return pf_is_8bit(stage->tensor.type) ? stage->network->kernels_8bit : stage->network->kernels;
+}
+
+// Of an input or an output, in the caller's memory.
+static inline size_t pf_port_element_size(const pf_stage *stage) {
+    return stage->op->codes != NULL ? sizeof(float) : (size_t)pf_element_size(stage->tensor.type);
+}
+
+static inline size_t pf_port_image_size(const pf_stage *stage) {
+    return (size_t)(pf_pixels_of_image(stage) * stage->tensor.channels) *
+           pf_port_element_size(stage);
 }
 
 static inline bool pf_is_empty(const pf_stage *stage) {

@@ -6,6 +6,7 @@
 
 #include "network/support/nodes.h"
 #include "network/support/random_graph.h"
+#include "network/support/random_nodes.h"
 
 static uint64_t read_seed(reader *bytes) {
     const uint64_t low = (uint64_t)below(bytes, 256);
@@ -15,7 +16,9 @@ static uint64_t read_seed(reader *bytes) {
 // Each block has a seed of its own, so that a change to one leaves those in front of it alone.
 graph *graph_from_bytes(reader *bytes) {
     static const padfuse_type types[] = {PADFUSE_F32, PADFUSE_F32, PADFUSE_F32, PADFUSE_F32,
-                                         PADFUSE_F32, PADFUSE_F32, PADFUSE_S8,  PADFUSE_U8};
+                                         PADFUSE_S8,  PADFUSE_U8,  PADFUSE_S8,  PADFUSE_U8};
+    static const graph_block blocks[] = {any_blocks, any_blocks, mixed_types,
+                                         functions_of_one_value};
     static const int batches[] = {1, 1, 1, 1, 1, 2, 3, 0};
     graph *g = graph_new(1);
     const int rank = 1 + below(bytes, PADFUSE_MAX_RANK);
@@ -28,8 +31,10 @@ graph *graph_from_bytes(reader *bytes) {
     int64_t x = add_input(g, type, rank, shape);
     for (int left = 1 + below(bytes, 2); left > 0; left--) {
         g->random.state = read_seed(bytes);
-        x = any_blocks(g, x);
+        x = PICK(bytes, blocks)(g, x);
     }
+    if (is_8bit_type(g->data[x].type) && one_in(bytes, 4))
+        x = draw_integer_layer(g, x);
     const int64_t count = g->count;
     for (int left = below(bytes, 3); left > 0; left--)
         add_output(g, below(bytes, (size_t)count));
@@ -83,7 +88,8 @@ static void overwrite_layer(reader *bytes, padfuse_desc *desc, padfuse_weights *
     int64_t *const counts[] = {&desc->kernel[axis], &desc->in_channels, &desc->out_channels,
                                &desc->groups};
     void *const words[] = {&desc->pad_rule[axis], &desc->border[axis], &desc->round,
-                           &desc->activation, &desc->max_isa};
+                           &desc->activation,     &desc->max_isa,      &desc->out_type,
+                           &desc->weight_type,    &desc->requant,      &desc->in_quant.zero_point};
     const int group = below(bytes, 4);
     if (group == 0) {
         overwrite_word(bytes, PICK(bytes, words));
@@ -109,13 +115,20 @@ static void overwrite_any_field(reader *bytes, padfuse_node *node, int axis) {
                                  &node->sizes[axis],     &node->part,
                                  &node->parts,           &node->first_channel,
                                  &node->channels,        &node->block};
-    void *const words[] = {&node->kind,       &node->rank,          &node->type,
-                           &node->truncates,  &node->border[axis],  &node->values_first,
-                           &node->activation, &node->interpolation, &node->coordinates,
-                           &node->block_order};
-    float *const floats[] = {&node->border_value, &node->clamp_min,   &node->clamp_max,
-                             &node->leaky_slope,  &node->alpha,       &node->beta,
-                             &node->epsilon,      &node->scales[axis]};
+    void *const words[] = {&node->kind,
+                           &node->rank,
+                           &node->type,
+                           &node->truncates,
+                           &node->border[axis],
+                           &node->values_first,
+                           &node->activation,
+                           &node->interpolation,
+                           &node->coordinates,
+                           &node->block_order,
+                           &node->quant.zero_point};
+    float *const floats[] = {&node->border_value, &node->clamp_min,    &node->clamp_max,
+                             &node->leaky_slope,  &node->alpha,        &node->beta,
+                             &node->epsilon,      &node->scales[axis], &node->quant.scale};
     const int group = below(bytes, 8);
     if (group < 3) {
         int64_t *field = PICK(bytes, integers);
@@ -151,6 +164,8 @@ static void overwrite_node(reader *bytes, wild_network *wild, size_t i) {
     } else if (node->kind == PADFUSE_NODE_PAD) {
         int64_t *pads = one_in(bytes, 2) ? node->pad_before : node->pad_after;
         pads[axis] = any_integer(bytes);
+    } else if (node->quant.scale != 0 && one_in(bytes, 2)) {
+        node->quant.scale = wild_float(bytes);
     } else if (node->scales[axis] != 0) {
         node->scales[axis] = wild_float(bytes);
     } else if (node->sizes[axis] != 0) {

@@ -36,15 +36,33 @@ static double elements_of(padfuse_shape shape, int rank) {
     return elements;
 }
 
-// The runs take the rank and the type of every tensor from the first input.
+static padfuse_type type_of(const wild_network *wild, const padfuse_node *node) {
+    for (;; node = &wild->nodes[node->kind == PADFUSE_NODE_CONCAT ? node->inputs[0] : node->input])
+        switch (node->kind) {
+        case PADFUSE_NODE_INPUT:
+        case PADFUSE_NODE_QUANTISE: return node->type;
+        case PADFUSE_NODE_DEQUANTISE: return PADFUSE_F32;
+        case PADFUSE_NODE_LAYER: return result_type(node->desc);
+        default: break;
+        }
+}
+
+// Of the input or the output with this number.
+static padfuse_type type_of_port(const wild_network *wild, padfuse_node_kind kind, size_t port) {
+    const padfuse_node *node = wild->nodes;
+    while (node->kind != kind || port-- > 0)
+        node++;
+    return type_of(wild, node);
+}
+
+// The runs take the rank of every tensor from the first input.
 static bool is_small(const wild_network *wild, const padfuse_network_plan *plan) {
     const padfuse_network_plan_info *info = padfuse_network_plan_get_info(plan);
     HOLDS(info->arena_size > 0 && isfinite(info->multiply_adds));
     double elements = 0;
     for (size_t i = 0; i < wild->count; i++) {
         const padfuse_node *node = &wild->nodes[i];
-        if (node->kind == PADFUSE_NODE_INPUT &&
-            (node->rank != wild->nodes[0].rank || node->type != wild->nodes[0].type))
+        if (node->kind == PADFUSE_NODE_INPUT && node->rank != wild->nodes[0].rank)
             return false;
         const padfuse_shape shape = node->kind == PADFUSE_NODE_INPUT
                                         ? wild->shapes[i]
@@ -55,9 +73,9 @@ static bool is_small(const wild_network *wild, const padfuse_network_plan *plan)
            info->arena_size <= LARGEST_ARENA;
 }
 
-static void *new_tensor(const wild_network *wild, const padfuse_shape *shape, int fill) {
-    const size_t size =
-        shape_elements(wild->nodes[0].rank, shape) * element_size(element_of(wild->nodes[0].type));
+static void *new_tensor(const wild_network *wild, padfuse_type type, const padfuse_shape *shape,
+                        int fill) {
+    const size_t size = shape_elements(wild->nodes[0].rank, shape) * element_size(element_of(type));
     return memset(allocate(size, 1), fill, size);
 }
 
@@ -65,7 +83,8 @@ static void run(const wild_network *wild, const padfuse_network_plan *plan, void
                 void **outputs, int fill) {
     const padfuse_network_plan_info *info = padfuse_network_plan_get_info(plan);
     for (size_t i = 0; i < info->output_count; i++)
-        outputs[i] = new_tensor(wild, &info->outputs[i], fill);
+        outputs[i] =
+            new_tensor(wild, type_of_port(wild, PADFUSE_NODE_OUTPUT, i), &info->outputs[i], fill);
     void *arena = memset(allocate(info->arena_size, 1), fill, info->arena_size);
     const padfuse_network_buffers buffers =
         padfuse_network_buffers_init((const void *const *)inputs, outputs, arena, info->arena_size);
@@ -80,7 +99,8 @@ static void compare_and_free(padfuse_type type, void *first, void *second, size_
         const float b = ((const float *)second)[i];
         HOLDS(a == b || (isnan(a) && isnan(b)));
     }
-    HOLDS(type == PADFUSE_F32 || memcmp(first, second, count) == 0);
+    HOLDS(type == PADFUSE_F32 ||
+          memcmp(first, second, count * element_size(element_of(type))) == 0);
     free(first);
     free(second);
 }
@@ -93,9 +113,10 @@ static void run_both(const wild_network *wild, const padfuse_shape *shapes,
     void *outputs[2][GRAPH_CAPACITY] = {{0}};
     rng random = {1};
     for (size_t i = 0; i < info->input_count; i++) {
-        inputs[i] = new_tensor(wild, &shapes[i], 0);
+        const padfuse_type type = type_of_port(wild, PADFUSE_NODE_INPUT, i);
+        inputs[i] = new_tensor(wild, type, &shapes[i], 0);
         for (size_t j = 0; j < shape_elements(first->rank, &shapes[i]); j++)
-            if (first->type == PADFUSE_F32)
+            if (type == PADFUSE_F32)
                 ((float *)inputs[i])[j] = rng_float(&random, -1, 1);
             else
                 ((uint8_t *)inputs[i])[j] = (uint8_t)rng_next(&random);
@@ -103,7 +124,7 @@ static void run_both(const wild_network *wild, const padfuse_shape *shapes,
     run(wild, plans[0], inputs, outputs[0], 0xFF);
     run(wild, plans[1], inputs, outputs[1], 0x7E);
     for (size_t i = 0; i < info->output_count; i++)
-        compare_and_free(first->type, outputs[0][i], outputs[1][i],
+        compare_and_free(type_of_port(wild, PADFUSE_NODE_OUTPUT, i), outputs[0][i], outputs[1][i],
                          shape_elements(first->rank, &info->outputs[i]));
     for (size_t i = 0; i < info->input_count; i++)
         free(inputs[i]);

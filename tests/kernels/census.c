@@ -10,6 +10,7 @@
 #include "methods/pool/contract.h"
 #include "methods/winograd/contract.h"
 #include "network/kernels/contract.h"
+#include "network/kernels/contract_8bit.h"
 
 typedef void (*any_function)(void);
 
@@ -35,6 +36,7 @@ LAYOUT(offsetof(pf_depthwise_dot_kernels, run) == 0);
 LAYOUT(offsetof(pf_fft_kernels, forward) == 0);
 LAYOUT(offsetof(pf_pool_kernels, few_taps) == 0);
 LAYOUT(offsetof(pf_network_kernels, elementwise) == IN_SLOTS(sizeof(padfuse_isa)));
+LAYOUT(offsetof(pf_network_kernels_8bit, codes) == IN_SLOTS(sizeof(padfuse_isa)));
 
 // Slots, not functions: one function may fill several, and a compiler may merge two.
 enum { MOST_SLOTS = 8192 };
@@ -109,7 +111,10 @@ size_t report_uncalled(const kernel_table *table) {
         missed += walk(table, "fft", 0, kernels->fft, kernels->fft + 1);
     if (kernels->pool != NULL)
         missed += walk(table, "pool", 0, kernels->pool, kernels->pool + 1);
-    if (!table->is_8bit) {
+    if (table->is_8bit) {
+        const pf_network_kernels_8bit *network = pf_network_kernels_8bit_of(kernels);
+        missed += walk(table, "network", 0, network->codes, network + 1);
+    } else {
         const pf_network_kernels *network = pf_network_kernels_of(kernels->isa);
         missed += walk(table, "network", 0, network->elementwise, network + 1);
     }

@@ -53,23 +53,30 @@ static void finish_trial(trial *t, const void *subject) {
 }
 
 // The rounds go through every size, since the fewest rows have kernels of their own.
+// Bytes move in squares of 16, and thin ones 32 pixels at a time.
 static void transpose_trial(trial *t, const void *subject) {
-    const size_t rows = t->is_timed ? 48 : t->round % MOST_ROWS + 1;
-    const size_t long_enough_to_interleave = draw(t, 0, 1, 0) * 8 * t->table->lanes;
-    const size_t columns = t->is_timed ? 48 : t->round / MOST_ROWS + 1 + long_enough_to_interleave;
+    const number_type type = t->table->is_8bit ? U8 : F32;
+    const size_t size = size_of(type);
+    const size_t long_enough = t->table->is_8bit ? 32 : 8 * t->table->lanes;
+    const size_t down = t->is_timed ? 48 : t->round % MOST_ROWS + 1;
+    const size_t extra = draw(t, 0, 1, 0) * long_enough;
+    const size_t across = t->is_timed ? 48 : t->round / MOST_ROWS + 1 + extra;
+    const bool is_turned = t->table->is_8bit && one_in(t, 2);
+    const size_t rows = is_turned ? across : down;
+    const size_t columns = is_turned ? down : across;
     const size_t source_pitch = columns + draw(t, 0, 1, 0) * 3;
     const size_t target_pitch = rows + draw(t, 0, 1, 0) * 3;
-    const pf_address source = new_random(t, "source", F32, (rows - 1) * source_pitch + columns);
+    const pf_address source = new_random(t, "source", type, (rows - 1) * source_pitch + columns);
     const pf_address target =
-        new_buffer(t, "target", WRITABLE, ((columns - 1) * target_pitch + rows) * sizeof(float));
+        new_buffer(t, "target", WRITABLE, ((columns - 1) * target_pitch + rows) * size);
     for (size_t row = 0; row < rows; row++)
         for (size_t column = 0; column < columns; column++)
-            expect(F32, target, column * target_pitch + row,
-                   get(F32, source, row * source_pitch + column), 0);
+            expect(type, target, column * target_pitch + row,
+                   get(type, source, row * source_pitch + column), 0);
     set_context_detail("%zu rows of %zu", rows, columns);
-    t->bytes = rows * columns * sizeof(float);
-    CALL(t, (const pf_transpose_fn *)subject, (const char *)source, source_pitch * sizeof(float),
-         (char *)target, target_pitch * sizeof(float), rows, columns);
+    t->bytes = rows * columns * size;
+    CALL(t, (const pf_transpose_fn *)subject, (const char *)source, source_pitch * size,
+         (char *)target, target_pitch * size, rows, columns);
 }
 
 static void gather_trial(trial *t, const void *subject) {
@@ -115,7 +122,6 @@ void try_common(const kernel_table *table) {
     try_entry(table, gather_trial, &table->kernels->gather, 300, "gather");
     if (table->is_8bit)
         try_entry(table, look_up_trial, &table->kernels->look_up, 200, "look-up");
-    else
-        try_entry(table, transpose_trial, &table->kernels->transpose,
-                  MOST_ROWS * (3 * table->lanes + 1), "transpose");
+    try_entry(table, transpose_trial, &table->kernels->transpose,
+              MOST_ROWS * (table->is_8bit ? 40 : 3 * table->lanes + 1), "transpose");
 }

@@ -1,6 +1,7 @@
 // The kernels of a network's own nodes.
 #include "buffers.h"
 #include "network/kernels/contract.h"
+#include "network/kernels/contract_8bit.h"
 #include "sum.h"
 
 // Rows that go forwards, with a gap after each or none. Returns the first, and sets their step.
@@ -156,11 +157,149 @@ static void resample_trial(trial *t, const void *subject) {
     CALL(t, (const pf_resample_fn *)subject, &job);
 }
 
+// Powers of two make ties.
+static float draw_scale(trial *t) {
+    return one_in(t, 3) ? ldexpf(1, -(int)draw(t, 0, 3, 0)) : rng_float(&t->random, 0.01, 1.5);
+}
+
+static pf_code_operand draw_code_operand(trial *t) {
+    pf_code_operand operand = {.scale = draw_scale(t)};
+    operand.zero = (int32_t)draw(t, 0, 255, 128) - 128;
+    operand.flip = one_in(t, 2) ? 0x80 : 0;
+    return operand;
+}
+
+static pf_code_constants draw_code_constants(trial *t, pf_code_operation operation) {
+    pf_code_constants constants = {.scale = draw_scale(t)};
+    constants.operands[0] = draw_code_operand(t);
+    constants.operands[1] = draw_code_operand(t);
+    constants.scale /= operation == PF_MULTIPLY_CODES ? 32 : 1;
+    // Subtraction, and results far beyond 32 bits.
+    if (operation == PF_ADD_CODES && one_in(t, 3))
+        constants.operands[1].scale *= one_in(t, 3) ? -0x1p78F : -1;
+    if (operation == PF_MULTIPLY_CODES && one_in(t, 8))
+        constants.scale = 0x1p80F;
+    return constants;
+}
+
+static pf_epilogue draw_code_bounds(trial *t) {
+    const size_t lowest = one_in(t, 2) ? draw(t, 0, 255, 0) : 0;
+    const size_t highest = one_in(t, 2) ? draw(t, lowest, 255, 255) : 255;
+    const size_t zero = draw(t, 0, 255, 128);
+    pf_epilogue bounds = {0};
+    pf_bound_codes(&bounds, (float)lowest - (float)zero, (float)highest - (float)zero,
+                   (int32_t)zero - (one_in(t, 2) ? 128 : 0));
+    return bounds;
+}
+
+// Some are ties, or as near to one as a product by the reciprocal would get wrong.
+static pf_address new_reals(trial *t, size_t count, float scale) {
+    static const float odd[] = {NAN, INFINITY, -INFINITY, 3e38F, -3e38F, -0.0F};
+    const pf_address reals = new_buffer(t, "floats", READ_ONLY, count * sizeof(float));
+    for (size_t i = 0; i < count; i++) {
+        const float steps = rng_float(&t->random, -300, 300);
+        put(F32, reals, i, (one_in(t, 2) ? floorf(steps) + 0.5F : steps) * scale);
+        if (one_in(t, 20))
+            put(F32, reals, i, RNG_PICK(&t->random, odd));
+    }
+    return reals;
+}
+
+// A double holds each exact product, and rounds a sum or a quotient of floats as a float would.
+static double as_float(double x) {
+    return (float)x;
+}
+
+static double result_of_codes(const pf_code_job *job, pf_code_operation operation, size_t i) {
+    const pf_code_operand *operands = job->constants->operands;
+    const double scale = job->constants->scale;
+    if (operation == PF_QUANTISE)
+        return as_float(get(F32, job->inputs[0], i) / scale);
+    double steps[2];
+    double reals[2];
+    for (size_t j = 0; j < 2; j++) {
+        steps[j] = get(operands[j].flip ? U8 : S8, job->inputs[j], i) -
+                   (operands[j].zero + operands[j].flip);
+        reals[j] = as_float(steps[j] * operands[j].scale);
+    }
+    switch (operation) {
+    case PF_ADD_CODES: return as_float(reals[0] + reals[1]);
+    case PF_MULTIPLY_CODES: return as_float(steps[0] * steps[1] * scale);
+    case PF_DIVIDE_CODES: return as_float(as_float(reals[0] / reals[1]) / scale);
+    default: return reals[0];
+    }
+}
+
+static void codes_trial(trial *t, const void *subject) {
+    const pf_code_fn *slot = subject;
+    const pf_code_operation operation =
+        (pf_code_operation)(slot - pf_network_kernels_8bit_of(t->table->kernels)->codes);
+    const pf_code_constants constants = draw_code_constants(t, operation);
+    const pf_epilogue bounds = draw_code_bounds(t);
+    pf_code_job job = {.constants = &constants, .bounds = &bounds};
+    job.count = draw_length(t, 14 * t->table->lanes + 3, 4096);
+    job.output = new_buffer(t, "output", WRITABLE,
+                            job.count * (operation == PF_DEQUANTISE ? sizeof(float) : 1));
+    job.inputs[0] = operation == PF_QUANTISE ? new_reals(t, job.count, constants.scale)
+                                             : new_random(t, "first", U8, job.count);
+    job.inputs[1] = new_random(t, "second", U8, job.count);
+    if (operation < PF_QUANTISE && one_in(t, 4)) {
+        job.inputs[draw(t, 0, 1, 0)] = job.output;
+        put_random(t, U8, job.output, job.count);
+    }
+    for (size_t i = 0; i < job.count; i++) {
+        const double result = result_of_codes(&job, operation, i);
+        if (operation == PF_DEQUANTISE)
+            expect(F32, job.output, i, result, 0);
+        else
+            expect(U8, job.output, i,
+                   fmin(fmax(rint(result), bounds.min), bounds.max) + bounds.quant.output_zero, 0);
+    }
+    set_context_detail("%zu elements", job.count);
+    t->bytes = job.count;
+    CALL(t, slot, &job);
+}
+
+static void recentre_trial(trial *t, const void *subject) {
+    pf_recentre_job job = {.zero = (int32_t)draw(t, 0, 383, 200) - 128};
+    job.pixels = draw(t, 1, 5, 64);
+    job.channels = draw_length(t, 3 * t->table->lanes + 2, 64);
+    job.output = new_pixels(t, "output", WRITABLE, job.pixels, job.channels, &job.output_step);
+    job.input = new_pixels(t, "input", READ_ONLY, job.pixels, job.channels, &job.input_step);
+    if (one_in(t, 3)) {
+        job.input = job.output;
+        job.input_step = job.output_step;
+    }
+    const pf_address sums = new_random(t, "weight sums", S32, job.channels);
+    job.weight_sums = (const int32_t *)sums;
+    for (size_t p = 0; p < job.pixels; p++) {
+        const pf_address input = job.input + p * job.input_step;
+        put_random(t, S32, input, job.channels);
+        for (size_t c = 0; c < job.channels; c++)
+            expect(S32, job.output + p * job.output_step, c,
+                   get(S32, input, c) - job.zero * get(S32, sums, c), 0);
+    }
+    set_context_detail("%zu pixels of %zu channels", job.pixels, job.channels);
+    t->bytes = job.pixels * job.channels * sizeof(int32_t);
+    CALL(t, (const pf_recentre_fn *)subject, &job);
+}
+
+static void try_network_in_8_bits(const kernel_table *table) {
+    static const char *const names[PF_CODE_OPERATIONS] = {"add", "multiply", "divide", "quantise",
+                                                          "dequantise"};
+    const pf_network_kernels_8bit *kernels = pf_network_kernels_8bit_of(table->kernels);
+    for (size_t i = 0; i < PF_CODE_OPERATIONS; i++)
+        try_entry(table, codes_trial, &kernels->codes[i], 150, "network/%s", names[i]);
+    try_entry(table, recentre_trial, &kernels->recentre, 60, "network/recentre");
+}
+
 void try_network(const kernel_table *table) {
     static const char *const names[PF_ARITHMETICS] = {"copy",   "add",   "subtract", "multiply",
                                                       "divide", "prelu", "affine"};
-    if (table->is_8bit)
+    if (table->is_8bit) {
+        try_network_in_8_bits(table);
         return;
+    }
     const pf_network_kernels *kernels = kernels_of(table);
     assert_int_equal(kernels->isa, table->kernels->isa);
     for (size_t i = 0; i < PF_ARITHMETICS; i++)

@@ -4,6 +4,7 @@ network_support_dep = declare_dependency(
   link_with: static_library(
     'network_support',
     'support/bounds.c',
+    'support/codes_reference.c',
     'support/every_kind.c',
     'support/graph.c',
     'support/network_rig.c',
@@ -23,6 +24,8 @@ network_support_dep = declare_dependency(
 )
 
 foreach name : [
+  '8bit',
+  '8bit_folding',
   'calls',
   'elementwise',
   'empty',

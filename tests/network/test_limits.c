@@ -137,6 +137,23 @@ static void the_widest_fan_out_runs(void **state) {
     require_it_runs(&large, 4 * (float)(branches + 1));
 }
 
+// Each increment is a table of the one before, and an input of the concatenation, which has another
+// scale. The codes stop at 255.
+static void the_most_tables_run(void **state) {
+    (void)state;
+    large_graph large = with_input(1);
+    padfuse_node quantise = padfuse_node_init(PADFUSE_NODE_QUANTISE, 0);
+    quantise.type = PADFUSE_U8;
+    quantise.quant.scale = 1;
+    append(&large, quantise);
+    while (large.count < many_nodes() - 3)
+        append_increment(&large, large.count - 1);
+    const int64_t all = append_concat(&large, 1, 1, large.count - 1);
+    large.nodes[all].quant.scale = 5;
+    append(&large, padfuse_node_init(PADFUSE_NODE_DEQUANTISE, all));
+    require_it_runs(&large, 255);
+}
+
 // A run compares each output with every other buffer, so there are fewer of these.
 static void many_outputs_run(void **state) {
     (void)state;
@@ -237,6 +254,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         TEST(the_longest_chain_runs),
         TEST(the_widest_fan_out_runs),
+        TEST(the_most_tables_run),
         TEST(many_outputs_run),
         TEST(the_widest_and_the_deepest_concatenations_run),
         TEST(the_inputs_of_concatenations_have_a_limit),

@@ -38,7 +38,13 @@ static family_entry families[] = {
     FLOAT(shared_weights),
     FLOAT(any_blocks),
     {"one_layer", NULL, false},
+    FLOAT(mixed_types),
     {"chains_8bit", chains, true},
+    {"foldable_nodes_8bit", foldable_nodes, true},
+    {"residuals_8bit", residuals, true},
+    {"gates_8bit", gates, true},
+    {"split_blocks_8bit", split_blocks, true},
+    {"functions_8bit", functions_of_one_value, true},
     {"any_blocks_8bit", any_blocks, true},
     {"one_layer_8bit", NULL, true},
 };
@@ -61,8 +67,8 @@ static void draw_one_layer(graph *g, bool is_8bit) {
         pool_huge_windows,  pool_long_windows,    pool_few_channels};
     rng *random = &g->random;
     const bool is_pool = rng_one_in(random, 3);
-    const int variant =
-        (is_8bit ? QUANTISED : PLAIN) | (!is_pool && rng_one_in(random, 3) ? TRANSPOSED : PLAIN);
+    const int variant = (is_8bit ? QUANTISED | WITH_OPTIONS : PLAIN) |
+                        (!is_pool && rng_one_in(random, 3) ? TRANSPOSED : PLAIN);
     const layer_family family = is_pool ? RNG_PICK(random, pools) : RNG_PICK(random, convolutions);
     random_layer drawn = draw_layer(family, variant, random);
     draw_graph_round(g, &drawn.layer);

@@ -3,6 +3,7 @@
 
 #include "network/support/every_kind.h"
 #include "network/support/network_rig.h"
+#include "network/support/nodes.h"
 
 // Create and estimate must agree.
 static void require_refused_nodes(const padfuse_node *nodes, size_t count, padfuse_code code,
@@ -59,9 +60,10 @@ static void require_change_refused(padfuse_code code, const char *field) {
     (change(PADFUSE_NODE_##kind, #assignment)->assignment, require_change_refused(code, field))
 #define INVALID(kind, assignment, field) REFUSED(kind, assignment, PADFUSE_INVALID, field)
 #define TOO_LARGE(kind, assignment, field) REFUSED(kind, assignment, PADFUSE_TOO_LARGE, field)
-#define INVALID_LAYER(assignment, field)                                                           \
+#define REFUSED_LAYER(assignment, code, field)                                                     \
     (change(PADFUSE_NODE_LAYER, #assignment), changed.desc.assignment,                             \
-     require_change_refused(PADFUSE_INVALID, field))
+     require_change_refused(code, field))
+#define INVALID_LAYER(assignment, field) REFUSED_LAYER(assignment, PADFUSE_INVALID, field)
 
 static const float floats[9];
 #define MISALIGNED ((const void *)((const char *)floats + 1))
@@ -77,8 +79,7 @@ static void a_node_reads_only_earlier_nodes_that_fit(void **state) {
     INVALID(ADD, other = INT64_C(1) << 32, "other");
     INVALID(ADD, other = -2, "other");
     INVALID(ADD, other = ROW_INPUT, "other");
-    REFUSED(ADD, other = BYTES_INPUT, PADFUSE_UNSUPPORTED, "other");
-    REFUSED(PAD, input = BYTES_INPUT, PADFUSE_UNSUPPORTED, "input");
+    INVALID(ADD, other = BYTES_INPUT, "other");
     INVALID(LAYER, input = ROW_INPUT, "rank");
     INVALID(LAYER, input = BYTES_INPUT, "type");
     INVALID(CONCAT, inputs = LIST(0, 1000, 0), "inputs");
@@ -100,7 +101,7 @@ static void a_node_reads_only_earlier_nodes_that_fit(void **state) {
 
 static void inputs_and_layers_are_checked(void **state) {
     (void)state;
-    INVALID(INPUT, kind = (padfuse_node_kind)20, "kind");
+    INVALID(INPUT, kind = (padfuse_node_kind)22, "kind");
     INVALID(INPUT, struct_size = 0, "struct_size");
     INVALID(PAD, struct_size = sizeof(padfuse_node) - 8, "struct_size");
     INVALID(INPUT, rank = 0, "rank");
@@ -201,6 +202,102 @@ static void nodes_that_move_elements_are_checked(void **state) {
     INVALID(DEPTH_TO_SPACE, block_order = (padfuse_block_order)2, "block_order");
 }
 
+// The layer is the first, and takes its zero point from the second input.
+static graph *graph_of_8_bits(void) {
+    graph *g = graph_new(1);
+    const int64_t x = add_input(g, PADFUSE_U8, 2, (padfuse_shape){1, {4, 4}, 8});
+    const int64_t zero = add_zero_point(g, x, 7);
+    add_image(g, 1, 1, 1);
+    add_input(g, PADFUSE_S32, 2, (padfuse_shape){1, {4, 4}, 8});
+    add_input(g, PADFUSE_U8, 1, (padfuse_shape){1, {1}, 1});
+    add_output(g, add_integer_layer(g, x, desc_for(g, x, "conv out=2 kernel=3 pad=1"), zero));
+    int64_t y = add_node(g, pad_node(g, x, 0, PADFUSE_BORDER_ZERO));
+    y = add_binary(g, PADFUSE_NODE_MULTIPLY, add_binary(g, PADFUSE_NODE_ADD, x, y), y);
+    y = add_quantise(g, add_plain(g, PADFUSE_NODE_MEAN, y), PADFUSE_S8, (padfuse_quant){1, 0});
+    add_output(g, add_plain(g, PADFUSE_NODE_DEQUANTISE, y));
+    return g;
+}
+
+enum { FLOAT_PIXEL = 2, INT32_INPUT, ROW_OF_ONE };
+
+static void types_and_quantisations_are_checked(void **state) {
+    (void)state;
+    INVALID(INPUT, quant = ((padfuse_quant){0, 0}), "quant");
+    INVALID(INPUT, quant.zero_point = -1, "quant");
+    INVALID(INPUT, type = PADFUSE_S32, "quant");
+    INVALID(QUANTISE, quant = ((padfuse_quant){0, 0}), "quant");
+    INVALID(QUANTISE, quant.scale = INFINITY, "quant");
+    INVALID(QUANTISE, quant.scale = NAN, "quant");
+    INVALID(QUANTISE, quant.scale = -1, "quant");
+    INVALID(QUANTISE, quant.zero_point = 128, "quant");
+    INVALID(QUANTISE, type = PADFUSE_F32, "type");
+    INVALID(QUANTISE, type = (padfuse_type)99, "type");
+    INVALID(DEQUANTISE, input = FLOAT_PIXEL, "input");
+    INVALID(DEQUANTISE, quant.scale = 1, "quant");
+    INVALID(PAD, quant.scale = 1, "quant");
+    INVALID(LAYER, quant.scale = 1, "quant");
+    INVALID(ADD, quant.zero_point = 3, "quant");
+    INVALID(ADD, other = FLOAT_PIXEL, "other");
+    INVALID(ADD, quant.scale = 0x1p-85F, "quant");
+    INVALID(MULTIPLY, quant.scale = 0x1p-89F, "quant");
+    INVALID(MEAN, quant.scale = 0x1p-85F, "quant");
+    REFUSED(ADD, other = INT32_INPUT, PADFUSE_UNSUPPORTED, "other");
+    REFUSED(ADD, input = INT32_INPUT, PADFUSE_UNSUPPORTED, "input");
+    REFUSED(PAD, input = INT32_INPUT, PADFUSE_UNSUPPORTED, "input");
+    REFUSED(QUANTISE, input = INT32_INPUT, PADFUSE_UNSUPPORTED, "input");
+}
+
+static void a_zero_point_at_run_time_is_checked(void **state) {
+    (void)state;
+    INVALID(LAYER, other = 0, "other");
+    INVALID(LAYER, other = FLOAT_PIXEL, "other");
+    INVALID(LAYER, other = ROW_OF_ONE, "other");
+    INVALID_LAYER(in_quant.zero_point = 1, "in_quant");
+    REFUSED_LAYER(kind = PADFUSE_DECONV, PADFUSE_UNSUPPORTED, "other");
+    REFUSED_LAYER(out_type = PADFUSE_OUT_F32, PADFUSE_UNSUPPORTED, "other");
+    REFUSED_LAYER(border[1] = PADFUSE_BORDER_REFLECT, PADFUSE_UNSUPPORTED, "border");
+
+    // Its sizes need no hint, but must turn out to be 1.
+    const graph *g = changed.g;
+    changed.g->nodes[1].shape = (padfuse_shape){.channels = 1};
+    padfuse_node_cost costs[GRAPH_CAPACITY];
+    REQUIRE_OK(padfuse_network_estimate(g->nodes, (size_t)g->count, NULL, costs, NULL));
+    network_rig rig;
+    network_open(&rig, g, options_for(PADFUSE_ISA_AUTO));
+    for (int64_t size = 0; size <= 2; size += 2) {
+        int64_t failed = PADFUSE_NO_NODE;
+        rig.shapes[1].size[0] = size;
+        REQUIRE_REFUSED(
+            padfuse_network_plan_create(rig.network, rig.shapes, NULL, &rig.plan, &failed),
+            PADFUSE_INVALID, "other");
+        assert_int_equal(failed, first_of_kind(g, PADFUSE_NODE_LAYER));
+    }
+    network_close(&rig);
+}
+
+// With a zero point of 0 these sums stay above the bias. With one of 255 they fall 255 * 72 below.
+static void a_sum_must_fit_with_any_zero_point(void **state) {
+    (void)state;
+    static const int8_t one = 1;
+    static const float scale = 1;
+    int32_t bias[2] = {0, 255 * 72 - INT32_MAX};
+    padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &one, bias);
+    weights.scales = &scale;
+    weights.scale_count = 1;
+    change(PADFUSE_NODE_LAYER, "a low bias")->weights = &weights;
+    const graph *g = changed.g;
+    padfuse_network *network = NULL;
+    REQUIRE_OK(padfuse_network_create(g->nodes, (size_t)g->count, NULL, &network, NULL));
+    padfuse_network_destroy(network);
+    bias[1]--;
+    int64_t failed = PADFUSE_NO_NODE;
+    REQUIRE_REFUSED(padfuse_network_create(g->nodes, (size_t)g->count, NULL, &network, &failed),
+                    PADFUSE_TOO_LARGE, "weights");
+    assert_int_equal(failed, changed.index);
+    changed.g->nodes[changed.index] = changed.original;
+    clear_context();
+}
+
 #define UNREAD(field)                                                                              \
     { offsetof(padfuse_node, field), #field }
 
@@ -210,46 +307,20 @@ static void a_field_that_is_not_read_must_keep_its_default(void **state) {
     static const struct {
         size_t offset;
         const char *name;
-    } fields[] = {UNREAD(inputs),
-                  UNREAD(input_count),
-                  UNREAD(rank),
-                  UNREAD(type),
-                  UNREAD(shape),
-                  UNREAD(other),
-                  UNREAD(weights),
-                  UNREAD(truncates),
-                  UNREAD(pad_before),
-                  UNREAD(pad_after),
-                  UNREAD(channels_before),
-                  UNREAD(channels_after),
-                  UNREAD(border),
-                  UNREAD(border_value),
-                  UNREAD(values),
-                  UNREAD(value_count),
-                  UNREAD(values_first),
-                  UNREAD(activation),
-                  UNREAD(clamp_min),
-                  UNREAD(clamp_max),
-                  UNREAD(leaky_slope),
-                  UNREAD(alpha),
-                  UNREAD(beta),
-                  UNREAD(scale),
-                  UNREAD(bias),
-                  UNREAD(mean),
-                  UNREAD(variance),
-                  UNREAD(epsilon),
-                  UNREAD(groups),
-                  UNREAD(interpolation),
-                  UNREAD(coordinates),
-                  UNREAD(scales),
-                  UNREAD(sizes),
-                  UNREAD(part),
-                  UNREAD(parts),
-                  UNREAD(first_channel),
-                  UNREAD(channels),
-                  UNREAD(block),
-                  UNREAD(block_order),
-                  UNREAD(desc)};
+    } fields[] = {UNREAD(inputs),         UNREAD(input_count), UNREAD(rank),
+                  UNREAD(type),           UNREAD(quant),       UNREAD(shape),
+                  UNREAD(other),          UNREAD(weights),     UNREAD(truncates),
+                  UNREAD(pad_before),     UNREAD(pad_after),   UNREAD(channels_before),
+                  UNREAD(channels_after), UNREAD(border),      UNREAD(border_value),
+                  UNREAD(values),         UNREAD(value_count), UNREAD(values_first),
+                  UNREAD(activation),     UNREAD(clamp_min),   UNREAD(clamp_max),
+                  UNREAD(leaky_slope),    UNREAD(alpha),       UNREAD(beta),
+                  UNREAD(scale),          UNREAD(bias),        UNREAD(mean),
+                  UNREAD(variance),       UNREAD(epsilon),     UNREAD(groups),
+                  UNREAD(interpolation),  UNREAD(coordinates), UNREAD(scales),
+                  UNREAD(sizes),          UNREAD(part),        UNREAD(parts),
+                  UNREAD(first_channel),  UNREAD(channels),    UNREAD(block),
+                  UNREAD(block_order),    UNREAD(desc)};
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
         ((unsigned char *)change(PADFUSE_NODE_MEAN, fields[i].name))[fields[i].offset] ^= 1;
         require_change_refused(PADFUSE_INVALID, fields[i].name);
@@ -263,8 +334,7 @@ static void a_field_that_is_not_read_must_keep_its_default(void **state) {
 
 // Without this, any of the refusals might be of a graph that was wrong from the start.
 static int open_accepted_graph(void **state) {
-    (void)state;
-    changed.g = graph_of_every_kind();
+    changed.g = *state ? graph_of_8_bits() : graph_of_every_kind();
     network_rig rig;
     network_open(&rig, changed.g, options_for(PADFUSE_ISA_AUTO));
     network_close(&rig);
@@ -279,12 +349,18 @@ static int free_graph(void **state) {
 #define CHANGING(function)                                                                         \
     cmocka_unit_test_setup_teardown(function, open_accepted_graph, free_graph)
 
+#define CHANGING_8_BITS(function)                                                                  \
+    cmocka_unit_test_prestate_setup_teardown(function, open_accepted_graph, free_graph, &changed)
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CHANGING(a_node_reads_only_earlier_nodes_that_fit),
         CHANGING(inputs_and_layers_are_checked),
         CHANGING(arithmetic_and_norms_are_checked),
         CHANGING(nodes_that_move_elements_are_checked),
+        CHANGING_8_BITS(types_and_quantisations_are_checked),
+        CHANGING_8_BITS(a_zero_point_at_run_time_is_checked),
+        CHANGING_8_BITS(a_sum_must_fit_with_any_zero_point),
         CHANGING(a_field_that_is_not_read_must_keep_its_default),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -61,6 +61,73 @@ static void users_that_differ_are_right_in_8_bits(void **state) {
     graph_free(g);
 }
 
+// The second layer has the first one's weights, but for its scales, its zero points, or its input's
+// zero point being given at run time.
+static void users_with_other_quantisations_are_right(void **state) {
+    (void)state;
+    for (int difference = 0; difference < 4; difference++) {
+        graph *g = graph_new(1);
+        const int64_t x = add_input(g, PADFUSE_U8, 2, (padfuse_shape){1, {3, 3}, 8});
+        set_quant(g, x, (padfuse_quant){0.05F, 0});
+        const int64_t zero = add_zero_point(g, x, 77);
+        const padfuse_desc desc =
+            desc_for(g, x,
+                     difference < 2 ? "conv out=4 kernel=3 weights=u8 out_quant=0.3:128"
+                                    : "conv out=4 kernel=3 weights=u8 out_type=s32");
+        int64_t users[2];
+        stored_weights stored[2];
+        for (int i = 0; i < 2; i++) {
+            test_layer layer = {.desc = desc};
+            layer_draw_data(&layer, &(rng){3});
+            array_free(&layer.bias);
+            layer.scales.at[0] *= i == 1 && difference == 0 ? 2 : 1;
+            layer.zero_points.at[0] = i == 1 && difference == 1 ? 90 : 140;
+            const bool takes_zero = i + difference >= 3;
+            layer.desc.in_quant.zero_point = takes_zero ? 77 : 0;
+            users[i] = add_weighted(g, x, layer);
+            g->data[users[i]].layer.desc.in_quant.zero_point = 0;
+            g->nodes[users[i]].other = takes_zero ? zero : PADFUSE_NO_NODE;
+            stored[i] = weights_store(&g->data[users[i]].layer, PADFUSE_WEIGHTS_OHWI, AGAINST_BACK);
+            add_output(g, users[i]);
+        }
+        padfuse_weights second = stored[0].weights;
+        second.scales = stored[difference == 0].weights.scales;
+        second.zero_points = stored[difference == 1].weights.zero_points;
+        g->nodes[users[0]].weights = &stored[0].weights;
+        g->nodes[users[1]].weights = &second;
+        verify_graph(g, 1);
+        weights_free(&stored[0]);
+        weights_free(&stored[1]);
+        graph_free(g);
+    }
+}
+
+static size_t packed_size_with_zero_point(padfuse_weight_type type, double zero, padfuse_isa isa) {
+    graph *g = graph_new(1);
+    const int64_t x = add_input(g, PADFUSE_U8, 2, (padfuse_shape){1, {2, 2}, 64});
+    test_layer layer = {.desc = desc_for(g, x, "conv out=64 kernel=1")};
+    layer.desc.weight_type = type;
+    layer_draw_data(&layer, &g->random);
+    array_free(&layer.zero_points);
+    if (type != PADFUSE_WEIGHT_SYMMETRIC) {
+        layer.zero_points = array_new(1);
+        layer.zero_points.at[0] = zero;
+    }
+    add_output(g, add_weighted(g, x, layer));
+    const size_t size = packed_size_of(g, options_for(isa));
+    graph_free(g);
+    return size;
+}
+
+static void weights_round_128_are_packed_as_symmetric_ones(void **state) {
+    (void)state;
+    FOR_EACH_ISA(isa) {
+        const size_t symmetric = packed_size_with_zero_point(PADFUSE_WEIGHT_SYMMETRIC, 0, isa);
+        assert_int_equal(packed_size_with_zero_point(PADFUSE_WEIGHT_U8, 128, isa), symmetric);
+        assert_true(packed_size_with_zero_point(PADFUSE_WEIGHT_U8, 120, isa) >= symmetric);
+    }
+}
+
 static void one_weight_under_other_windows_is_right(void **state) {
     (void)state;
     static const char *const layers[] = {
@@ -207,10 +274,9 @@ static void an_estimate_agrees_with_the_network(void **state) {
     graph_free(g);
 }
 
-static void the_cost_of_each_kind_grows_with_the_hint(void **state) {
-    (void)state;
+static void require_costs_to_grow(padfuse_type type) {
     graph *g = graph_new(1);
-    const int64_t x = add_image(g, 4, 4, 16);
+    const int64_t x = add_input(g, type, 2, (padfuse_shape){1, {4, 4}, 16});
     padfuse_node resize = padfuse_node_init(PADFUSE_NODE_RESIZE, x);
     resize.scales[0] = resize.scales[1] = 2;
     add_node(g, resize);
@@ -223,6 +289,7 @@ static void the_cost_of_each_kind_grows_with_the_hint(void **state) {
     add_norm(g, PADFUSE_NODE_GROUP_NORM, x);
     add_plain(g, PADFUSE_NODE_MEAN, x);
     add_depth_to_space(g, x, 2, PADFUSE_BLOCKS_CRD);
+    add_quantise(g, x, PADFUSE_S8, (padfuse_quant){0.02F, 0});
     for (int64_t node = g->count - 1; node > x; node--)
         add_output(g, node);
 
@@ -244,11 +311,41 @@ static void the_cost_of_each_kind_grows_with_the_hint(void **state) {
     graph_free(g);
 }
 
+static void the_cost_of_each_kind_grows_with_the_hint(void **state) {
+    (void)state;
+    require_costs_to_grow(PADFUSE_F32);
+    require_costs_to_grow(PADFUSE_U8);
+}
+
+// Of a large SiLU spelt as two nodes, and a pad.
+static void estimate_silu(padfuse_type type, padfuse_node_cost *costs) {
+    graph *g = graph_new(1);
+    const int64_t x = add_input(g, type, 2, (padfuse_shape){1, {2, 2}, 64});
+    const int64_t silu =
+        add_binary(g, PADFUSE_NODE_MULTIPLY, x, add_activation(g, x, PADFUSE_ACT_SIGMOID));
+    add_output(g, add_node(g, pad_node(g, silu, 1, PADFUSE_BORDER_ZERO)));
+    g->nodes[x].shape = (padfuse_shape){1, {200, 200}, 64};
+    estimate(g, costs);
+    graph_free(g);
+}
+
+static void bytes_cost_less_than_floats(void **state) {
+    (void)state;
+    padfuse_node_cost floats[5];
+    padfuse_node_cost bytes[5];
+    estimate_silu(PADFUSE_F32, floats);
+    estimate_silu(PADFUSE_U8, bytes);
+    assert_true(bytes[1].cycles < floats[1].cycles && bytes[2].cycles == 0);
+    assert_true(bytes[3].cycles < floats[3].cycles / 2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         GRAPH_TEST(a_weight_of_32_nodes_is_packed_once),
         GRAPH_TEST(it_is_packed_once_though_biases_and_activations_differ),
         GRAPH_TEST(users_that_differ_are_right_in_8_bits),
+        GRAPH_TEST(users_with_other_quantisations_are_right),
+        GRAPH_TEST(weights_round_128_are_packed_as_symmetric_ones),
         GRAPH_TEST(one_weight_under_other_windows_is_right),
         GRAPH_TEST(the_cap_on_packed_weights_holds),
         GRAPH_TEST(a_layer_keeps_its_own_direct_only),
@@ -256,6 +353,7 @@ int main(void) {
         GRAPH_TEST(a_hint_that_does_not_fit_stops_only_an_estimate),
         GRAPH_TEST(an_estimate_agrees_with_the_network),
         GRAPH_TEST(the_cost_of_each_kind_grows_with_the_hint),
+        GRAPH_TEST(bytes_cost_less_than_floats),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -45,6 +45,7 @@ FAMILIES: dict[str, list[Family]] = {
     "planes.c": [Family(r"planes_\d+x\d+", True)],
     "butterflies.c": [Family("forward|inverse|multiply|multiply_add", False)],
     "operations.c": [Family(r"elementwise_\w+|moments|resample", False)],
+    "operations_8bit.c": [Family(r"codes_(add|multiply|dequantise)", False)],
     "sparse.c": [Family(r"sparse_\d+x\d+", True)],
     "gather.c": [],  # has arithmetic only in 8 bits
     "look_up.c": [],  # moves data, with no arithmetic
@@ -62,4 +63,5 @@ FAMILIES: dict[str, list[Family]] = {
         Family(r"scatter_\d+to\d+", False, has_epilogue=True),
     ],
     "transpose.c": [],  # moves data, with no arithmetic
+    "transpose_8bit.c": [],
 }

@@ -12,7 +12,8 @@ static padfuse_status shape(pf_stage *stage) {
 }
 
 static double cycles(const pf_stage *stage) {
-    return 3 * pf_vectors_of(stage) + 3 * pf_elements_of(stage) / (double)stage->tensor.channels;
+    return 3 * pf_vectors_to_move(stage) +
+           3 * pf_elements_of(stage) / (double)stage->tensor.channels;
 }
 
 // With one channel the two orders are the same.
@@ -60,10 +61,9 @@ static void transpose_line(const pf_stage *stage, pf_address to, pf_address from
         const size_t count = pixels - done < strip ? pixels - done : strip;
         const size_t together = input->stride[PF_X] == pf_pixel_size(input) ? count : 1;
         for (size_t p = 0; p < count; p += together)
-            stage->network->kernels->transpose(
-                (const char *)(from + (done + p) * input->stride[PF_X]),
-                pf_pixel_size(input) / channels, planes + p * pixel, strip * pixel,
-                together * channels, block);
+            pf_kernels_of(stage)->transpose((const char *)(from + (done + p) * input->stride[PF_X]),
+                                            pf_pixel_size(input) / channels, planes + p * pixel,
+                                            strip * pixel, together * channels, block);
         for (size_t column = 0; column < block; column++)
             pf_copy_pixels(to + (done * block + column) * step, block * step,
                            (pf_address)planes + column * strip * pixel, pixel, count, pixel);
@@ -86,7 +86,8 @@ static void run(const pf_stage *stage, const pf_band *band) {
         const pf_address from = band->inputs[0] + pf_offset_of(pf_input_of(stage, 0), source);
         const pf_address to = band->output + pf_offset_of(stage, at);
         if (transposes(stage))
-            transpose_line(stage, to, from + (size_t)in_block * sizeof(float), pixels,
+            transpose_line(stage, to,
+                           from + (size_t)(in_block * pf_element_size(stage->tensor.type)), pixels,
                            band->workspace);
         else
             copy_line(stage, to, from + (size_t)in_block * pf_pixel_size(stage), pixels);

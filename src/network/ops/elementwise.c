@@ -1,5 +1,5 @@
 // Arithmetic and activations on each element, with operands that may be repeated along any axis.
-#include "network/stage.h"
+#include "network/ops/elementwise.h"
 
 enum {
     THIN_PIXEL = 64,  // channels, below which pixels go to a kernel several as one
@@ -14,7 +14,7 @@ static bool broadcast(int64_t *size, int64_t other) {
     return other == 1 || other == *size;
 }
 
-static padfuse_status shape(pf_stage *stage) {
+padfuse_status pf_broadcast_shape(pf_stage *stage) {
     stage->shape = pf_input_of(stage, 0)->shape;
     for (int i = 1; i < stage->input_count; i++) {
         const pf_stage *other = pf_input_of(stage, i);
@@ -90,7 +90,8 @@ static bool can_fold(const pf_elementwise_job *job) {
     return can;
 }
 
-static void run_line(const pf_stage *stage, pf_elementwise_job job) {
+static void run_floats(const pf_stage *stage, const pf_band *band, pf_elementwise_job job) {
+    (void)band;
     const size_t most = WIDE_PIXEL / job.channels;
     const size_t fold = most > PF_MAX_LANES ? most - most % PF_MAX_LANES : most;
     if (can_fold(&job) && job.pixels >= 4 * fold) {
@@ -153,7 +154,7 @@ static bool lines_follow(const operands *list, int a, size_t pixels) {
     return follow;
 }
 
-static void run(const pf_stage *stage, const pf_band *band) {
+void pf_run_lines(const pf_stage *stage, const pf_band *band, pf_line_fn run_line) {
     operands list;
     list_operands(stage, band, &list);
     pf_range box[PF_AXES];
@@ -170,8 +171,12 @@ static void run(const pf_stage *stage, const pf_band *band) {
         for (int i = 0; i < PF_MOST_OPERANDS; i++)
             for (int a = PF_Z; a < PF_AXES; a++)
                 job.operands[i].first += (size_t)at[a] * list.strides[i][a];
-        run_line(stage, job);
+        run_line(stage, band, job);
     } while (pf_next_position(at, box, outer_axes));
 }
 
-const pf_op_kind pf_elementwise_kind = {"elementwise", shape, cycles, NULL, run};
+static void run(const pf_stage *stage, const pf_band *band) {
+    pf_run_lines(stage, band, run_floats);
+}
+
+const pf_op_kind pf_elementwise_kind = {"elementwise", pf_broadcast_shape, cycles, NULL, run};

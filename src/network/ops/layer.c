@@ -43,6 +43,14 @@ static padfuse_status resolve_axis(const pf_layer_parameters *layer, int axis, i
     return pf_ok();
 }
 
+// A size that is refused is refused when the layer itself is shaped.
+void pf_pads_of_layer(const pf_layer_parameters *layer, int axis, int64_t size, pf_axis *pads) {
+    padfuse_geometry geometry;
+    resolve_axis(layer, axis, size, &geometry);
+    pads->before = geometry.pad_before[axis];
+    pads->after = geometry.pad_after[axis];
+}
+
 // A plan needs a pixel, so an empty axis has one that no window reaches.
 static void stand_in_for_empty_axis(const padfuse_desc *desc, int axis, pf_plan_request *request) {
     padfuse_geometry *geometry = &request->geometry;
@@ -60,15 +68,15 @@ static void stand_in_for_empty_axis(const padfuse_desc *desc, int axis, pf_plan_
 static padfuse_status resolve(const pf_stage *stage, pf_plan_request *request) {
     const pf_layer_parameters *layer = stage->op->layer;
     const pf_stage *input = pf_input_of(stage, 0);
-    const pf_stage *unpadded = layer->has_wrapped_input ? pf_input_of(input, 0) : input;
+    const pf_stage *unpadded = layer->axes_padded_apart > 0 ? pf_input_of(input, 0) : input;
     padfuse_geometry *geometry = &request->geometry;
     *request = (pf_plan_request){.input = input->shape, .options = padfuse_plan_options_init()};
     geometry->output.batch = input->shape.batch;
     geometry->output.channels = stage->tensor.channels;
     for (int axis = 0; axis < layer->desc.rank; axis++) {
         PF_TRY(resolve_axis(layer, axis, unpadded->shape.size[axis], geometry));
-        if (axis == 0 && layer->has_wrapped_input)
-            geometry->pad_before[0] = geometry->pad_after[0] = 0;
+        if (axis < layer->axes_padded_apart)
+            geometry->pad_before[axis] = geometry->pad_after[axis] = 0;
         if (request->input.size[axis] == 0)
             stand_in_for_empty_axis(&layer->desc, axis, request);
     }
@@ -91,7 +99,9 @@ static double cycles(const pf_stage *stage) {
     // Large windows are separable or staged, and so cost about as much as reading their input
     // often.
     const double inputs = pf_vectors_of(pf_input_of(stage, 0));
-    return 500 + fmax(inputs, fmin(pf_vectors_of(stage) * (0.7 * taps + 2), 16 * inputs));
+    const double work = fmax(inputs, fmin(pf_vectors_of(stage) * (0.7 * taps + 2), 16 * inputs));
+    // A maximum needs no widening, so a vector holds four times as many bytes as floats.
+    return 500 + (desc->kind == PADFUSE_MAXPOOL && pf_is_quantised(desc) ? work / 4 : work);
 }
 
 static padfuse_strides strides_of(const pf_stage *tensor) {
@@ -124,6 +134,23 @@ padfuse_status pf_plan_layer(pf_stage *stage, bool input_is_cached, bool output_
     return pf_ok();
 }
 
+// The operator's, within the bounds that were folded into the layer. With a residual, those say how
+// its own result would have been rounded, and the add's bounds take their place.
+static pf_epilogue epilogue_in_8_bits(const pf_stage *stage) {
+    pf_epilogue epilogue = stage->plan->op->epilogue;
+    if (pf_is_8bit(stage->tensor.type))
+        pf_narrow_codes(&epilogue, stage->op->epilogue.min, stage->op->epilogue.max);
+    const pf_epilogue *add = &stage->epilogue;
+    if (add->residual) {
+        epilogue.residual = true;
+        epilogue.quant.residual = add->quant.residual;
+        epilogue.quant.residual.min = epilogue.min;
+        epilogue.quant.residual.max = epilogue.max;
+        pf_bound_codes(&epilogue, add->min, add->max, add->quant.output_zero);
+    }
+    return epilogue;
+}
+
 static padfuse_status prepare(pf_stage *stage) {
     PF_TRY(pf_plan_layer(stage, false, false));
     const padfuse_plan *plan = stage->plan;
@@ -133,7 +160,7 @@ static padfuse_status prepare(pf_stage *stage) {
     stage->reads_all = pf_is_adaptive(desc);
     stage->units = (int64_t)plan->info.useful_parts;
     if (pf_is_quantised(desc))
-        stage->epilogue = plan->op->epilogue;
+        stage->epilogue = epilogue_in_8_bits(stage);
     if (pf_is_pool(desc))
         return pf_ok();
     stage->cycles = pf_vectors_of(stage);

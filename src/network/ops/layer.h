@@ -4,6 +4,9 @@
 
 #include "network/stage.h"
 
+// Its pads along one axis of an input of this size, with what a truncated window overhangs.
+void pf_pads_of_layer(const pf_layer_parameters *layer, int axis, int64_t size, pf_axis *pads);
+
 // Plans it again, for tensors of which only bands are stored.
 padfuse_status pf_plan_layer(pf_stage *stage, bool input_is_cached, bool output_is_cached);
 

@@ -1,7 +1,7 @@
 // A pad that is stored, since no window could take it.
 #include "layer/geometry.h"
 #include "methods/rows.h"
-#include "network/stage.h"
+#include "network/ops/layer.h"
 
 static pf_axis axis_of(const pf_stage *stage, int a) {
     const pf_pad_parameters *pad = stage->op->pad;
@@ -10,8 +10,9 @@ static pf_axis axis_of(const pf_stage *stage, int a) {
     axis.before = pad->axes[a].before;
     axis.after = pad->axes[a].after;
     axis.border = pad->axes[a].border;
-    if (pad->window != NULL && a == pf_row_axis(stage))
-        pf_resolve_pads(pad->window, 0, size, &axis.before, &axis.after);
+    const int given = a - pf_row_axis(stage);
+    if (pad->window != NULL && given >= 0 && given < pad->window->axes_padded_apart)
+        pf_pads_of_layer(pad->window, given, size, &axis);
     axis.output = size + axis.before + axis.after;
     return axis;
 }
@@ -30,7 +31,7 @@ static padfuse_status shape(pf_stage *stage) {
 }
 
 static double cycles(const pf_stage *stage) {
-    return 1.5 * pf_vectors_of(stage) +
+    return 1.5 * pf_vectors_to_move(stage) +
            50 * pf_elements_of(stage) /
                (double)pf_max(stage->size[PF_X] * stage->tensor.channels, 1);
 }
@@ -48,11 +49,25 @@ static padfuse_status prepare(pf_stage *stage) {
     return pf_ok();
 }
 
+static void fill_bytes(const pf_stage *stage, const pf_band *band, pf_address to, size_t pixels,
+                       size_t channels) {
+    const int fill =
+        stage->input_count > 1 ? *(const uint8_t *)band->inputs[1] : (int)stage->op->pad->value;
+    const size_t together = stage->stride[PF_X] == channels ? pixels : 1;
+    for (size_t p = 0; p < pixels; p += together)
+        memset((void *)(to + p * stage->stride[PF_X]), fill, together * channels);
+}
+
 // Some channels of adjacent pixels.
-static void fill_pixels(const pf_stage *stage, pf_address to, int64_t pixels, int64_t channels) {
+static void fill_pixels(const pf_stage *stage, const pf_band *band, pf_address to, int64_t pixels,
+                        int64_t channels) {
     const float value = stage->op->pad->value;
     if (channels == 0)
         return;
+    if (pf_is_8bit(stage->tensor.type)) {
+        fill_bytes(stage, band, to, (size_t)pixels, (size_t)channels);
+        return;
+    }
     const bool has_gaps = stage->stride[PF_X] != (size_t)channels * sizeof(float);
     stage->network->own_kernels->elementwise[PF_COPY](
         &(pf_elementwise_job){.operands = {{(pf_address)&value, 0, true}},
@@ -64,14 +79,15 @@ static void fill_pixels(const pf_stage *stage, pf_address to, int64_t pixels, in
                               .max = INFINITY});
 }
 
-static void copy_pixels(const pf_stage *stage, pf_address to, pf_address from, int64_t pixels) {
+static void copy_pixels(const pf_stage *stage, const pf_band *band, pf_address to, pf_address from,
+                        int64_t pixels) {
     const pf_stage *input = pf_input_of(stage, 0);
     const int64_t before = stage->op->pad->channels_before;
-    const pf_address middle = to + (size_t)before * sizeof(float);
-    fill_pixels(stage, to, pixels, before);
+    const pf_address middle = to + (size_t)(before * pf_element_size(stage->tensor.type));
+    fill_pixels(stage, band, to, pixels, before);
     pf_copy_pixels(middle, stage->stride[PF_X], from, input->stride[PF_X], (size_t)pixels,
                    pf_pixel_size(input));
-    fill_pixels(stage, middle + pf_pixel_size(input), pixels,
+    fill_pixels(stage, band, middle + pf_pixel_size(input), pixels,
                 stage->tensor.channels - before - input->tensor.channels);
 }
 
@@ -111,9 +127,9 @@ static void pad_line(const pf_stage *stage, const pf_band *band, const pf_axis *
         else
             count = copies ? 1 : position < 0 ? pf_min(-position, end - output) : end - output;
         if (copies)
-            copy_pixels(stage, to, from, count);
+            copy_pixels(stage, band, to, from, count);
         else
-            fill_pixels(stage, to, count, stage->tensor.channels);
+            fill_pixels(stage, band, to, count, stage->tensor.channels);
         to += (size_t)count * stage->stride[PF_X];
     }
 }

@@ -1,4 +1,5 @@
 // Nearest and linear resizing, with ONNX's coordinates.
+#include "methods/rows.h"
 #include "network/stage.h"
 
 enum { STRIP = 512 }; // outputs of a line whose neighbours are listed at a time
@@ -32,7 +33,7 @@ static bool is_linear(const pf_stage *stage) {
 static double cycles(const pf_stage *stage) {
     const double pixels = pf_elements_of(stage) / (double)stage->tensor.channels;
     const double taps = is_linear(stage) ? 1 << stage->tensor.rank : 1;
-    return (pf_vectors_of(stage) + 2 * pixels) * (1 + 0.6 * taps);
+    return (pf_vectors_to_move(stage) + 2 * pixels) * (1 + 0.6 * taps);
 }
 
 // In float32, as ONNX Runtime has it, so that the nearest input is the same one.
@@ -109,6 +110,19 @@ static void list_lines(const pf_stage *stage, pf_address image, const int64_t at
     }
 }
 
+// Only a nearest resize has bytes. A line that repeats the last one is copied from that whole.
+static void pick_bytes(const pf_resample_job *job, pf_resample_job *last) {
+    const size_t step = job->output_step;
+    if (last->pixels != 0 && last->lines[0] == job->lines[0]) {
+        pf_copy_pixels(job->output, step, last->output, step, job->pixels, job->channels);
+        return;
+    }
+    for (size_t p = 0; p < job->pixels; p++)
+        memcpy((void *)(job->output + p * step),
+               (const void *)(job->lines[0] + job->neighbours[p].offsets[0]), job->channels);
+    *last = *job;
+}
+
 static void run(const pf_stage *stage, const pf_band *band) {
     pf_neighbours *neighbours = (pf_neighbours *)band->workspace;
     pf_resample_job job = {.neighbours = neighbours,
@@ -121,10 +135,14 @@ static void run(const pf_stage *stage, const pf_band *band) {
         job.pixels = (size_t)pf_min(box[PF_X].end - at[PF_X], STRIP);
         for (size_t i = 0; i < job.pixels; i++)
             neighbours[i] = neighbours_of(stage, PF_X, at[PF_X] + (int64_t)i);
+        pf_resample_job last = {0};
         do {
             list_lines(stage, band->inputs[0], at, &job);
             job.output = band->output + pf_offset_of(stage, at);
-            stage->network->own_kernels->resample(&job);
+            if (pf_is_8bit(stage->tensor.type))
+                pick_bytes(&job, &last);
+            else
+                stage->network->own_kernels->resample(&job);
         } while (pf_next_position(at, box, PF_X));
     }
 }

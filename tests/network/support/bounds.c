@@ -134,6 +134,8 @@ static double gain_of_window(const test_layer *layer) {
 
 node_error error_of_layer(const test_layer *layer, const layer_result *sums) {
     const padfuse_desc *desc = &layer->desc;
+    if (desc->type != PADFUSE_F32)
+        return (node_error){0, 0, INFINITY, 0};
     const double direct = direct_tolerance(layer, sums);
     const bool may_be_fast = is_convolution(desc) && kernel_taps(desc) > 1;
     const double slope = steepest_slope(desc->activation, desc->leaky_slope);

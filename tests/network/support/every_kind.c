@@ -32,7 +32,10 @@ graph *graph_of_every_kind(void) {
     resize.scales[0] = resize.scales[1] = 1.5F;
     x = add_depth_to_space(g, add_node(g, resize), 2, PADFUSE_BLOCKS_CRD);
     x = add_node(g, pad_node(g, x, 1, PADFUSE_BORDER_CONSTANT));
-    const int64_t bytes = add_layer(g, BYTES_INPUT, "deconv out=3 kernel=3 stride=2");
+    int64_t bytes = add_layer(g, BYTES_INPUT, "deconv out=3 kernel=3 stride=2");
+    bytes = add_binary(g, PADFUSE_NODE_ADD, add_layer(g, bytes, "conv out=3 kernel=1"), bytes);
+    bytes = add_quantise(g, bytes, PADFUSE_U8, (padfuse_quant){0.04F, 120});
+    bytes = add_plain(g, PADFUSE_NODE_DEQUANTISE, bytes);
     add_output(g, x);
     add_output(g, bytes);
     return g;

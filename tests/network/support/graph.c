@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "bounds.h"
+#include "codes_reference.h"
 #include "node_reference.h"
 #include "print_graph.h"
 #include "support/reference.h"
@@ -29,7 +30,7 @@ graph *graph_new(uint64_t seed) {
 void graph_drop_last(graph *g) {
     node_data *data = &g->data[--g->count];
     if (data->borrows_weights)
-        data->layer.weights = data->layer.scales = (array){0};
+        data->layer.weights = data->layer.scales = data->layer.zero_points = (array){0};
     result_free(&data->result);
     layer_free(&data->layer);
     weights_free(&data->stored);
@@ -84,6 +85,11 @@ size_t sources_of(const padfuse_node *node, int64_t sources[MOST_SOURCES]) {
     return count;
 }
 
+padfuse_quant usual_quant(padfuse_type type) {
+    return is_8bit_type(type) ? (padfuse_quant){0.05F, type == PADFUSE_S8 ? -3 : 131}
+                              : (padfuse_quant){0, 0};
+}
+
 int64_t add_input_of(graph *g, padfuse_type type, int rank, padfuse_shape shape, array values) {
     for (int axis = rank; axis < PADFUSE_MAX_RANK; axis++)
         shape.size[axis] = 0;
@@ -91,25 +97,40 @@ int64_t add_input_of(graph *g, padfuse_type type, int rank, padfuse_shape shape,
     padfuse_node *node = &g->nodes[g->count];
     *node = padfuse_node_input(rank, shape.channels);
     node->type = type;
+    node->quant = g->data[g->count].quant = usual_quant(type);
     node->shape = shape;
     return g->count++;
 }
 
 int64_t add_input(graph *g, padfuse_type type, int rank, padfuse_shape shape) {
     test_layer pool = {.desc = padfuse_desc_init(PADFUSE_MAXPOOL, rank), .input_shape = shape};
-    pool.desc.type = type;
+    pool.desc.type = type == PADFUSE_S32 ? PADFUSE_F32 : type;
     layer_draw_data(&pool, &g->random);
+    for (size_t i = 0; type == PADFUSE_S32 && i < pool.input.count; i++)
+        pool.input.at[i] = (int32_t)rng_next(&g->random);
     return add_input_of(g, type, rank, shape, pool.input);
+}
+
+void set_quant(graph *g, int64_t input, padfuse_quant quant) {
+    g->nodes[input].quant = g->data[input].quant = quant;
 }
 
 int64_t add_node(graph *g, padfuse_node node) {
     node_data *data = next_data(g);
     const node_data *source = &g->data[node.inputs ? node.inputs[0] : node.input];
     data->rank = source->rank;
-    data->type = source->type;
+    data->type = node.kind == PADFUSE_NODE_QUANTISE     ? node.type
+                 : node.kind == PADFUSE_NODE_DEQUANTISE ? PADFUSE_F32
+                                                        : source->type;
+    if (is_8bit_type(data->type))
+        data->quant = node.quant.scale != 0 ? node.quant : source->quant;
     g->nodes[g->count] = node;
-    data->result = reference_node(g, &node);
-    data->error = error_of_node(g, &node, &data->result);
+    if (is_8bit_type(source->type) || is_8bit_type(data->type)) {
+        reference_on_codes(g, &node, data);
+    } else {
+        data->result = reference_node(g, &node);
+        data->error = error_of_node(g, &node, &data->result);
+    }
     return g->count++;
 }
 
@@ -120,7 +141,8 @@ static int64_t add_stored_layer(graph *g, int64_t input) {
     layer->desc.input_hint = (padfuse_shape){0};
     layer->input_shape = shape_of(g, input);
     data->rank = layer->desc.rank;
-    data->type = layer->desc.type;
+    data->type = result_type(&layer->desc);
+    data->quant = layer->desc.out_quant;
     const padfuse_weights *weights = is_convolution(&layer->desc) ? &data->stored.weights : NULL;
     g->nodes[g->count] = padfuse_node_layer(input, &layer->desc, weights);
 
@@ -146,7 +168,7 @@ int64_t add_weighted(graph *g, int64_t input, test_layer layer) {
 int64_t add_desc(graph *g, int64_t input, padfuse_desc desc) {
     test_layer layer = {.desc = desc};
     layer_draw_data(&layer, &g->random);
-    if (takes_residual(&desc)) {
+    if (is_convolution(&desc) && desc.type == PADFUSE_F32) {
         const double limit = sqrt(3 * (double)desc.out_channels / (double)layer.weights.count);
         for (size_t i = 0; i < layer.weights.count; i++)
             layer.weights.at[i] = rng_float(&g->random, -limit, limit);
@@ -172,7 +194,7 @@ int64_t add_sharing(graph *g, int64_t input, int64_t owner, padfuse_activation a
     const size_t filters = (size_t)lender->layer.desc.out_channels;
     const array bias = data->layer.bias = array_new(filters);
     if (has_new_bias) {
-        const bool is_float = lender->type == PADFUSE_F32;
+        const bool is_float = lender->layer.desc.type == PADFUSE_F32;
         for (size_t i = 0; i < filters; i++)
             bias.at[i] = is_float ? rng_float(&g->random, -1, 1)
                                   : (double)rng_between(&g->random, -20000, 20000);

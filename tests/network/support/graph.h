@@ -18,6 +18,7 @@ typedef struct {
 typedef struct {
     int rank;
     padfuse_type type;
+    padfuse_quant quant; // in 8 bits
     layer_result result;
     node_error error;
     test_layer layer; // of a layer: its descriptor and weights, without an input
@@ -41,10 +42,15 @@ graph *graph_new(uint64_t seed);
 void graph_free(graph *g);
 void graph_drop_last(graph *g);
 
+// That of an input of this type, unless a test sets another.
+padfuse_quant usual_quant(padfuse_type type);
+
 // Each of these returns the index of its node. An input's hint is its shape, and its values are
 // random unless they are given, in which case the graph takes them over.
 int64_t add_input(graph *g, padfuse_type type, int rank, padfuse_shape shape);
 int64_t add_input_of(graph *g, padfuse_type type, int rank, padfuse_shape shape, array values);
+// Of an 8-bit input, before any node reads it.
+void set_quant(graph *g, int64_t input, padfuse_quant quant);
 // Any node but an input or a layer.
 int64_t add_node(graph *g, padfuse_node node);
 // The weights are random, and keep the tensor's values at about their size.
@@ -61,6 +67,10 @@ const float *graph_floats(graph *g, size_t count, double low, double high);
 
 // Stores the nodes that this one reads, and returns their count.
 size_t sources_of(const padfuse_node *node, int64_t sources[MOST_SOURCES]);
+
+static inline bool is_8bit_type(padfuse_type type) {
+    return type == PADFUSE_S8 || type == PADFUSE_U8;
+}
 
 static inline padfuse_shape shape_of(const graph *g, int64_t node) {
     return g->data[node].result.shape;

@@ -232,6 +232,8 @@ static double evaluate(const graph *g, const padfuse_node *node, const node_data
         return element(input, p);
     case PADFUSE_NODE_SLICE: p.channel += node->first_channel; return element(input, p);
     case PADFUSE_NODE_DEPTH_TO_SPACE: return from_depth(node, input, output->channels, p);
+    case PADFUSE_NODE_QUANTISE:
+    case PADFUSE_NODE_DEQUANTISE:
     case PADFUSE_NODE_OUTPUT: return element(input, p);
     case PADFUSE_NODE_INPUT:
     case PADFUSE_NODE_LAYER: break;

@@ -14,11 +14,18 @@ int64_t add_output(graph *g, int64_t input) {
 
 padfuse_desc desc_for(const graph *g, int64_t input, const char *notation) {
     static const char *const sizes[] = {"", "9", "9,9", "9,9,9"};
-    static const char *const types[] = {"", "type=s8 in_quant=0.05:-3 out_quant=0.05:-3",
-                                        "type=u8 in_quant=0.05:131 out_quant=0.05:131"};
-    char text[320];
-    snprintf(text, sizeof text, "%s in=1,%s,%" PRId64 " %s", notation, sizes[g->data[input].rank],
-             channels_of(g, input), types[g->data[input].type]);
+    const node_data *source = &g->data[input];
+    char typed[80] = "";
+    if (is_8bit_type(source->type))
+        snprintf(typed, sizeof typed, "type=%s in_quant=%.9g:%d",
+                 source->type == PADFUSE_S8 ? "s8" : "u8", source->quant.scale,
+                 (int)source->quant.zero_point);
+    const bool keeps_quant =
+        typed[0] && !strstr(notation, "out_quant") && !strstr(notation, "out_type");
+    char text[480];
+    snprintf(text, sizeof text, "%s in=1,%s,%" PRId64 " %s %s%s", notation, sizes[source->rank],
+             channels_of(g, input), typed, keeps_quant ? "out_quant" : "",
+             keeps_quant ? strrchr(typed, '=') : "");
     return layer_parse(text).desc;
 }
 
@@ -29,6 +36,31 @@ int64_t add_layer(graph *g, int64_t input, const char *format, ...) {
     vsnprintf(notation, sizeof notation, format, arguments);
     va_end(arguments);
     return add_desc(g, input, desc_for(g, input, notation));
+}
+
+int64_t add_zero_point(graph *g, int64_t of, int value) {
+    const array values = array_new(1);
+    values.at[0] = value;
+    return add_input_of(g, g->data[of].type, g->data[of].rank, (padfuse_shape){1, {1, 1, 1}, 1},
+                        values);
+}
+
+// The reference is given the zero point in the descriptor.
+int64_t add_integer_layer(graph *g, int64_t input, padfuse_desc desc, int64_t zero_point) {
+    desc.out_type = PADFUSE_OUT_S32;
+    desc.out_quant = (padfuse_quant){0, 0};
+    desc.in_quant.zero_point = (int32_t)g->data[zero_point].result.values.at[0];
+    const int64_t layer = add_desc(g, input, desc);
+    g->data[layer].layer.desc.in_quant.zero_point = 0;
+    g->nodes[layer].other = zero_point;
+    return layer;
+}
+
+int64_t add_quantise(graph *g, int64_t input, padfuse_type type, padfuse_quant quant) {
+    padfuse_node node = padfuse_node_init(PADFUSE_NODE_QUANTISE, input);
+    node.type = type;
+    node.quant = quant;
+    return add_node(g, node);
 }
 
 int64_t add_plain(graph *g, padfuse_node_kind kind, int64_t input) {
@@ -56,7 +88,7 @@ int64_t add_with_values(graph *g, padfuse_node_kind kind, int64_t input, bool pe
     return add_node(g, node_with_values(g, kind, input, per_channel));
 }
 
-int64_t add_activation(graph *g, int64_t input, padfuse_activation activation) {
+padfuse_node activation_node(graph *g, int64_t input, padfuse_activation activation) {
     padfuse_node node = padfuse_node_init(PADFUSE_NODE_ACTIVATION, input);
     node.activation = activation;
     if (activation == PADFUSE_ACT_CLAMP) {
@@ -65,7 +97,11 @@ int64_t add_activation(graph *g, int64_t input, padfuse_activation activation) {
     }
     if (activation == PADFUSE_ACT_LEAKY)
         node.leaky_slope = rng_float(&g->random, -0.5, 1.5);
-    return add_node(g, node);
+    return node;
+}
+
+int64_t add_activation(graph *g, int64_t input, padfuse_activation activation) {
+    return add_node(g, activation_node(g, input, activation));
 }
 
 padfuse_node norm_node(graph *g, padfuse_node_kind kind, int64_t input) {

@@ -8,16 +8,24 @@
 int64_t add_image(graph *g, int64_t height, int64_t width, int64_t channels);
 int64_t add_output(graph *g, int64_t input);
 
-// The notation has no `in`, and no type: both are those of the input.
+// The notation has no `in`, type or in_quant: those are the input's, as by default is out_quant.
 padfuse_desc desc_for(const graph *g, int64_t input, const char *notation);
 int64_t add_layer(graph *g, int64_t input, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+// An input of one element that has the type and rank of the node `of`, and a convolution with int32
+// results that takes its zero point from such a node.
+int64_t add_zero_point(graph *g, int64_t of, int value);
+int64_t add_integer_layer(graph *g, int64_t input, padfuse_desc desc, int64_t zero_point);
+
+int64_t add_quantise(graph *g, int64_t input, padfuse_type type, padfuse_quant quant);
 int64_t add_plain(graph *g, padfuse_node_kind kind, int64_t input);
 int64_t add_binary(graph *g, padfuse_node_kind kind, int64_t input, int64_t other);
 // For arithmetic and PReLU: random values of either sign, and none near 0.
 padfuse_node node_with_values(graph *g, padfuse_node_kind kind, int64_t input, bool per_channel);
 int64_t add_with_values(graph *g, padfuse_node_kind kind, int64_t input, bool per_channel);
+// A clamp has random bounds, and a leaky activation a random slope.
+padfuse_node activation_node(graph *g, int64_t input, padfuse_activation activation);
 int64_t add_activation(graph *g, int64_t input, padfuse_activation activation);
 // Any of the three norms, with a random scale and bias, each of which is at times left out.
 padfuse_node norm_node(graph *g, padfuse_node_kind kind, int64_t input);

@@ -18,6 +18,8 @@ static void print_fields(const padfuse_node *node, int rank) {
             print_error(" scale=%.9g", node->scales[axis]);
     }
     print_field("type", node->type);
+    if (node->quant.scale != 0)
+        print_error(" quant=%.9g:%d", node->quant.scale, (int)node->quant.zero_point);
     if (node->border_value != 0)
         print_error(" border_value=%g", node->border_value);
     print_field("truncates", node->truncates);
@@ -39,10 +41,10 @@ static void print_fields(const padfuse_node *node, int rank) {
 
 void print_graph(const graph *g) {
     static const char *const kinds[] = {
-        "input",    "output",     "layer",         "pad",        "add",
-        "subtract", "multiply",   "divide",        "activation", "hard_sigmoid",
-        "prelu",    "batch_norm", "instance_norm", "group_norm", "mean",
-        "resize",   "concat",     "split",         "slice",      "depth_to_space"};
+        "input",         "output",         "layer",      "pad",          "add",    "subtract",
+        "multiply",      "divide",         "activation", "hard_sigmoid", "prelu",  "batch_norm",
+        "instance_norm", "group_norm",     "mean",       "resize",       "concat", "split",
+        "slice",         "depth_to_space", "quantise",   "dequantise"};
     for (int64_t i = 0; i < g->count; i++) {
         const padfuse_node *node = &g->nodes[i];
         const node_data *data = &g->data[i];

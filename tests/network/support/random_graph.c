@@ -74,23 +74,23 @@ int64_t projections(graph *g, int64_t x) {
     static const char *const layers[] = {"conv kernel=1 stride=2", "conv kernel=3 stride=3 pad=1",
                                          "conv kernel=3 pad=5:1", "deconv kernel=2 stride=2",
                                          "deconv kernel=5 pad=2:0"};
-    if (g->data[x].type != PADFUSE_F32 || g->data[x].result.values.count > 4000)
+    if (g->data[x].result.values.count > 4000)
         return x;
     add_layer(g, x, "%s out=3", RNG_PICK(&g->random, layers));
     const int64_t projected = keep_if_tame(g, x);
-    int64_t residual = add_input(g, PADFUSE_F32, g->data[x].rank, shape_of(g, projected));
+    int64_t residual = add_input(g, g->data[x].type, g->data[x].rank, shape_of(g, projected));
     residual = draw_elementwise(g, residual);
     residual = draw_same_size_layer(g, residual, channels_of(g, projected));
-    add_binary(g, PADFUSE_NODE_ADD, residual, projected);
-    return draw_elementwise(g, keep_if_tame(g, x));
+    if (g->data[residual].type != g->data[projected].type)
+        return projected;
+    return draw_elementwise(
+        g, draw_quantised(g, padfuse_node_binary(PADFUSE_NODE_ADD, residual, projected), x));
 }
 
 // Squeeze and excitation, a gate for each pixel, or an input that is repeated along some axes.
 int64_t gates(graph *g, int64_t x) {
     rng *random = &g->random;
     x = draw_same_size_layer(g, x, 0);
-    if (g->data[x].type != PADFUSE_F32)
-        return x;
     int64_t gate;
     if (rng_one_in(random, 2)) {
         gate = add_layer(g, add_plain(g, PADFUSE_NODE_MEAN, x), "conv out=4 kernel=1 act=relu");
@@ -103,10 +103,13 @@ int64_t gates(graph *g, int64_t x) {
         shape.channels = rng_one_in(random, 3) ? 1 : shape.channels;
         for (int axis = 0; axis < g->data[x].rank; axis++)
             shape.size[axis] = rng_one_in(random, 2) ? 1 : shape.size[axis];
-        return draw_arithmetic(g, x, add_input(g, PADFUSE_F32, g->data[x].rank, shape));
+        return draw_arithmetic(g, x, add_input(g, g->data[x].type, g->data[x].rank, shape));
     }
-    add_binary(g, PADFUSE_NODE_MULTIPLY, x, add_plain(g, PADFUSE_NODE_HARD_SIGMOID, gate));
-    return draw_same_size_layer(g, keep_if_tame(g, x), 0);
+    if (is_8bit_type(g->data[gate].type) != is_8bit_type(g->data[x].type))
+        return x;
+    gate = add_plain(g, PADFUSE_NODE_HARD_SIGMOID, gate);
+    x = draw_quantised(g, padfuse_node_binary(PADFUSE_NODE_MULTIPLY, x, gate), x);
+    return draw_same_size_layer(g, x, 0);
 }
 
 static bool has_same_pixels(const graph *g, int64_t first, int64_t second) {
@@ -126,10 +129,13 @@ static int64_t earlier_like(graph *g, int64_t x) {
 
 static int64_t joined(graph *g, const int64_t *inputs, size_t count) {
     for (size_t i = 1; i < count; i++)
-        if (!has_same_pixels(g, inputs[i], inputs[0]))
+        if (!has_same_pixels(g, inputs[i], inputs[0]) ||
+            g->data[inputs[i]].type != g->data[inputs[0]].type)
             return inputs[0];
-    add_concat(g, inputs, count);
-    return keep_if_tame(g, inputs[0]);
+    padfuse_node node = padfuse_node_init(PADFUSE_NODE_CONCAT, PADFUSE_NO_NODE);
+    node.inputs = graph_list(g, inputs, count * sizeof *inputs);
+    node.input_count = count;
+    return draw_quantised(g, node, inputs[0]);
 }
 
 // An input may be repeated, be part of another concatenation, or be a slice of one.
@@ -183,7 +189,8 @@ int64_t skip_connections(graph *g, int64_t x) {
 
 int64_t shared_weights(graph *g, int64_t x) {
     const int64_t owner = draw_same_size_layer(g, x, channels_of(g, x));
-    if (owner == x || !g->nodes[owner].weights)
+    if (owner == x || !g->nodes[owner].weights || g->data[owner].type != g->data[x].type ||
+        g->nodes[owner].desc->act_quant.scale != 0)
         return owner;
     const int64_t last = g->data[x].type == PADFUSE_F32 ? PADFUSE_ACT_GELU : PADFUSE_ACT_RELU6;
     x = owner;
@@ -201,6 +208,31 @@ int64_t any_blocks(graph *g, int64_t x) {
         chains,       circular_chains, foldable_nodes,   residuals,      gates,      concatenations,
         dense_blocks, split_blocks,    skip_connections, shared_weights, projections};
     return RNG_PICK(&g->random, blocks)(g, x);
+}
+
+// Each node reads any of those before it, so tables have several readers, and meet again.
+int64_t functions_of_one_value(graph *g, int64_t x) {
+    int64_t made[7] = {draw_same_size_layer(g, x, 0)};
+    for (int64_t i = 1; i < (int64_t)COUNT_OF(made); i++) {
+        x = made[rng_one_in(&g->random, 2) ? i - 1 : rng_between(&g->random, 0, i - 1)];
+        const int64_t other = made[rng_between(&g->random, 0, i - 1)];
+        switch (rng_between(&g->random, 0, 7)) {
+        case 0: x = add_activation(g, x, PADFUSE_ACT_NONE); break;
+        case 1: x = add_activation(g, x, PADFUSE_ACT_CLAMP); break;
+        case 2: x = draw_conversion(g, x); break;
+        case 3:
+        case 4: x = draw_arithmetic(g, x, other); break;
+        default: x = draw_elementwise(g, x);
+        }
+        made[i] = x;
+    }
+    const int64_t other = made[rng_between(&g->random, 0, COUNT_OF(made) - 1)];
+    return rng_one_in(&g->random, 2) ? joined(g, (int64_t[]){x, other}, 2)
+                                     : draw_arithmetic(g, x, other);
+}
+
+int64_t mixed_types(graph *g, int64_t x) {
+    return draw_conversion(g, any_blocks(g, draw_conversion(g, x)));
 }
 
 static padfuse_shape draw_shape(int rank, rng *random) {
@@ -243,6 +275,8 @@ void draw_graph(graph *g, graph_block block, padfuse_type type) {
         if (rng_one_in(random, 6))
             one_node(g, x); // It is dead, unless a later block happens to read it.
     }
+    if (is_8bit_type(g->data[x].type) && rng_one_in(random, 4))
+        x = draw_integer_layer(g, x);
     // Further outputs cut chains, since they stay whole. They may be inputs, or nodes that could
     // otherwise be folded, or the same again.
     const int64_t count = g->count;
@@ -260,5 +294,6 @@ static int64_t add_neighbour(graph *g, int64_t x) {
 
 void draw_graph_round(graph *g, const test_layer *layer) {
     const int64_t x = add_input(g, layer->desc.type, layer->desc.rank, layer->input_shape);
-    add_output(g, add_neighbour(g, add_desc(g, add_neighbour(g, x), layer->desc)));
+    const int64_t y = add_desc(g, add_neighbour(g, x), layer->desc);
+    add_output(g, g->data[y].type == PADFUSE_S32 ? y : add_neighbour(g, y));
 }

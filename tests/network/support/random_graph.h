@@ -19,6 +19,9 @@ int64_t split_blocks(graph *g, int64_t x);
 int64_t skip_connections(graph *g, int64_t x);
 int64_t shared_weights(graph *g, int64_t x);
 int64_t any_blocks(graph *g, int64_t x);
+// These two are for 8 bits.
+int64_t functions_of_one_value(graph *g, int64_t x);
+int64_t mixed_types(graph *g, int64_t x);
 
 // Fills an empty graph with inputs, blocks and outputs.
 void draw_graph(graph *g, graph_block block, padfuse_type type);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "bounds.h"
+#include "support/quant_options.h"
 #include "support/random_layer.h"
 #include "support/reference.h"
 
@@ -23,6 +24,28 @@ int64_t keep_if_tame(graph *g, int64_t fallback) {
         return last;
     graph_drop_last(g);
     return fallback;
+}
+
+int64_t draw_quantised(graph *g, padfuse_node node, int64_t fallback) {
+    const bool converts = node.kind == PADFUSE_NODE_QUANTISE;
+    const padfuse_type type =
+        converts ? node.type : g->data[node.inputs ? node.inputs[0] : node.input].type;
+    if (is_8bit_type(type) && (converts || rng_one_in(&g->random, 2)))
+        node.quant = draw_quant(type, &g->random);
+    add_node(g, node);
+    return keep_if_tame(g, fallback);
+}
+
+int64_t draw_conversion(graph *g, int64_t x) {
+    if (!is_float(g, x) && !rng_one_in(&g->random, 3))
+        return add_plain(g, PADFUSE_NODE_DEQUANTISE, x);
+    padfuse_node node = padfuse_node_init(PADFUSE_NODE_QUANTISE, x);
+    node.type = rng_one_in(&g->random, 2) ? PADFUSE_S8 : PADFUSE_U8;
+    // Floats with an error are tame only if none is near a tie, so they get several tries.
+    int64_t result = x;
+    for (int attempt = 0; attempt < 8 && result == x; attempt++)
+        result = draw_quantised(g, node, x);
+    return result;
 }
 
 static void draw_grouping(padfuse_desc *desc, int64_t inputs, int64_t outputs, rng *random) {
@@ -61,6 +84,21 @@ static layer_draft begin_layer(graph *g, int64_t x, padfuse_kind kind) {
     return draft;
 }
 
+// Results of int32 would end the graph, and a residual is a node of its own.
+static void draw_options_of_8_bits(padfuse_desc *desc, rng *random) {
+    if (is_convolution(desc)) {
+        desc->out_quant = draw_quant(desc->type, random);
+        desc->requant = rng_one_in(random, 5) ? PADFUSE_REQUANT_DOUBLE : PADFUSE_REQUANT_FLOAT;
+    }
+    for (quant_option option = FLOAT_OUTPUT; option < QUANTISED_RESIDUAL; option++)
+        if (rng_one_in(random, option <= OTHER_CODE_TYPE ? 14 : 5))
+            add_quant_option(desc, option, random);
+    if (desc->activation != PADFUSE_ACT_CLAMP) {
+        desc->clamp_min = -INFINITY;
+        desc->clamp_max = INFINITY;
+    }
+}
+
 static bool is_affordable(const layer_draft *draft) {
     const padfuse_desc *desc = &draft->desc;
     padfuse_geometry geometry;
@@ -93,6 +131,8 @@ static int64_t draw_layer_node(graph *g, int64_t x, int64_t channels, bool keeps
         else
             draw_window(desc, keeps_size, random);
         draw_padding_and_epilogue(&draft, random);
+        if (!is_float(g, x))
+            draw_options_of_8_bits(desc, random);
         for (int axis = 0; keeps_size && axis < desc->rank; axis++) {
             desc->pad_rule[axis] =
                 rng_one_in(random, 2) ? PADFUSE_PAD_SAME : PADFUSE_PAD_SAME_LOWER;
@@ -114,42 +154,56 @@ int64_t draw_same_size_layer(graph *g, int64_t x, int64_t channels) {
     return draw_layer_node(g, x, channels, true);
 }
 
+int64_t draw_integer_layer(graph *g, int64_t x) {
+    rng *random = &g->random;
+    layer_draft draft = begin_layer(g, x, PADFUSE_CONV);
+    padfuse_desc *desc = &draft.desc;
+    draw_grouping(desc, draft.input.channels, 0, random);
+    draw_window(desc, false, random);
+    draw_padding_and_epilogue(&draft, random);
+    memset(desc->border, 0, sizeof desc->border);
+    desc->border_value = 0;
+    desc->activation = PADFUSE_ACT_NONE;
+    desc->clamp_min = -INFINITY;
+    desc->clamp_max = INFINITY;
+    desc->weight_type = (padfuse_weight_type)rng_between(random, 0, PADFUSE_WEIGHT_U8);
+    if (!is_affordable(&draft))
+        return x;
+    const int64_t zero = rng_between(random, lowest_code(desc->type), highest_code(desc->type));
+    return add_integer_layer(g, x, *desc, add_zero_point(g, x, (int)zero));
+}
+
 int64_t draw_elementwise(graph *g, int64_t x) {
     rng *random = &g->random;
-    if (!is_float(g, x))
-        return x;
     const padfuse_node_kind kind =
         rng_one_in(random, 4)
             ? PADFUSE_NODE_ACTIVATION
             : (padfuse_node_kind)rng_between(random, PADFUSE_NODE_ADD, PADFUSE_NODE_BATCH_NORM);
     if (kind == PADFUSE_NODE_ACTIVATION) {
-        add_activation(g, x, (padfuse_activation)rng_between(random, 0, PADFUSE_ACT_GELU));
-    } else if (kind == PADFUSE_NODE_BATCH_NORM) {
-        add_norm(g, kind, x);
-    } else if (kind == PADFUSE_NODE_HARD_SIGMOID) {
-        padfuse_node node = padfuse_node_init(kind, x);
+        const int64_t activation = rng_between(random, 0, PADFUSE_ACT_GELU);
+        return draw_quantised(g, activation_node(g, x, (padfuse_activation)activation), x);
+    }
+    if (kind == PADFUSE_NODE_BATCH_NORM)
+        return draw_quantised(g, norm_node(g, kind, x), x);
+    padfuse_node node = padfuse_node_init(kind, x);
+    if (kind == PADFUSE_NODE_HARD_SIGMOID) {
         node.alpha = rng_float(random, -1, 1);
         node.beta = rng_float(random, 0, 1);
-        add_node(g, node);
     } else {
-        padfuse_node node = node_with_values(g, kind, x, !rng_one_in(random, 3));
+        node = node_with_values(g, kind, x, !rng_one_in(random, 3));
         node.values_first =
             (kind == PADFUSE_NODE_SUBTRACT || kind == PADFUSE_NODE_DIVIDE) && rng_one_in(random, 3);
-        add_node(g, node);
     }
-    return keep_if_tame(g, x);
+    return draw_quantised(g, node, x);
 }
 
 // The usual epsilon would let a constant channel magnify its errors 300 times.
 int64_t draw_statistics(graph *g, int64_t x) {
-    if (!is_float(g, x))
-        return x;
     const bool has_groups = rng_one_in(&g->random, 2);
     padfuse_node node =
         norm_node(g, has_groups ? PADFUSE_NODE_GROUP_NORM : PADFUSE_NODE_INSTANCE_NORM, x);
     node.epsilon = rng_float(&g->random, 0.3, 1);
-    add_node(g, node);
-    return keep_if_tame(g, x);
+    return draw_quantised(g, node, x);
 }
 
 int64_t draw_pad_node(graph *g, int64_t x) {
@@ -157,8 +211,6 @@ int64_t draw_pad_node(graph *g, int64_t x) {
                                              PADFUSE_BORDER_REFLECT,   PADFUSE_BORDER_SYMMETRIC,
                                              PADFUSE_BORDER_REPLICATE, PADFUSE_BORDER_CIRCULAR};
     rng *random = &g->random;
-    if (!is_float(g, x))
-        return x;
     padfuse_node node = pad_node(g, x, 0, RNG_PICK(random, borders));
     const bool is_wild = rng_one_in(random, 3);
     for (int axis = 0; axis < g->data[x].rank; axis++) {
@@ -182,8 +234,6 @@ int64_t draw_pad_node(graph *g, int64_t x) {
 int64_t draw_resize(graph *g, int64_t x, int64_t like) {
     static const float scales[] = {0.5F, 0.6F, 1, 1.5F, 1.7F, 2, 2, 2, 3};
     rng *random = &g->random;
-    if (!is_float(g, x))
-        return x;
     padfuse_node node = padfuse_node_binary(PADFUSE_NODE_RESIZE, x, like);
     node.interpolation = rng_one_in(random, 3)
                              ? PADFUSE_LINEAR
@@ -197,13 +247,10 @@ int64_t draw_resize(graph *g, int64_t x, int64_t like) {
         else
             node.sizes[axis] = rng_between(random, 1, 2 * size + 1);
     }
-    add_node(g, node);
-    return keep_if_tame(g, x);
+    return draw_quantised(g, node, x);
 }
 
 int64_t draw_depth_to_space(graph *g, int64_t x) {
-    if (!is_float(g, x))
-        return x;
     const int64_t block = rng_one_in(&g->random, 4) ? rng_between(&g->random, 1, 3) : 2;
     int64_t pixels = 1;
     for (int axis = 0; axis < g->data[x].rank; axis++)
@@ -225,20 +272,18 @@ int64_t draw_arithmetic(graph *g, int64_t x, int64_t other) {
                                               PADFUSE_NODE_MULTIPLY, PADFUSE_NODE_DIVIDE};
     const padfuse_shape a = shape_of(g, x);
     const padfuse_shape b = shape_of(g, other);
-    bool fits =
-        is_float(g, x) && broadcasts(a.batch, b.batch) && broadcasts(a.channels, b.channels);
+    bool fits = is_float(g, x) == is_float(g, other) && broadcasts(a.batch, b.batch) &&
+                broadcasts(a.channels, b.channels);
     for (int axis = 0; axis < g->data[x].rank; axis++)
         fits &= broadcasts(a.size[axis], b.size[axis]);
     if (!fits)
         return x;
     const padfuse_node_kind kind = RNG_PICK(&g->random, kinds);
     if (kind == PADFUSE_NODE_DIVIDE)
-        add_binary(g, kind, x, add_activation(g, other, PADFUSE_ACT_SIGMOID));
-    else if (rng_one_in(&g->random, 2))
-        add_binary(g, kind, x, other);
-    else
-        add_binary(g, kind, other, x);
-    return keep_if_tame(g, x);
+        other = add_activation(g, other, PADFUSE_ACT_SIGMOID);
+    const bool keeps_order = kind == PADFUSE_NODE_DIVIDE || rng_one_in(&g->random, 2);
+    return draw_quantised(
+        g, padfuse_node_binary(kind, keeps_order ? x : other, keeps_order ? other : x), x);
 }
 
 int64_t draw_channel_range(graph *g, int64_t x) {

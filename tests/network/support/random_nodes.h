@@ -12,7 +12,7 @@ int64_t draw_any_layer(graph *g, int64_t x);
 // The output has the input's sizes, and `channels` channels unless that is 0.
 int64_t draw_same_size_layer(graph *g, int64_t x, int64_t channels);
 
-// The rest take float32, and return `x` for another type.
+// In 8 bits, those that may have a quantisation of their own often do.
 int64_t draw_elementwise(graph *g, int64_t x);
 int64_t draw_statistics(graph *g, int64_t x);
 int64_t draw_pad_node(graph *g, int64_t x);
@@ -21,7 +21,15 @@ int64_t draw_resize(graph *g, int64_t x, int64_t like);
 int64_t draw_depth_to_space(graph *g, int64_t x);
 int64_t draw_arithmetic(graph *g, int64_t x, int64_t other);
 
-// A split or a slice, of any type.
+// Between floats and 8 bits, or from 8 bits to others.
+int64_t draw_conversion(graph *g, int64_t x);
+// A convolution of an 8-bit tensor with a zero point that is an input. Few nodes can read its
+// result.
+int64_t draw_integer_layer(graph *g, int64_t x);
+// Adds the node, in 8 bits often with a new quantisation.
+int64_t draw_quantised(graph *g, padfuse_node node, int64_t fallback);
+
+// A split or a slice.
 int64_t draw_channel_range(graph *g, int64_t x);
 
 #endif

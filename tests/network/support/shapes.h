@@ -5,9 +5,10 @@
 #include "nodes.h"
 #include "verify_graph.h"
 
-// Calls `build` with the float32 input of a new graph, in each rank and with channel counts on both
+// Calls `build` with the input of a new graph, in each rank and with channel counts on both
 // sides of whole vectors. It adds the nodes and their outputs, and the graph is then verified.
-static inline void verify_on_each_shape(void (*build)(graph *g, int64_t x)) {
+static inline void verify_type_on_each_shape(padfuse_type type,
+                                             void (*build)(graph *g, int64_t x)) {
     static const struct {
         int rank;
         padfuse_shape shape;
@@ -17,11 +18,15 @@ static inline void verify_on_each_shape(void (*build)(graph *g, int64_t x)) {
     for (size_t i = 0; i < COUNT_OF(inputs); i++) {
         graph *g = graph_new(i);
         set_context("shape %zu", i);
-        build(g, add_input(g, PADFUSE_F32, inputs[i].rank, inputs[i].shape));
+        build(g, add_input(g, type, inputs[i].rank, inputs[i].shape));
         verify_graph(g, 1);
         graph_free(g);
     }
     clear_context();
+}
+
+static inline void verify_on_each_shape(void (*build)(graph *g, int64_t x)) {
+    verify_type_on_each_shape(PADFUSE_F32, build);
 }
 
 #endif

@@ -53,7 +53,7 @@ static void take_census(const network_rig *rig) {
             info->place == PADFUSE_PLACE_BAND && info->band_rows < rows_of_step(rig, info->step);
         const padfuse_plan_info layer = {.geometry.output = info->shape, .kernel = info->kernel};
         if (rig->g->nodes[node].kind == PADFUSE_NODE_LAYER)
-            note_kernel_ran(rig->isa, &layer, rig->g->data[node].type);
+            note_kernel_ran(rig->isa, &layer, rig->g->nodes[node].desc->type);
     }
 }
 
@@ -104,6 +104,7 @@ static bool run_alone(const network_rig *whole, int64_t node, graph *piece, laye
         piece->count = i;
         add_input_of(piece, source->type, source->rank, source->result.shape,
                      results[sources[i]].values);
+        set_quant(piece, i, source->quant);
         sources[i] = i;
     }
     padfuse_node *alone = &piece->nodes[count];
