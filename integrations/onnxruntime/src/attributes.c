@@ -57,33 +57,66 @@ bool view_tensor(const OrtValue *source, tensor_view *view) {
         !succeeded(ort->GetTensorSizeInBytes(source, &view->size)) ||
         !succeeded(ort->GetTensorData(source, &view->data)))
         return false;
+    view->quant = (padfuse_quant){0};
     view->count = 1;
     for (size_t dim = 0; dim < view->dim_count; dim++)
         view->count *= (size_t)view->dims[dim];
     return true;
 }
 
+static int32_t code_at(const tensor_view *view, size_t index) {
+    switch (type_of_element(view->type)) {
+    case PADFUSE_S8: return ((const int8_t *)view->data)[index];
+    case PADFUSE_U8: return ((const uint8_t *)view->data)[index];
+    default: return ((const int32_t *)view->data)[index];
+    }
+}
+
+float real_at(const tensor_view *view, size_t index) {
+    if (view->type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT)
+        return ((const float *)view->data)[index];
+    return (float)((int64_t)code_at(view, index) - view->quant.zero_point) * view->quant.scale;
+}
+
 bool read_constant(const graph *g, int value, tensor_view *view) {
     const OrtValue *source = NULL;
-    return value != NONE && g->values[value].is_constant &&
-           succeeded(ort->ValueInfo_GetInitializerValue(g->values[value].source, &source)) &&
-           view_tensor(source, view);
+    if (value == NONE || !g->values[value].is_constant ||
+        !succeeded(ort->ValueInfo_GetInitializerValue(g->values[value].source, &source)) ||
+        !view_tensor(source, view))
+        return false;
+    view->quant = g->values[value].quant;
+    return true;
 }
 
 bool constant_floats(const graph *g, int value, tensor_view *floats) {
     return read_constant(g, value, floats) && floats->type == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
 }
 
+bool constant_reals(const graph *g, int value, tensor_view *reals) {
+    return read_constant(g, value, reals) && g->values[value].type != NONE &&
+           (g->values[value].type == PADFUSE_F32 || has_quant(&g->values[value]));
+}
+
 bool constant_float(const graph *g, int value, float *number) {
-    tensor_view floats;
-    if (!constant_floats(g, value, &floats) || floats.count != 1 || floats.dim_count > 1)
+    tensor_view reals;
+    if (!constant_reals(g, value, &reals) || reals.count != 1 || reals.dim_count > 1)
         return false;
-    memcpy(number, floats.data, sizeof *number);
+    *number = real_at(&reals, 0);
     return true;
 }
 
-bool constant_vector(const graph *g, int value, int64_t length, tensor_view *floats) {
-    return constant_floats(g, value, floats) && floats->dim_count == 1 && floats->dims[0] == length;
+bool constant_vector(const graph *g, int value, int64_t length, tensor_view *reals) {
+    return constant_reals(g, value, reals) && reals->dim_count == 1 && reals->dims[0] == length;
+}
+
+bool constant_zero_point(const graph *g, int value, int32_t *zero_point) {
+    tensor_view codes;
+    *zero_point = 0;
+    if (!read_constant(g, value, &codes) || codes.count != 1 || g->values[value].type == NONE ||
+        g->values[value].type == PADFUSE_F32)
+        return value == NONE;
+    *zero_point = code_at(&codes, 0);
+    return true;
 }
 
 int constant_ints(const graph *g, int value, int64_t *list, int capacity) {

@@ -22,16 +22,24 @@ typedef struct {
     size_t dim_count, count;
     size_t size; // in bytes
     ONNXTensorElementDataType type;
+    padfuse_quant quant; // unset unless it holds codes that stand for real values
 } tensor_view;
 
 // Returns false for NULL, and for what is not a tensor.
 bool view_tensor(const OrtValue *source, tensor_view *view);
 
+// An element of floats, or the real value of one of codes.
+float real_at(const tensor_view *view, size_t index);
+
 // Each returns false if the value is not a constant of that kind.
 bool read_constant(const graph *g, int value, tensor_view *view);
 bool constant_floats(const graph *g, int value, tensor_view *floats);
+// These three also take codes that stand for real values.
+bool constant_reals(const graph *g, int value, tensor_view *reals);
 bool constant_float(const graph *g, int value, float *number);
-bool constant_vector(const graph *g, int value, int64_t length, tensor_view *floats);
+bool constant_vector(const graph *g, int value, int64_t length, tensor_view *reals);
+// One int8, uint8 or int32. NONE gives 0.
+bool constant_zero_point(const graph *g, int value, int32_t *zero_point);
 // Returns the count of integers, or more than `capacity` if they were not stored.
 int constant_ints(const graph *g, int value, int64_t *list, int capacity);
 

@@ -1,5 +1,7 @@
 #include "blueprint.h"
 
+#include "headroom.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -35,6 +37,8 @@ static int append_node(drawing *d, const padfuse_node *node) {
 static int append_input(drawing *d, int value, const tensor *x, port_form form, int dim_count) {
     padfuse_node input = padfuse_node_input(x->rank, x->shape.channels);
     input.shape = x->shape;
+    input.type = (padfuse_type)d->t->graph.values[value].type;
+    input.quant = quant_of(&d->t->graph.values[value]);
     const int node = append_node(d, &input);
     d->b->inputs[d->b->input_count++] = (port){.name = copy_name(d, d->t->graph.values[value].name),
                                                .node = node,
@@ -84,10 +88,15 @@ static int find_constant(drawing *d, int value) {
     if (d->slots[value].constant == 0) {
         tensor_view view = {0};
         read_constant(&d->t->graph, value, &view);
-        d->b->constants[d->b->constant_count] =
-            (constant){.name = copy_name(d, d->t->graph.values[value].name),
-                       .data = view.data,
-                       .size = view.size};
+        constant *c = &d->b->constants[d->b->constant_count];
+        *c = (constant){.name = copy_name(d, d->t->graph.values[value].name),
+                        .data = view.data,
+                        .size = view.size};
+        if (has_quant(&d->t->graph.values[value])) {
+            c->codes = (tensor_view){.count = view.count, .type = view.type, .quant = view.quant};
+            c->reals = new_array(view.count, sizeof *c->reals);
+            d->lacks_memory = d->lacks_memory || c->reals == NULL;
+        }
         d->slots[value].constant = ++d->b->constant_count;
     }
     return d->slots[value].constant - 1;
@@ -118,6 +127,10 @@ static int append_operation(drawing *d, int n, const operation *op, int previous
     for (int field = 0; field < FIELD_COUNT; field++)
         if (op->constants[field] != NONE)
             details->constants[field] = find_constant(d, op->constants[field]);
+    if (op->desc.type != PADFUSE_F32 && op->constants[FIELD_LAYER_BIAS] != NONE) {
+        details->spare_bias = new_array(op->desc.out_channels, sizeof *details->spare_bias);
+        d->lacks_memory = d->lacks_memory || details->spare_bias == NULL;
+    }
     if (node->kind == PADFUSE_NODE_CONCAT) {
         node->inputs = &b->concat_inputs[b->concat_input_count];
         node->input_count = s->input_count;
@@ -130,9 +143,10 @@ static int append_operation(drawing *d, int n, const operation *op, int previous
 // Whether the step reads the constant's elements where they lie.
 static bool is_bound(const drawing *d, const step *s, int value) {
     bool bound = value == s->imported || d->slots[value].node != 0;
-    for (int field = 0; field < FIELD_COUNT; field++)
-        bound = bound || s->operations->constants[field] == value;
-    return bound;
+    for (const operation *op = s->operations; op != s->operations + s->operation_count; op++)
+        for (int field = 0; field < FIELD_COUNT; field++)
+            bound = bound || op->constants[field] == value;
+    return bound && !d->t->graph.values[value].is_baked;
 }
 
 static void append_step(drawing *d, int n) {
@@ -149,7 +163,7 @@ static void append_step(drawing *d, int n) {
             append_output(d, s, op->result);
     }
     for (int part = n; part != NONE; part = d->t->steps[part].next_part) {
-        for (int i = 0; i < g->nodes[part].input_count; i++) {
+        for (int i = 0; i < g->nodes[part].operand_count; i++) {
             const int value = g->nodes[part].operands[i];
             if (value != NONE && g->values[value].is_constant && !is_bound(d, s, value))
                 d->b->constants[find_constant(d, value)].is_baked = true;
@@ -197,21 +211,27 @@ OrtStatus *blueprint_draw(const translation *t, const int *members, int count, c
     b->options.hint_is_exact = true;
     for (int m = 0; m < count; m++)
         append_step(&d, members[m]);
+    if (d.lacks_memory)
+        return out_of_memory();
     blueprint_bind(b);
-    return d.lacks_memory ? out_of_memory() : NULL;
+    return NULL;
 }
 
 void blueprint_destroy(blueprint *b) {
     if (b == NULL)
         return;
-    for (int i = 0; i < b->node_count; i++)
+    for (int i = 0; i < b->node_count; i++) {
         free(b->details[i].name);
+        free(b->details[i].spare_bias);
+    }
     for (int i = 0; i < b->input_count; i++)
         free(b->inputs[i].name);
     for (int i = 0; i < b->output_count; i++)
         free(b->outputs[i].name);
-    for (int i = 0; i < b->constant_count; i++)
+    for (int i = 0; i < b->constant_count; i++) {
         free(b->constants[i].name);
+        free(b->constants[i].reals);
+    }
     free(b->nodes);
     free(b->details);
     free(b->concat_inputs);
@@ -247,7 +267,8 @@ bool blueprints_match(const blueprint *a, const blueprint *b) {
     bool match = a->node_count == b->node_count && a->constant_count == b->constant_count &&
                  a->options.hint_is_exact == b->options.hint_is_exact;
     for (int i = 0; match && i < a->constant_count; i++)
-        match = strcmp(a->constants[i].name, b->constants[i].name) == 0;
+        match = strcmp(a->constants[i].name, b->constants[i].name) == 0 &&
+                is_same_quant(a->constants[i].codes.quant, b->constants[i].codes.quant);
     for (int i = 0; match && i < a->node_count; i++)
         match = nodes_match(a, b, i);
     for (int i = 0; match && i < a->input_count; i++)
@@ -258,6 +279,32 @@ bool blueprints_match(const blueprint *a, const blueprint *b) {
                                a->concat_input_count * sizeof *a->concat_inputs);
 }
 
+static const void *elements_of(const constant *c) {
+    if (c->reals == NULL)
+        return c->data;
+    tensor_view codes = c->codes;
+    codes.data = c->data;
+    for (size_t i = 0; i < codes.count; i++)
+        c->reals[i] = real_at(&codes, i);
+    return c->reals;
+}
+
+// ConvInteger has no scales, and its sums need none.
+static void bind_quantiser(blueprint *b, node_details *details) {
+    static const float one = 1;
+    const int scales = details->constants[FIELD_WEIGHT_SCALES];
+    const int zero_points = details->constants[FIELD_ZERO_POINTS];
+    padfuse_weights *weights = &details->weights;
+    weights->scales = scales != NONE ? b->constants[scales].data : &one;
+    weights->scale_count = scales != NONE ? b->constants[scales].size / sizeof one : 1;
+    if (zero_points != NONE) {
+        weights->zero_points = b->constants[zero_points].data;
+        weights->zero_point_count = b->constants[zero_points].size;
+    }
+    if (!make_headroom(&details->desc, weights, details->spare_bias))
+        b->may_overflow = true;
+}
+
 void blueprint_bind(blueprint *b) {
     for (int i = 0; i < b->node_count; i++) {
         padfuse_node *node = &b->nodes[i];
@@ -265,7 +312,7 @@ void blueprint_bind(blueprint *b) {
         const void *data[FIELD_COUNT] = {NULL};
         for (int field = 0; field < FIELD_COUNT; field++)
             if (details->constants[field] != NONE)
-                data[field] = b->constants[details->constants[field]].data;
+                data[field] = elements_of(&b->constants[details->constants[field]]);
         node->values = data[FIELD_VALUES];
         node->scale = data[FIELD_SCALE];
         node->bias = data[FIELD_BIAS];
@@ -277,6 +324,8 @@ void blueprint_bind(blueprint *b) {
         details->weights =
             padfuse_weights_init(transposed ? PADFUSE_WEIGHTS_IOHW : PADFUSE_WEIGHTS_OIHW,
                                  data[FIELD_WEIGHTS], data[FIELD_LAYER_BIAS]);
+        if (details->desc.type != PADFUSE_F32 && is_convolution(&details->desc))
+            bind_quantiser(b, details);
         node->desc = &details->desc;
         node->weights = is_convolution(&details->desc) ? &details->weights : NULL;
     }

@@ -21,12 +21,15 @@ typedef struct {
     const void *data; // where it was last seen
     size_t size;
     uint64_t checksum;
-    bool is_baked; // its numbers are in the nodes, so others cannot be bound in their place
+    tensor_view codes; // the type, count and scale of what stands for `reals`
+    float *reals;      // NULL unless it holds codes that the nodes need as real values
+    bool is_baked;     // its numbers are in the nodes, so others cannot be bound in their place
 } constant;
 
 typedef struct {
     padfuse_desc desc;
     padfuse_weights weights;
+    int32_t *spare_bias;        // for make_headroom
     int constants[FIELD_COUNT]; // positions in the blueprint's list, or NONE
     char *name;                 // as in "Conv 'stem'", or NULL for an input or an output
 } node_details;
@@ -39,6 +42,7 @@ typedef struct blueprint {
     constant *constants;
     int node_count, concat_input_count, input_count, output_count, constant_count;
     padfuse_network_options options;
+    bool may_overflow;  // an 8-bit convolution's sums might, so the network cannot be created
     size_t packed_size; // that it counts for against max_packed_size
     struct blueprint *next;
 } blueprint;

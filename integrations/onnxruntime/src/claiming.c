@@ -48,6 +48,8 @@ static OrtStatus *estimate_blueprint(const blueprint *b, estimate *e) {
         return out_of_memory();
     *e = (estimate){
         .status = padfuse_network_estimate(b->nodes, b->node_count, &b->options, costs, NULL)};
+    if (b->may_overflow)
+        e->status = (padfuse_status){PADFUSE_TOO_LARGE, "its sums could overflow int32"};
     e->conversion_cycles = conversion_cycles(b->inputs, b->input_count, costs) +
                            conversion_cycles(b->outputs, b->output_count, costs);
     for (int i = 0; i < b->node_count; i++) {
@@ -81,7 +83,8 @@ static double count_weights(const translation *t, const int *members, int count)
     double bytes = 0;
     for (int i = 0; i < count; i++) {
         tensor_view weights;
-        if (read_constant(&t->graph, t->steps[members[i]].operations->constants[FIELD_WEIGHTS],
+        if (read_constant(&t->graph,
+                          main_operation(&t->steps[members[i]])->constants[FIELD_WEIGHTS],
                           &weights))
             bytes += (double)weights.size;
     }

@@ -15,25 +15,51 @@ static const double to_exponentiate = 0.5;
 static const double to_normalise = 0.6;
 static const double to_raise = 10; // to a power
 
-enum { SIDE = 256 };
+// The same in 8 bits.
+static const double to_transpose_a_code = 0.5;
+static const double to_convert = 0.5;     // from a code to a float, or back
+static const double to_requantise = 0.25; // a convolution's sum
+static const double to_map_a_code = 0.8;  // in a table, a sum, a product or a copy
+static const double to_slide_a_tap = 0.1; // in a depthwise layer or a pool
+static const double to_gather_a_row = 25; // of a window too thin for dot products
+
+enum { SIDE = 256, DOT_PRODUCT_DEPTH = 4 };
 
 // The library's cost for the node, on a line of pixels of SIDE channels.
 static double library_cycles(const padfuse_node *node, int64_t pixels) {
     padfuse_node nodes[] = {padfuse_node_input(1, SIDE), *node, padfuse_node_output(1)};
     nodes[0].shape = (padfuse_shape){.batch = 1, .size = {pixels}, .channels = SIDE};
+    if (node->desc != NULL) {
+        nodes[0].type = node->desc->type;
+        nodes[0].quant = node->desc->in_quant;
+    }
     padfuse_node_cost costs[COUNT_OF(nodes)] = {{0}};
     (void)padfuse_network_estimate(nodes, COUNT_OF(nodes), NULL, costs, NULL);
     return costs[1].cycles;
 }
 
-static double cycles_of_a_multiply_add(void) {
+static double cycles_of_a_multiply_add(padfuse_type type) {
     static const float one = 1;
     padfuse_desc desc = padfuse_desc_init(PADFUSE_CONV, 1);
     desc.in_channels = desc.out_channels = SIDE;
     desc.kernel[0] = 1;
-    const padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &one, NULL);
+    padfuse_weights weights = padfuse_weights_init(PADFUSE_WEIGHTS_STRIDED, &one, NULL);
+    if (type != PADFUSE_F32) {
+        desc.type = type;
+        desc.in_quant.scale = desc.out_quant.scale = 1;
+        weights.scales = &one;
+        weights.scale_count = 1;
+    }
     const padfuse_node product = padfuse_node_layer(0, &desc, &weights);
     return library_cycles(&product, SIDE) / ((double)SIDE * SIDE * SIDE);
+}
+
+// On AVX2 the CPU provider multiplies bytes, which can saturate, at 4/3 of the rate of 16 bits.
+static double cycles_of_an_8bit_multiply_add(void) {
+    const bool saturates = padfuse_isa_available(PADFUSE_ISA_AVX2) &&
+                           !padfuse_isa_available(PADFUSE_ISA_AVX_VNNI) &&
+                           !padfuse_isa_available(PADFUSE_ISA_AVX512_VNNI);
+    return cycles_of_a_multiply_add(PADFUSE_U8) * (saturates ? 0.75 : 1);
 }
 
 // To read the tensor or to write it, which is half of a ReLU.
@@ -49,7 +75,10 @@ static double cycles_to_copy(const tensor *x) {
 }
 
 OrtStatus *cpu_model_init(cpu_model *m, const translation *t, const bool *leaves) {
-    *m = (cpu_model){t, leaves, cycles_of_a_multiply_add(),
+    *m = (cpu_model){t,
+                     leaves,
+                     cycles_of_a_multiply_add(PADFUSE_F32),
+                     cycles_of_an_8bit_multiply_add(),
                      .block = padfuse_isa_available(PADFUSE_ISA_AVX512) ? 16
                               : padfuse_isa_available(PADFUSE_ISA_AVX2) ? 8
                                                                         : 0,
@@ -68,18 +97,31 @@ OrtStatus *cpu_model_init(cpu_model *m, const translation *t, const bool *leaves
     return NULL;
 }
 
-static double count_taps(const padfuse_desc *desc) {
-    double taps = 1;
-    for (int axis = 0; axis < desc->rank; axis++)
-        taps *= (double)desc->kernel[axis];
-    return taps;
-}
-
 static bool is_depthwise(const padfuse_desc *desc) {
     return desc->groups == desc->in_channels && desc->groups == desc->out_channels;
 }
 
+static const graph_node *node_of(const cpu_model *m, const step *s) {
+    return &m->t->graph.nodes[s->whole];
+}
+
+static bool holds_codes(const cpu_model *m, int value) {
+    return is_8bit(&m->t->graph.values[value]);
+}
+
+// A QLinearConv is channels-last, and the Transposes around it move out past other 8-bit nodes.
+static bool runs_channels_last(const cpu_model *m, const step *s) {
+    if (s->input_count == 0 || !holds_codes(m, s->inputs[0]) ||
+        !holds_codes(m, node_of(m, s)->outputs[0]))
+        return false;
+    const padfuse_desc *desc = layer_of(s);
+    return desc != NULL && is_convolution(desc) ? desc->kind == PADFUSE_CONV
+                                                : m->values[s->inputs[0]].is_blocked;
+}
+
 static bool runs_blocked(const cpu_model *m, const step *s) {
+    if (node_of(m, s)->is_quantised)
+        return runs_channels_last(m, s);
     if (m->block == 0 || s->result.rank != 2 || s->input_count == 0)
         return false;
     const padfuse_desc *desc = layer_of(s);
@@ -88,7 +130,7 @@ static bool runs_blocked(const cpu_model *m, const step *s) {
                (desc->in_channels / desc->groups % m->block == 0 &&
                 desc->out_channels / desc->groups % m->block == 0);
     const padfuse_node_kind kind = last_operation(s)->node.kind;
-    if (desc != NULL || node_is(&m->t->graph.nodes[s->whole], "GlobalAveragePool"))
+    if (desc != NULL || node_is(node_of(m, s), "GlobalAveragePool"))
         return s->input.shape.channels % m->block == 0 &&
                (desc == NULL || desc->kind == PADFUSE_MAXPOOL || desc->kind == PADFUSE_AVGPOOL);
     // The operators that work in the blocked layout keep it only if all their inputs have it.
@@ -169,7 +211,9 @@ static double cycles_to_reorder(const cpu_model *m, int value) {
     if (m->values[value].is_reordered)
         return 0;
     m->values[value].is_reordered = true;
-    return cycles_to_copy(&m->t->tensors[value]);
+    const tensor *x = &m->t->tensors[value];
+    return holds_codes(m, value) ? to_start_a_node + count_elements(x) * to_transpose_a_code
+                                 : cycles_to_copy(x);
 }
 
 // Where the region meets a layer of the CPU provider, claiming it adds a reorder.
@@ -177,7 +221,8 @@ static double cycles_at_inputs(const cpu_model *m, const step *s, bool blocked) 
     double cycles = 0;
     for (int i = 0; i < s->input_count; i++) {
         const int value = s->inputs[i];
-        const bool is_thin = m->t->tensors[value].shape.channels < m->block;
+        const bool is_thin =
+            m->t->tensors[value].shape.channels < (holds_codes(m, value) ? 2 : m->block);
         if (m->values[value].is_blocked != blocked && !is_thin)
             cycles += cycles_to_reorder(m, value);
         else if (m->values[value].is_blocked && region_of_value(m->t, value) != s->region)
@@ -217,10 +262,48 @@ static double cycles_of_step(const cpu_model *m, const step *s, bool blocked) {
     return to_start_a_node + cycles_of_traffic(m, s) + work + own;
 }
 
-// The CPU provider turns a node between a DequantizeLinear and a QuantizeLinear into one of 8 bits.
-static bool is_quantised(const graph *g, const step *s) {
-    const int producer = s->input_count > 0 ? g->values[s->inputs[0]].producer : NONE;
-    return producer != NONE && strcmp(g->nodes[producer].type, "DequantizeLinear") == 0;
+static double cycles_of_qlinear_convolution(const cpu_model *m, const step *s) {
+    const padfuse_desc *desc = layer_of(s);
+    const double outputs = count_elements(&s->result);
+    const double taps = count_taps(desc);
+    if (is_depthwise(desc))
+        return outputs * (taps * to_slide_a_tap + to_requantise);
+    const double depth = (double)desc->in_channels / (double)desc->groups;
+    const double rows =
+        outputs / (double)desc->out_channels * taps / (double)desc->kernel[desc->rank - 1];
+    // On x86 it has no dot product for two unsigned bytes.
+    const bool widens = desc->weight_type == PADFUSE_WEIGHT_U8 && m->block != 0;
+    const double multiply_add = widens ? 0.7 * m->multiply_add : m->multiply_add_8bit;
+    return outputs * (taps * depth * multiply_add + to_requantise) +
+           (depth < DOT_PRODUCT_DEPTH && taps > 1 ? rows * to_gather_a_row : 0);
+}
+
+// A ConvInteger gathers and packs in each run, and then is no faster than floats. Any other
+// convolution but a QLinearConv does run in floats, and dequantises its weights in each run.
+static double cycles_of_8bit_convolution(const cpu_model *m, const step *s, bool channels_last) {
+    if (channels_last)
+        return cycles_of_qlinear_convolution(m, s);
+    const padfuse_desc *desc = layer_of(s);
+    const double weights = count_taps(desc) * (double)desc->in_channels *
+                           (double)desc->out_channels / (double)desc->groups;
+    const double converted = desc->out_type == PADFUSE_OUT_S32 ? 0 : count_elements(&s->input);
+    return cycles_of_convolution(m, s, false) + (weights + converted) * to_convert;
+}
+
+static double cycles_of_unit(const cpu_model *m, const step *s, bool channels_last) {
+    const padfuse_desc *desc = layer_of(s);
+    const padfuse_node_kind kind = main_operation(s)->node.kind;
+    const double inputs = count_elements(&s->input);
+    const double outputs = count_elements(&s->result);
+    if (desc != NULL && is_convolution(desc))
+        return cycles_of_8bit_convolution(m, s, channels_last);
+    if (kind == PADFUSE_NODE_MEAN || (desc != NULL && is_global_pool(desc)))
+        return inputs * to_slide_a_tap;
+    if (desc != NULL)
+        return outputs * count_taps(desc) * to_slide_a_tap;
+    if (kind == PADFUSE_NODE_OUTPUT || kind == PADFUSE_NODE_INPUT)
+        return outputs * to_convert;
+    return fmax(inputs, outputs) * to_map_a_code;
 }
 
 double cpu_model_cycles(const cpu_model *m, const int *members, int count) {
@@ -229,8 +312,9 @@ double cpu_model_cycles(const cpu_model *m, const int *members, int count) {
         const step *s = &m->t->steps[members[i]];
         const padfuse_desc *desc = layer_of(s);
         const bool blocked = runs_blocked(m, s);
-        if (!is_quantised(&m->t->graph, s))
-            cycles += cycles_at_inputs(m, s, blocked) + cycles_of_step(m, s, blocked);
+        cycles += cycles_at_inputs(m, s, blocked);
+        cycles += node_of(m, s)->is_quantised ? to_start_a_node + cycles_of_unit(m, s, blocked)
+                                              : cycles_of_step(m, s, blocked);
         const bool takes_activation =
             desc != NULL ? desc->kind == PADFUSE_CONV
                          : s->operations->node.kind == PADFUSE_NODE_ADD && is_fused(m, s, blocked);

@@ -5,7 +5,7 @@
 #include "translation.h"
 
 typedef struct {
-    bool is_blocked;       // the CPU provider would hold it in its NCHWc layout
+    bool is_blocked; // the CPU provider would hold it in its NCHWc layout, or codes channels-last
     bool takes_activation; // a convolution makes it, which would also apply an activation
     bool meets_layer;      // a convolution or pool that stays with the CPU provider touches it
     bool is_reordered;     // its change of layout has been counted
@@ -13,9 +13,10 @@ typedef struct {
 
 typedef struct {
     const translation *t;
-    const bool *leaves;  // for each value, whether it is needed outside its region
-    double multiply_add; // the cycles that each takes in a large matrix product
-    int64_t block;       // the channels of a block, or 0 where there is no such layout
+    const bool *leaves;       // for each value, whether it is needed outside its region
+    double multiply_add;      // the cycles that each takes in a large matrix product
+    double multiply_add_8bit; // the same, of uint8 by int8
+    int64_t block;            // the channels of a block, or 0 where there is no such layout
     cpu_value *values;
 } cpu_model;
 

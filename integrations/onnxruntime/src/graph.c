@@ -28,6 +28,8 @@ static int edge_count(const graph_node *node) {
 
 static OrtStatus *read_node(const OrtNode *source, graph_node *node) {
     node->source = source;
+    node->unit = NONE;
+    node->filters = node->bias = (quantiser){NONE, NONE, .axis = 0};
     TRY(ort->Node_GetName(source, &node->name));
     TRY(ort->Node_GetOperatorType(source, &node->type));
     TRY(ort->Node_GetDomain(source, &node->domain));
@@ -81,7 +83,18 @@ static OrtStatus *list_edges(const graph *g, const OrtValueInfo **edges) {
     return NULL;
 }
 
+int type_of_element(ONNXTensorElementDataType element) {
+    switch (element) {
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT: return PADFUSE_F32;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8: return PADFUSE_S8;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8: return PADFUSE_U8;
+    case ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32: return PADFUSE_S32;
+    default: return NONE;
+    }
+}
+
 static OrtStatus *read_type(graph_value *value) {
+    value->type = NONE;
     value->dim_count = UNKNOWN;
     const OrtTypeInfo *type = NULL;
     if (!succeeded(ort->GetValueInfoTypeInfo(value->source, &type)) || type == NULL)
@@ -92,7 +105,7 @@ static OrtStatus *read_type(graph_value *value) {
         return NULL;
     ONNXTensorElementDataType element = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
     TRY(ort->GetTensorElementType(tensor, &element));
-    value->is_float = element == ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT;
+    value->type = type_of_element(element);
     size_t count = 0;
     TRY(ort->GetDimensionsCount(tensor, &count));
     if (!ort->TensorTypeAndShape_HasShape(tensor) || count > MAX_DIMS)
@@ -130,10 +143,9 @@ static OrtStatus *connect_nodes(graph *g, const OrtValueInfo **edges) {
             TRY(graph_find_value(g, *edges++, &node->operands[i]));
             if (node->operands[i] == NONE)
                 continue;
-            if (i < node->operand_count)
-                g->values[node->operands[i]].uses++;
-            else
-                g->values[node->operands[i]].producer = n;
+            graph_value *value = &g->values[node->operands[i]];
+            value->uses += i < node->operand_count;
+            *(i < node->operand_count ? &value->reader : &value->producer) = n;
         }
     }
     return NULL;
@@ -148,7 +160,7 @@ OrtStatus *graph_read(const OrtGraph *source, graph *g) {
     size_t count = 0;
     for (int n = 0; n < g->node_count; n++)
         count += edge_count(&g->nodes[n]);
-    g->values = new_array(count, sizeof *g->values);
+    g->values = new_array(2 * count, sizeof *g->values);
     if (g->values == NULL)
         return out_of_memory();
     const OrtValueInfo **edges = new_array(count, sizeof(const OrtValueInfo *));

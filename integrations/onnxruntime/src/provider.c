@@ -28,9 +28,14 @@ static const char *get_name(const OrtEp *base) {
 }
 
 static bool has_overridable_weights(const graph *g, const graph_node *node) {
-    for (int i = 1; i < node->input_count && strstr(node->type, "Conv") != NULL; i++)
-        if (node->operands[i] != NONE && g->values[node->operands[i]].is_overridable)
+    for (int i = 1; i < node->input_count && strstr(node->type, "Conv") != NULL; i++) {
+        int value = node->operands[i];
+        const int producer = value != NONE ? g->values[value].producer : NONE;
+        if (producer != NONE && strcmp(g->nodes[producer].type, "DequantizeLinear") == 0)
+            value = node_input(&g->nodes[producer], 0);
+        if (value != NONE && g->values[value].is_overridable)
             return true;
+    }
     return false;
 }
 

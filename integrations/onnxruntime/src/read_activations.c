@@ -31,17 +31,20 @@ static void emit_activation(reader *r, size_t name, int input, const float *para
     }
 }
 
+const char *read_clip_bounds(const graph *g, const graph_node *clip, float bounds[2]) {
+    bounds[0] = float_attribute(clip, "min", -FLT_MAX);
+    bounds[1] = float_attribute(clip, "max", FLT_MAX);
+    for (int i = 0; i < 2; i++)
+        if (node_input(clip, 1 + i) != NONE &&
+            !constant_float(g, node_input(clip, 1 + i), &bounds[i]))
+            return "its bounds are not constant";
+    return NULL;
+}
+
 static const char *read_parameters(const graph *g, const graph_node *node, float *parameters) {
     static const char *const gelu_forms[] = {"none"};
-    if (node_is(node, "Clip")) {
-        parameters[0] = float_attribute(node, "min", -FLT_MAX);
-        parameters[1] = float_attribute(node, "max", FLT_MAX);
-        for (int i = 0; i < 2; i++)
-            if (node_input(node, 1 + i) != NONE &&
-                !constant_float(g, node_input(node, 1 + i), &parameters[i]))
-                return "its bounds are not constant";
-        return NULL;
-    }
+    if (node_is(node, "Clip"))
+        return read_clip_bounds(g, node, parameters);
     parameters[0] = float_attribute(node, "alpha", node_is(node, "LeakyRelu") ? 0.01F : 0.2F);
     parameters[1] = float_attribute(node, "beta", 0.5F);
     if ((strcmp(node->type, "QuickGelu") == 0 && parameters[0] != 1) ||

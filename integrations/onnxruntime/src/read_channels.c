@@ -16,11 +16,10 @@ const char *read_concat(reader *r) {
     return NULL;
 }
 
-static operation *emit_slice(reader *r, int64_t first, int64_t channels) {
+static void emit_slice(reader *r, int64_t first, int64_t channels) {
     operation *op = emit(r, PADFUSE_NODE_SLICE, r->node->operands[0]);
     op->node.first_channel = first;
     op->node.channels = channels;
-    return op;
 }
 
 // `sizes` has room for one for each output.
@@ -37,7 +36,8 @@ static const char *emit_parts(reader *r, int64_t *sizes) {
         const int64_t size = given != 0 ? sizes[i] : i + 1 < parts ? even : channels - first;
         if (size < 1 || size > channels - first)
             return malformed;
-        emit_slice(r, first, size)->result = r->node->outputs[i];
+        emit_slice(r, first, size);
+        REQUIRE(give_result(r, r->node->outputs[i]));
         first += size;
     }
     return first == channels ? NULL : malformed;

@@ -39,7 +39,7 @@ static bool is_filled_with(const graph *g, int value, int64_t count, float numbe
     if (!constant_vector(g, value, count, &floats))
         return false;
     for (size_t i = 0; i < floats.count; i++)
-        if (((const float *)floats.data)[i] != number)
+        if (real_at(&floats, i) != number)
             return false;
     return true;
 }

@@ -94,13 +94,17 @@ static const char *read_transposed_size(const graph_node *node, const tensor *in
     return status.code == PADFUSE_OK ? NULL : status.message;
 }
 
+static int bias_of(const graph_node *node) {
+    return node_is(node, "ConvInteger") ? NONE : node_input(node, 2);
+}
+
 static const char *read_filters(const reader *r, padfuse_desc *desc) {
     const graph_node *node = r->node;
     tensor_view weights;
     tensor_view bias;
-    const bool has_bias = node_input(node, 2) != NONE;
-    if (!constant_floats(r->graph, node_input(node, 1), &weights) ||
-        (has_bias && !constant_floats(r->graph, node_input(node, 2), &bias)))
+    const bool has_bias = bias_of(node) != NONE;
+    if (!read_constant(r->graph, node_input(node, 1), &weights) ||
+        (has_bias && !read_constant(r->graph, bias_of(node), &bias)))
         return "its weights or bias are not constant";
     if (weights.dim_count <= FIRST_AXIS_DIM || weights.dim_count > MAX_DIMS)
         return "it does not have 1 to 3 spatial axes";
@@ -133,7 +137,7 @@ const char *read_convolution(reader *r) {
     REQUIRE(read_filters(r, desc));
     REQUIRE(read_window(r->node, desc));
     op->constants[FIELD_WEIGHTS] = node_input(r->node, 1);
-    op->constants[FIELD_LAYER_BIAS] = node_input(r->node, 2);
+    op->constants[FIELD_LAYER_BIAS] = bias_of(r->node);
 
     // The weights say what the model may have left open.
     tensor *input = &r->translation->tensors[x];
@@ -149,6 +153,8 @@ const char *read_convolution(reader *r) {
 }
 
 const char *read_fused_convolution(reader *r) {
+    if (r->node->is_quantised)
+        return "it is fused in float32, and yet quantised";
     REQUIRE(read_convolution(r));
     const int residual = node_input(r->node, 3);
     if (residual != NONE) {

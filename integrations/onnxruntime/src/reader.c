@@ -1,6 +1,6 @@
 #include "reader.h"
 
-static const char not_float[] = "its type is not float32";
+static const char other_type[] = "its type is not float32, or 8 bits with a scale";
 static const char unknown_shape[] =
     "its tensor is not known to have a fixed channel count and 1 to 3 spatial axes";
 
@@ -13,11 +13,23 @@ operation *emit(reader *r, padfuse_node_kind kind, int input) {
     return op;
 }
 
+const char *give_result(reader *r, int value) {
+    if (r->node->is_quantised && value != NONE)
+        REQUIRE(encode_result(r, value));
+    last_operation(r->step)->result = value;
+    return NULL;
+}
+
+static bool has_readable_type(const reader *r, int value) {
+    const graph_value *v = &r->graph->values[value];
+    return v->type == PADFUSE_F32 || (r->node->is_quantised && is_8bit(v));
+}
+
 const char *use_tensor(reader *r, int value) {
     if (value == NONE)
         return "an input is missing";
-    if (!r->graph->values[value].is_float)
-        return not_float;
+    if (!has_readable_type(r, value))
+        return other_type;
     const tensor *x = &r->translation->tensors[value];
     if (x->rank == 0 || x->shape.channels == 0)
         return unknown_shape;
@@ -26,8 +38,8 @@ const char *use_tensor(reader *r, int value) {
 }
 
 const char *import_tensor(reader *r, int value, port_form form, int rank) {
-    if (!r->graph->values[value].is_float)
-        return not_float;
+    if (!has_readable_type(r, value))
+        return other_type;
     emit(r, PADFUSE_NODE_INPUT, NONE);
     step *s = r->step;
     s->imported = value;
@@ -44,7 +56,7 @@ const graph_node *producer_of(const reader *r, int value, const char *type) {
     if (producer == NONE)
         return NULL;
     const graph_node *node = &r->graph->nodes[producer];
-    const bool matches = node_is(node, type) && node->version <= NEWEST_OPERATOR_SET;
+    const bool matches = node_is(node, type) && !is_too_new(node);
     return matches && !node->has_provider ? node : NULL;
 }
 
@@ -53,7 +65,10 @@ const graph_node *take_part(reader *r, int value, const char *type) {
     if (node == NULL || r->part_count == MAX_PARTS)
         return NULL;
     const graph_value *v = &r->graph->values[value];
-    if (v->uses != 1 || v->is_output || r->translation->steps[v->producer].next_part != NONE)
+    // A unit rounds its result, which a larger step would not.
+    const bool is_whole = node->is_quantised ? !node_is(node, "Shape")
+                                             : r->translation->steps[v->producer].next_part != NONE;
+    if (v->uses != 1 || v->is_output || is_whole)
         return NULL;
     r->parts[r->part_count++] = v->producer;
     return node;
@@ -61,7 +76,7 @@ const graph_node *take_part(reader *r, int value, const char *type) {
 
 bool is_per_channel(const reader *r, int value, const tensor *x, size_t *count) {
     tensor_view floats;
-    if (!constant_floats(r->graph, value, &floats) ||
+    if (!constant_reals(r->graph, value, &floats) ||
         floats.dim_count > (size_t)x->rank + FIRST_AXIS_DIM)
         return false;
     *count = floats.count;

@@ -11,8 +11,6 @@
             return refusal;                                                                        \
     } while (0)
 
-// A later version of an operator may have attributes that the readers would ignore.
-enum { NEWEST_OPERATOR_SET = 27 };
 enum { MAX_PARTS = 32 };
 
 typedef struct {
@@ -27,6 +25,10 @@ typedef struct {
 
 // Appends an operation to the step. The last one gives the node's output, unless it says otherwise.
 operation *emit(reader *r, padfuse_node_kind kind, int input);
+// Makes the value the result of the last operation, or of those that a unit needs behind that.
+const char *give_result(reader *r, int value);
+// Sets the types and scales of a unit's last operation, and appends what else gives the value's.
+const char *encode_result(reader *r, int value);
 // Lists a value among the step's inputs.
 const char *use_tensor(reader *r, int value);
 // Appends an INPUT operation that reads the value in this form and rank.
@@ -55,7 +57,11 @@ bool find_entries(const tensor *x, const int64_t *dims, int count, int entries[M
 // Whether a Slice has one constant range, with a step of 1.
 bool read_slice_range(const graph *g, const graph_node *slice, int64_t *start, int64_t *end);
 
+const char *read_clip_bounds(const graph *g, const graph_node *clip, float bounds[2]);
+
 const char *read_convolution(reader *r);
+const char *read_integer_convolution(reader *r);
+const char *read_converter(reader *r);
 const char *read_fused_convolution(reader *r);
 const char *read_pool(reader *r);
 const char *read_pad(reader *r);

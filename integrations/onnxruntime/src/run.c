@@ -14,15 +14,15 @@ typedef struct {
     void **outputs;
 } region_run;
 
-static OrtStatus *bind_input(const OrtKernelContext *context, const port *input,
+static OrtStatus *bind_input(const OrtKernelContext *context, const port *input, padfuse_type type,
                              padfuse_shape *shape, const void **data) {
     const OrtValue *value = NULL;
     TRY(ort->KernelContext_GetInput(context, input->position, &value));
     tensor_view view;
-    if (!view_tensor(value, &view) || view.type != ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT ||
+    if (!view_tensor(value, &view) || type_of_element(view.type) != (int)type ||
         view.dim_count != (size_t)input->dim_count)
-        return failure(ORT_INVALID_ARGUMENT, "input '%s': must be float32 with %d dimensions",
-                       input->name, input->dim_count);
+        return failure(ORT_INVALID_ARGUMENT, "input '%s': must be %s with %d dimensions",
+                       input->name, type == PADFUSE_F32 ? "float32" : "8-bit", input->dim_count);
     *shape = shape_of_dims(view.dims, input->dim_count, input->form, input->rank);
     *data = view.data;
     return NULL;
@@ -76,7 +76,8 @@ static OrtStatus *run_plan(const region_run *run, const padfuse_network_plan *pl
 static OrtStatus *plan_and_run(const region_run *run) {
     const blueprint *b = run->region->blueprint;
     for (int i = 0; i < b->input_count; i++)
-        TRY(bind_input(run->context, &b->inputs[i], &run->shapes[i], &run->inputs[i]));
+        TRY(bind_input(run->context, &b->inputs[i], b->nodes[b->inputs[i].node].type,
+                       &run->shapes[i], &run->inputs[i]));
     const size_t workers = count_threads(&run->resources->threads, run->context);
     shared_plan *shared = NULL;
     TRY(region_acquire_plan(run->region, run->context, run->shapes, workers, &shared));

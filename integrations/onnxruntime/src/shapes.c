@@ -130,11 +130,11 @@ static tensor assumed_input(const translation *t, const step *s) {
     tensor x = t->tensors[s->inputs[0]];
     if (s->imported != NONE)
         merge(&x, &s->import, false);
-    const bool concatenates = last_operation(s)->node.kind == PADFUSE_NODE_CONCAT;
+    const bool concatenates = s->operations->node.kind == PADFUSE_NODE_CONCAT;
     if (concatenates || is_arithmetic(s->operations->node.kind))
         for (int i = 1; i < s->input_count; i++)
             merge(&x, &t->tensors[s->inputs[i]], concatenates);
-    make_room(s->operations, &x);
+    make_room(main_operation(s), &x);
     return x;
 }
 

@@ -1,6 +1,7 @@
 #include "translation.h"
 
 #include "reader.h"
+#include "units.h"
 
 #include <stdlib.h>
 
@@ -10,12 +11,17 @@ typedef struct {
     bool picks_inputs; // otherwise the first operand is its tensor
 } operator_reader;
 
-static const char contrib[] = "com.microsoft";
+static const char contrib[] = CONTRIB_DOMAIN;
 
 static const operator_reader operator_readers[] = {
     {"", "Conv", read_convolution, true},
     {"", "ConvTranspose", read_convolution, true},
     {contrib, "FusedConv", read_fused_convolution, true},
+    {"", "ConvInteger", read_integer_convolution, true},
+    {"", "QuantizeLinear", read_converter, true},
+    {"", "DequantizeLinear", read_converter, true},
+    {contrib, "QuantizeLinear", read_converter, true},
+    {contrib, "DequantizeLinear", read_converter, true},
     {"", "MaxPool", read_pool, false},
     {"", "AveragePool", read_pool, false},
     {"", "LpPool", read_pool, false},
@@ -70,8 +76,9 @@ static const char *read_step(reader *r) {
         return "the library has no such operator";
     if (node->has_provider)
         return "another provider has it";
-    if (node->version > (known->domain == contrib ? 1 : NEWEST_OPERATOR_SET))
+    if (is_too_new(node))
         return "its version of the operator is newer than the plugin";
+    REQUIRE(node->flaw);
     if (!known->picks_inputs) {
         REQUIRE(use_tensor(r, node->operands[0]));
         r->input = &r->translation->tensors[node->operands[0]];
@@ -79,9 +86,30 @@ static const char *read_step(reader *r) {
     REQUIRE(known->read(r));
     step *s = r->step;
     if (!node_is(node, "Split"))
-        last_operation(s)->result = node->outputs[0];
+        REQUIRE(give_result(r, node->outputs[0]));
     REQUIRE(infer_step(r->translation, s));
     return r->translation->options->follow_onnx ? NULL : s->dispute;
+}
+
+// The part's own parts come with it.
+static void adopt(step *steps, int whole, int part) {
+    while (part != NONE) {
+        const int next = steps[part].next_part;
+        steps[part].whole = whole;
+        steps[part].next_part = steps[whole].next_part;
+        steps[whole].next_part = part;
+        part = next;
+    }
+}
+
+// The CPU provider may fuse a node with them even where no QuantizeLinear follows, as in a MatMul.
+static void leave_dequantisers(translation *t, const graph_node *node) {
+    for (int i = 0; i < node->operand_count; i++) {
+        const int producer =
+            node->operands[i] == NONE ? NONE : t->graph.values[node->operands[i]].producer;
+        if (producer != NONE && strcmp(t->graph.nodes[producer].type, "DequantizeLinear") == 0)
+            refuse(&t->steps[producer], "a node that reads it stays with another provider");
+    }
 }
 
 static void translate_node(translation *t, int n) {
@@ -92,24 +120,22 @@ static void translate_node(translation *t, int n) {
     if (s->refusal != NULL) {
         s->operation_count = s->input_count = 0;
         infer_declared(t, r.node);
+        leave_dequantisers(t, r.node);
         return;
     }
-    for (int i = 0; i < r.part_count; i++) {
-        step *part = &t->steps[r.parts[i]];
-        part->whole = n;
-        part->next_part = s->next_part;
-        s->next_part = r.parts[i];
-    }
+    for (int i = 0; i < r.part_count; i++)
+        adopt(t->steps, n, r.parts[i]);
 }
 
-// A FusedConv takes three operations, and a Split one for each output.
+// A Split may slice and requantise for each output. No other step takes more than four.
 static size_t most_operations(const graph_node *node) {
-    return (size_t)node->output_count + 2;
+    return 2 * (size_t)node->output_count + 2;
 }
 
 OrtStatus *translate(const OrtGraph *source, const provider_options *options, translation *t) {
     *t = (translation){.options = options};
     TRY(graph_read(source, &t->graph));
+    form_units(&t->graph);
     const graph *g = &t->graph;
     size_t operation_count = 0;
     size_t input_count = 0;
@@ -125,16 +151,18 @@ OrtStatus *translate(const OrtGraph *source, const provider_options *options, tr
         return out_of_memory();
 
     infer_sources(t);
+    for (int n = 0; n < g->node_count; n++)
+        t->steps[n] = (step){.whole = n, .next_part = NONE, .region = NONE, .imported = NONE};
+    for (int n = 0; n < g->node_count; n++)
+        if (g->nodes[n].unit != NONE)
+            adopt(t->steps, g->nodes[n].unit, n);
     operation *operations = t->operations;
     int *inputs = t->inputs;
     for (int n = 0; n < g->node_count; n++) {
-        t->steps[n] = (step){.whole = n,
-                             .next_part = NONE,
-                             .region = NONE,
-                             .operations = operations,
-                             .inputs = inputs,
-                             .imported = NONE};
-        translate_node(t, n);
+        t->steps[n].operations = operations;
+        t->steps[n].inputs = inputs;
+        if (g->nodes[n].unit == NONE)
+            translate_node(t, n);
         operations += t->steps[n].operation_count;
         inputs += t->steps[n].input_count;
     }

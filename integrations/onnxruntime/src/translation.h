@@ -18,6 +18,8 @@ typedef struct {
 enum {
     FIELD_WEIGHTS,
     FIELD_LAYER_BIAS,
+    FIELD_WEIGHT_SCALES,
+    FIELD_ZERO_POINTS,
     FIELD_VALUES,
     FIELD_SCALE,
     FIELD_BIAS,
@@ -45,7 +47,7 @@ typedef enum {
     FORM_NO_AXES // the batch and the channels, where every size is 1
 } port_form;
 
-// An ONNX node, together with any nodes in front that are only parts of its spelling.
+// An ONNX node, together with any nodes beside it that are only parts of its spelling.
 typedef struct {
     const char *refusal; // why it stays with another provider
     const char *dispute; // how the CPU provider's result is not the one that ONNX defines
@@ -99,14 +101,27 @@ static inline operation *last_operation(const step *s) {
     return &s->operations[s->operation_count - 1];
 }
 
+// The operation that does what the node's type says. Only an import can come before it.
+static inline operation *main_operation(const step *s) {
+    return &s->operations[s->imported != NONE && s->input_count > 0 ? 1 : 0];
+}
+
 // The descriptor of a step that is a convolution or a pool, or NULL.
 static inline const padfuse_desc *layer_of(const step *s) {
-    const bool is_layer = s->operation_count > 0 && s->operations->node.kind == PADFUSE_NODE_LAYER;
-    return is_layer ? &s->operations->desc : NULL;
+    const bool is_layer =
+        s->operation_count > 0 && main_operation(s)->node.kind == PADFUSE_NODE_LAYER;
+    return is_layer ? &main_operation(s)->desc : NULL;
 }
 
 static inline int64_t dilated_kernel(const padfuse_desc *desc, int axis) {
     return (desc->kernel[axis] - 1) * desc->dilation[axis] + 1;
+}
+
+static inline double count_taps(const padfuse_desc *desc) {
+    double taps = 1;
+    for (int axis = 0; axis < desc->rank; axis++)
+        taps *= (double)desc->kernel[axis];
+    return taps;
 }
 
 static inline bool is_global_pool(const padfuse_desc *desc) {

@@ -104,7 +104,7 @@ class Graph:
         }
 
     def normal(self, *shape):
-        return self.random.standard_normal(shape).astype(np.float32)
+        return np.asarray(self.random.standard_normal(shape), np.float32)
 
 
 def session_options(level, threads=1, log=FATAL):

@@ -14,7 +14,7 @@ from onnx.backend.test.case import node as node_cases
 OPERATORS = {"Conv", "ConvTranspose", "MaxPool", "AveragePool", "LpPool"}
 OPERATORS |= {"GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"}
 VARIABLE_WEIGHTS = "its weights or bias are not constant"
-OTHER_REASONS = {"it has the Indices output", "its type is not float32"}
+OTHER_REASONS = {"it has the Indices output"}
 
 
 def load_cases():
@@ -37,7 +37,7 @@ def prepare(case, constant_weights):
 
 
 @pytest.mark.parametrize(
-    ("constant_weights", "least_claimed"), [(False, 56), (True, 73)], ids=["as given", "constant"]
+    ("constant_weights", "least_claimed"), [(False, 57), (True, 74)], ids=["as given", "constant"]
 )
 def test_backend_suite(constant_weights, least_claimed, capfd, summary):
     claimed, left = 0, Counter()
