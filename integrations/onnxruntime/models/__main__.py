@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from . import report
-from .catalogue import Model
+from .agreement import relative_difference
+from .catalogue import KOKORO, Model
 from .contenders import Setup
 from .errors import BadInputError, RunError
 from .exported import model_and_inputs_files
@@ -18,7 +19,7 @@ from .inputs import made_up_inputs
 from .measurement import measure, reference_outputs
 from .options import Options, parse_options
 from .result import Result
-from .rounding import Rounding, rounding_of
+from .rounding import Rounding, nudged, rounding_of
 from .tensors import Tensors
 
 BUILD_SCRIPT = Path(__file__).resolve().parents[3] / "scripts/onnxruntime"
@@ -45,6 +46,9 @@ def file_and_inputs(model: Model, options: Options) -> tuple[Path, Tensors]:
 def find_rounding(
     model: Model, setup: Setup, expected: list[Any], options: Options
 ) -> Rounding | None:
+    if model.architecture == KOKORO:
+        disturbed = reference_outputs(replace(setup, inputs=nudged(setup.inputs)))
+        return Rounding(step=None, noise=relative_difference(disturbed, expected))
     if not model.scheme:
         return None
     float_file, _ = model_and_inputs_files(model.original, options.work_directory)

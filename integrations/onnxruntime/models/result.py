@@ -22,7 +22,7 @@ class Result:
     timing: Timing
     costs: dict[Contender, Cost]
     absences: list[str]  # why extra contenders could not start
-    rounding: Rounding | None = None  # of a model that is quantised here
+    rounding: Rounding | None = None  # of a built-in quantised model
 
     def faults(self, tolerance: float) -> list[str]:
         if self.rounding:

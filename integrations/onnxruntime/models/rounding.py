@@ -2,7 +2,8 @@
 
 Each node may differ by one code, and later layers spread and magnify that. So the yardstick is
 the error that quantising has added anyway: two runs that are each as near to the float model as
-the reference is differ by at most twice that."""
+the reference is differ by at most twice that. Kokoro has no float model here, and its yardstick is
+what a rounding error in its inputs does."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,18 +13,25 @@ import numpy as np
 import onnx
 
 from .agreement import relative_difference
+from .tensors import Tensors
+
+NUDGE = np.float32(1 + 1e-6)
 
 
 @dataclass(frozen=True)
 class Rounding:
     """Both are over the largest output, as differences are."""
 
-    step: float  # between two codes of the output
-    noise: float  # the reference's difference from the float model
+    step: float | None  # between two codes of the output, if that is quantised
+    noise: float  # the yardstick
 
     @property
     def tolerance(self) -> float:
         return 2 * self.noise
+
+
+def nudged(inputs: Tensors) -> Tensors:
+    return {name: x * NUDGE if x.dtype.kind == "f" else x for name, x in inputs.items()}
 
 
 def rounding_of(model_file: Path, expected: list[Any], unquantised: list[Any]) -> Rounding:

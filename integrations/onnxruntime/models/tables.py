@@ -23,9 +23,11 @@ Creation runs from the model's file to a session. Peak memory is resident, over 
 runs, less what the process held with its runtime loaded."""
 AGREEMENT_LEGEND = """\
 A difference is the largest, over the largest output, against ONNX Runtime's CPU provider with
-optimisations off. For a QDQ model it is in steps of the output, and may be twice that reference's
-own difference from the float model. The plugin must give a classifier's top five classes, or a
-pretrained QDQ one's top class."""
+optimisations off. For a QDQ model it is in steps of the output, and may be twice the rounding
+noise, which is that reference's difference from the float model. Kokoro's noise is what a change
+of a millionth in its inputs does. That is about as large as the sound, so its check finds only a
+wrong length or a blow-up. The plugin must give a classifier's top five classes, or a pretrained
+QDQ one's top class."""
 PROFILE_LEGEND = """\
 Nodes are those offered to providers, after ONNX Runtime's basic optimisations. Claimable time is
 the share of the run without the plugin that is spent in convolutions, pools, layout reorders and
@@ -113,9 +115,8 @@ def _agreement_row(results: list[Result]) -> Row:
     first = results[0]
 
     def amount(relative: float) -> str:
-        return (
-            f"{relative / first.rounding.step:.0f} steps" if first.rounding else f"{relative:.1e}"
-        )
+        step = first.rounding and first.rounding.step
+        return f"{relative / step:.0f} steps" if step else f"{relative:.1e}"
 
     def difference(contender: Contender) -> str:
         known = [each.differences[contender] for each in results if contender in each.differences]
@@ -128,7 +129,7 @@ def _agreement_row(results: list[Result]) -> Row:
         "weights": first.weights,
         "input": ", ".join("x".join(map(str, shape)) for shape in first.input_shapes.values()),
         **{f"difference, {each.label}": difference(each) for each in MAIN_CONTENDERS},
-        "quantisation's own": amount(first.rounding.noise) if first.rounding else "",
+        "rounding noise": amount(first.rounding.noise) if first.rounding else "",
         "top classes": "" if first.same_top_classes is None else "same" if same else "DIFFERENT",
     }
 
