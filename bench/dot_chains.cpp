@@ -34,6 +34,16 @@ __attribute__((target("avx512f"))) void run_wide_byte_products(int steps) {
     }
 }
 
+__attribute__((target("avx2"))) void run_byte_products(int steps) {
+    const Sums x = Sums{} + 1;
+    Sums sums[chains] = {};
+    for (int step = 0; step < steps; step++) {
+#pragma GCC unroll 12
+        for (Sums &sum : sums)
+            __asm__ volatile("%{vex%} vpdpbusd %1, %1, %0" : "+x"(sum) : "x"(x));
+    }
+}
+
 __attribute__((target("avx2"))) void run_16_bit_products(int steps) {
     const Sums x = Sums{} + 1;
     Sums sums[chains] = {};
@@ -53,6 +63,8 @@ __attribute__((target("avx2"))) void run_16_bit_products(int steps) {
 Chains dot_chains_for(padfuse_isa isa) {
     if (isa == PADFUSE_ISA_AVX512_VNNI)
         return {"vpdpbusd", run_wide_byte_products, chains * 64};
+    if (isa == PADFUSE_ISA_AVX_VNNI)
+        return {"vpdpbusd", run_byte_products, chains * 32};
     return {"vpmaddwd", run_16_bit_products, chains * 16};
 }
 
