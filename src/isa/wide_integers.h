@@ -19,4 +19,10 @@ PF_INLINE i32vec i32vec_of_bits(vec x) { return (i32vec)x; }
 PF_INLINE vec vec_of_bits(i32vec x) { return (vec)x; }
 // clang-format on
 
+PF_INLINE void i16vec_store_bytes(void *to, i16vec x) {
+    typedef uint8_t half __attribute__((vector_size(I16VEC_LANES)));
+    const half bytes = __builtin_convertvector(x, half);
+    memcpy(to, &bytes, sizeof bytes);
+}
+
 #endif

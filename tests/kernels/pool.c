@@ -28,10 +28,27 @@ static size_t draw_channels(trial *t) {
     return one_in(t, 2) ? draw_length(t, 2 * vector, 0) : draw(t, 1, 9 * vector, 128);
 }
 
+static size_t pixels_of(const reduce_entry *entry, const pf_reduce_job *job) {
+    const size_t edges = entry->windows - 1;
+    return job->tap_count + 2 * edges + (job->tap_count + edges == 0);
+}
+
+static void list_taps(trial *t, const reduce_entry *entry, lattice inputs, pf_reduce_job *job) {
+    const size_t edges = entry->windows - 1;
+    pf_address taps[MOST_TERMS];
+    for (size_t i = 0; i < job->tap_count; i++)
+        taps[i] = row_at(inputs, 0, edges + i);
+    job->taps = new_copy(t, "table of taps", taps, job->tap_count * sizeof *taps);
+    for (size_t i = 0; i < edges; i++) {
+        job->head[i] = one_in(t, 4) ? 0 : row_at(inputs, 0, i);
+        job->tail[i] = one_in(t, 4) ? 0 : row_at(inputs, 0, edges + job->tap_count + i);
+    }
+    job->input_step = inputs.outer_step;
+}
+
 static void add_taps(trial *t, const reduce_entry *entry, pf_reduce_job *job) {
     const number_type type = type_of(t, job);
-    const size_t edges = entry->windows - 1;
-    const size_t pixels = job->tap_count + 2 * edges + (job->tap_count + edges == 0);
+    const size_t pixels = pixels_of(entry, job);
     const lattice inputs = new_random_lattice(t, "input", type, job->repeat, pixels, job->channels);
     const bool has_specials = type == F32 && entry->reduction == PF_MAX && one_in(t, 2);
     // The largest bytes fill the 16 bits in which they are summed.
@@ -44,15 +61,7 @@ static void add_taps(trial *t, const reduce_entry *entry, pf_reduce_job *job) {
             else if (one_in(t, 60))
                 put(type, pixel, c, draw_special(t));
         }
-    pf_address taps[MOST_TERMS];
-    for (size_t i = 0; i < job->tap_count; i++)
-        taps[i] = row_at(inputs, 0, edges + i);
-    job->taps = new_copy(t, "table of taps", taps, job->tap_count * sizeof *taps);
-    for (size_t i = 0; i < edges; i++) {
-        job->head[i] = one_in(t, 4) ? 0 : row_at(inputs, 0, i);
-        job->tail[i] = one_in(t, 4) ? 0 : row_at(inputs, 0, edges + job->tap_count + i);
-    }
-    job->input_step = inputs.outer_step;
+    list_taps(t, entry, inputs, job);
 }
 
 static void draw_float_options(trial *t, const reduce_entry *entry, pf_reduce_job *job) {
@@ -128,9 +137,12 @@ static void reduce_into(reference_sum *total, pf_reduction reduction, double x) 
     }
 }
 
-static double rounded_mean(const pf_reduce_job *job, double total, size_t divisor) {
-    return job->rescales ? nearbyintf(float_product((float)total, job->scale[0]) + job->output_zero)
-                         : round(total / (double)divisor);
+static double mean_of_bytes(const pf_reduce_job *job, size_t window, double total, size_t divisor) {
+    const double mean =
+        job->rescales
+            ? nearbyintf(float_product((float)total, job->scale[window]) + job->output_zero)
+            : round(total / (double)divisor);
+    return fmin(fmax(mean, job->lowest), job->highest);
 }
 
 static void expect_window(const trial *t, const reduce_entry *entry, const pf_reduce_job *job,
@@ -148,9 +160,7 @@ static void expect_window(const trial *t, const reduce_entry *entry, const pf_re
         if (job->raw)
             expect(S32, output, c, total.value, 0);
         else if (type != F32)
-            expect(type, output, c,
-                   fmin(fmax(rounded_mean(job, total.value, divisor), job->lowest), job->highest),
-                   0);
+            expect(type, output, c, mean_of_bytes(job, window, total.value, divisor), 0);
         else if (entry->reduction == PF_MAX)
             expect(F32, output, c, total.value, 0);
         else if (job->root) // which halves the relative error, and rounds once more
@@ -159,6 +169,14 @@ static void expect_window(const trial *t, const reduce_entry *entry, const pf_re
         else
             expect(F32, output, c, total.value * scale, tolerance_of(total) * scale);
     }
+}
+
+static void add_outputs(trial *t, const reduce_entry *entry, number_type type, pf_reduce_job *job) {
+    const lattice outputs =
+        new_lattice(t, "output", WRITABLE, type, job->repeat, entry->windows, job->channels);
+    job->output_step = outputs.outer_step;
+    for (size_t w = 0; w < entry->windows; w++)
+        job->output[w] = row_at(outputs, 0, w);
 }
 
 static void reduce_trial(trial *t, const void *subject) {
@@ -175,19 +193,99 @@ static void reduce_trial(trial *t, const void *subject) {
     else
         draw_float_options(t, entry, &job);
     add_taps(t, entry, &job);
-    const lattice outputs = new_lattice(t, "output", WRITABLE, job.raw ? S32 : type_of(t, &job),
-                                        job.repeat, entry->windows, job.channels);
-    job.output_step = outputs.outer_step;
-    for (size_t w = 0; w < entry->windows; w++) {
-        job.output[w] = row_at(outputs, 0, w);
+    add_outputs(t, entry, job.raw ? S32 : type_of(t, &job), &job);
+    for (size_t w = 0; w < entry->windows; w++)
         for (size_t turn = 0; turn < job.repeat; turn++)
             expect_window(t, entry, &job, divisor, turn, w);
-    }
     set_context_detail("%zu taps of %zu channels, filled %d, signed %d, raw %d", job.tap_count,
                        job.channels, job.filled, job.is_signed, job.raw);
     t->bytes = job.repeat * (job.tap_count + 2 * (entry->windows - 1)) * job.channels *
                t->table->element_size;
     CALL(t, &t->table->kernels->pool->reduce[entry->reduction][entry->windows - 1], &job);
+}
+
+static pf_reduce_job draw_separable_job(trial *t) {
+    pf_reduce_job job = {.channels = draw(t, 2 * t->table->lanes, 9 * t->table->lanes, 128)};
+    job.repeat = draw(t, 1, 2, 2);
+    job.tap_count = draw(t, 1, 12, 4);
+    job.is_signed = one_in(t, 2);
+    return job;
+}
+
+static double sum_window(const reduce_entry *entry, const pf_reduce_job *job, number_type type,
+                         size_t turn, size_t window, size_t channel) {
+    pf_address taps[MOST_TERMS + EDGE_TAPS];
+    const size_t count = list_window(entry, job, window, taps);
+    double total = 0;
+    for (size_t i = 0; i < count; i++) {
+        const double x = get(type, taps[i] + turn * job->input_step, channel);
+        total += x < 0 && !job->is_signed ? x + 0x10000 : x;
+    }
+    return total;
+}
+
+static void sum_down_trial(trial *t, const void *subject) {
+    const reduce_entry *entry = subject;
+    pf_reduce_job job = draw_separable_job(t);
+    add_taps(t, entry, &job);
+    add_outputs(t, entry, S16, &job);
+    for (size_t turn = 0; turn < job.repeat; turn++)
+        for (size_t w = 0; w < entry->windows; w++)
+            for (size_t c = 0; c < job.channels; c++)
+                expect(S16, job.output[w] + turn * job.output_step, c,
+                       sum_window(entry, &job, type_of(t, &job), turn, w, c), 0);
+    set_context_detail("%zu taps of %zu channels, signed %d", job.tap_count, job.channels,
+                       job.is_signed);
+    t->bytes = job.repeat * pixels_of(entry, &job) * job.channels;
+    CALL(t, &t->table->kernels->pool->sum_down[entry->windows - 1], &job);
+}
+
+// Each is the sum of this many bytes, which are now and then all at one end of their range.
+static lattice new_sums(trial *t, const reduce_entry *entry, const pf_reduce_job *job,
+                        size_t bytes) {
+    const size_t pixels = pixels_of(entry, job);
+    const lattice sums =
+        new_lattice(t, "input", READ_ONLY, S16, job->repeat, pixels, job->channels);
+    const size_t least = one_in(t, 8) ? bytes * UINT8_MAX : 0;
+    const size_t most = least == 0 && one_in(t, 8) ? 0 : bytes * UINT8_MAX;
+    for (size_t i = 0; i < job->repeat * pixels; i++)
+        for (size_t c = 0; c < job->channels; c++)
+            put(S16, row_at(sums, i / pixels, i % pixels), c,
+                (double)draw(t, least, most, least) - (job->is_signed ? 128.0 * (double)bytes : 0));
+    return sums;
+}
+
+static void average_across_trial(trial *t, const void *subject) {
+    const reduce_entry *entry = subject;
+    pf_reduce_job job = draw_separable_job(t);
+    const size_t width = job.tap_count + entry->windows - 1;
+    const size_t height = one_in(t, 2) ? MOST_TERMS / width : draw(t, 1, MOST_TERMS / width, 7);
+    const int lowest = job.is_signed ? INT8_MIN : 0;
+    const int margin = one_in(t, 2) ? (int)draw(t, 1, 120, 0) : 0;
+    job.lowest = lowest + margin;
+    job.highest = lowest + UINT8_MAX - margin / 2;
+    job.rescales = one_in(t, 2);
+    job.output_zero = (float)(lowest + (int)draw(t, 0, UINT8_MAX, 0));
+    size_t divisors[PF_POOL_GROUP];
+    for (size_t w = 0; w < entry->windows; w++) {
+        const size_t fills = draw(t, 0, MOST_TERMS - width * height, 0);
+        divisors[w] = width * height + fills;
+        job.initial[w] = (float)fills * (float)(lowest + (int)draw(t, 0, UINT8_MAX, 0));
+        job.scale[w] = (job.rescales ? rng_float(&t->random, 0.3, 3) : 1) / (float)divisors[w];
+    }
+    list_taps(t, entry, new_sums(t, entry, &job, height), &job);
+    add_outputs(t, entry, type_of(t, &job), &job);
+    for (size_t turn = 0; turn < job.repeat; turn++)
+        for (size_t w = 0; w < entry->windows; w++)
+            for (size_t c = 0; c < job.channels; c++) {
+                const double total = job.initial[w] + sum_window(entry, &job, S16, turn, w, c);
+                expect(type_of(t, &job), job.output[w] + turn * job.output_step, c,
+                       mean_of_bytes(&job, w, total, divisors[w]), 0);
+            }
+    set_context_detail("%zu by %zu taps of %zu channels, signed %d, rescales %d", height, width,
+                       job.channels, job.is_signed, job.rescales);
+    t->bytes = job.repeat * pixels_of(entry, &job) * job.channels * sizeof(uint16_t);
+    CALL(t, &t->table->kernels->pool->average_across[entry->windows - 1], &job);
 }
 
 typedef struct {
@@ -318,6 +416,11 @@ void try_pool(const kernel_table *table) {
             if (pool->reduce[reduction][windows - 1] != NULL)
                 try_entry(table, reduce_trial, &(reduce_entry){reduction, windows}, 80,
                           "pool/%s/%zu", names[reduction], windows);
+    for (size_t windows = 1; table->is_8bit && windows <= PF_POOL_GROUP; windows++) {
+        const reduce_entry entry = {PF_SUM, windows};
+        try_entry(table, sum_down_trial, &entry, 30, "pool/sum_down/%zu", windows);
+        try_entry(table, average_across_trial, &entry, 60, "pool/average_across/%zu", windows);
+    }
     if (table->is_8bit)
         return;
     for (pf_reduction reduction = PF_MAX; reduction <= PF_SUM; reduction++)

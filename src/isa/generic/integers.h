@@ -53,6 +53,8 @@ PF_INLINE vec vec_of_bits(i32vec x) { vec y; memcpy(&y, &x, sizeof y); return y;
 
 PF_INLINE i16vec i16vec_load(const void *from) { uint16_t x; memcpy(&x, from, sizeof x); return x; }
 PF_INLINE void i16vec_store(void *to, i16vec x) { const uint16_t y = (uint16_t)x; memcpy(to, &y, sizeof y); }
+// The low byte of each lane.
+PF_INLINE void i16vec_store_bytes(void *to, i16vec x) { *(uint8_t *)to = (uint8_t)x; }
 // The first I16VEC_LANES bytes, sign-extended.
 PF_INLINE i16vec i16vec_of_bytes(u8vec x) { return (i16vec)(int8_t)x; }
 

@@ -21,7 +21,7 @@ typedef struct {
     bool root;   // take the square root of a sum of squares
     size_t channels, repeat;
     size_t input_step, output_step;
-    // In 8 bits, where a sum has at most 256 terms and goes alone:
+    // In 8 bits, where a sum has at most 256 terms:
     bool is_signed;
     int lowest, highest; // the bounds of the output
     bool raw;            // store the int32_t sums instead
@@ -32,6 +32,12 @@ typedef struct {
 } pf_reduce_job;
 
 typedef void (*pf_reduce_fn)(const pf_reduce_job *job);
+
+// A mean of bytes that is not a tie is at least 1/512 from one. So a scale too large by 2^-18 moves
+// only the ties, away from zero, and by more than its own rounding does.
+static inline float pf_scale_of_bytes(const pf_reduce_job *job, int window) {
+    return job->scale[window] * (job->rescales ? 1 : 1 + 0x1p-18F);
+}
 
 // Finds the first of the largest taps, or the last NaN, `repeat` times. Its *place* is that tap's
 // entry in `places`, plus the float that lies `place_shift` after it unless that is 0.
@@ -92,11 +98,16 @@ typedef struct {
 // False if a maximum may have lost a NaN, and must be taken again by a pf_reduce_fn.
 typedef bool (*pf_few_taps_fn)(const pf_few_taps_job *job);
 
+// Norms, and sums of bytes, are reduced only one window at a time.
 typedef struct pf_pool_kernels {
     pf_few_taps_fn few_taps[PF_SUM + 1][PF_FEW_TAPS];  // by taps less one; NULL in 8 bits
-    pf_reduce_fn reduce[PF_REDUCTIONS][PF_POOL_GROUP]; // by windows less one; norms go alone
+    pf_reduce_fn reduce[PF_REDUCTIONS][PF_POOL_GROUP]; // by windows less one
     // As few_taps, for one channel at stride 2 and without gaps. The columns fill a vector.
     pf_few_taps_fn halving[PF_SUM + 1][PF_FEW_TAPS];
+    // In 8 bits, the steps of a separable average, by windows less one. The first adds up bytes
+    // into the low 16 bits of their sums, and the second those into means. The channels are at
+    // least twice the lanes.
+    pf_reduce_fn sum_down[PF_POOL_GROUP], average_across[PF_POOL_GROUP];
     pf_conclude_fn conclude;
     pf_argmax_fn argmax; // these two are NULL in 8 bits
     pf_index_fn index;

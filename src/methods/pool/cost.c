@@ -27,10 +27,11 @@ static double output_pixels(const pf_pass *pass) {
     return pixels;
 }
 
-// A line of bytes cannot hold sums, and norms are too rare to need the kernels.
-static bool separates(const padfuse_desc *desc) {
-    return desc->kind == PADFUSE_MAXPOOL ||
-           (desc->kind == PADFUSE_AVGPOOL && !pf_is_quantised(desc));
+// Sums of bytes must fit in 16 bits, and norms are too rare to need the kernels.
+static bool separates(const pf_pass *pass) {
+    if (pf_pool_widens(pass))
+        return taps_of(pass) <= PF_POOL_TAPS && pass->channels >= pf_least_widened_channels(pass);
+    return pass->layer->desc->kind != PADFUSE_LPPOOL;
 }
 
 // For each output. The trip through a line costs about seven.
@@ -54,21 +55,23 @@ static pf_pool_way way_in_place(const pf_pass *pass) {
     const bool fewer_loads = separable_loads(pass, &across) < taps;
     // Many long pixels at once are more streams than the caches follow.
     const bool fewer_streams = taps > 32 && rows_of(pass) > 1 && pass->input.pixel >= 1024;
-    if ((fewer_loads || fewer_streams || taps > PF_POOL_TAPS) && separates(pass->layer->desc) &&
+    if ((fewer_loads || fewer_streams || taps > PF_POOL_TAPS) && separates(pass) &&
         pf_axis_extent(x) <= PF_POOL_TAPS)
         return PF_SEPARABLE;
     return taps <= PF_POOL_TAPS ? PF_WHOLE_WINDOWS : PF_BY_WINDOWS;
 }
 
-// For one pixel, when each vector has these loads.
-static double pixel_cycles(const pf_pass *pass, double loads, bool is_one_line) {
+// For one pixel, when each vector has these loads. Sums of bytes may then be divided.
+static double step_cycles(const pf_pass *pass, double loads, bool is_one_line, bool divides) {
     const double vectors = (double)pass->input.pixel / (pass->layer->kernels->lanes * 4.0);
-    const bool widens =
-        pass->layer->type->is_quantised && pass->layer->desc->kind != PADFUSE_MAXPOOL;
-    const double vector = widens ? 1.2 * loads + 10 : 0.7 * loads + 1;
+    const double vector = pf_pool_widens(pass) ? 1.2 * loads + (divides ? 10 : 1) : 0.7 * loads + 1;
     if (is_one_line)
         return vectors * vector;
     return vectors < 1 ? 2.4 * vector + 8 : fmax(ceil(vectors) * vector, 1.5 * loads) + 3;
+}
+
+static double pixel_cycles(const pf_pass *pass, double loads, bool is_one_line) {
+    return step_cycles(pass, loads, is_one_line, true);
 }
 
 static double cycles_in_place(const pf_pass *pass, pf_pool_way way) {
@@ -99,7 +102,7 @@ static double cycles_in_place(const pf_pass *pass, pf_pool_way way) {
     const int64_t loads = separable_loads(pass, &across);
     const double down = (double)(loads - across);
     return pixels *
-           (pixel_cycles(pass, down, has_no_gaps) +
+           (step_cycles(pass, down, has_no_gaps, false) +
             pixel_cycles(pass, (double)across + 2, false) / (pass->channels < 8 ? 2 : 1) +
             border * (80 + (double)x->kernel) / (double)pf_pool_group(x) +
             (300 + 15 * (double)rows_of(pass)) / (double)(x->output * pf_rows_together(pass)));

@@ -4,7 +4,8 @@
 enum { LINE_SHARE = 7, STRIP_SHARE = 8, UNIT_BYTES = 2 * PF_CACHE_LINE, LONG_LINE = 4096 };
 
 // Returns the size of the lines.
-static int64_t block_lines(pf_pass *pass, int64_t element) {
+static int64_t block_lines(pf_pass *pass) {
+    const int64_t element = pf_line_element_size(pass);
     const pf_axis *x = &pass->axes[PF_X];
     pf_pool_blocking *blocking = pass->blocking;
     blocking->rows = pf_rows_together(pass);
@@ -15,13 +16,18 @@ static int64_t block_lines(pf_pass *pass, int64_t element) {
     const int64_t channels =
         pf_even_piece(pass->channels, budget / least / element, UNIT_BYTES / element);
     blocking->channels = pf_min(channels, pass->channels);
+    // The last strip has what is left over.
+    while (pf_pool_widens(pass) &&
+           (pass->channels - 1) % blocking->channels + 1 < pf_least_widened_channels(pass))
+        blocking->channels++;
     const int64_t length = pf_max(budget / (blocking->channels * element), least);
     blocking->strip =
         pf_even_piece(x->output, (length - pf_axis_extent(x)) / x->stride + 1, pf_pool_group(x));
     return blocking->rows * pf_line_length(x, blocking->strip) * blocking->channels * element;
 }
 
-static void block_windows(pf_pass *pass, int64_t element) {
+static void block_windows(pf_pass *pass) {
+    const int64_t element = pass->layer->type->size;
     const pf_axis *axes = pass->axes;
     pf_pool_blocking *blocking = pass->blocking;
     blocking->rows = 1;
@@ -87,14 +93,13 @@ static int64_t row_grain(const pf_pass *pass) {
 static void plan(pf_pass *pass) {
     static const char *const names[] = {"pool", "pool-separable", "pool-global", "pool-window",
                                         "pool-staged"};
-    const int64_t element = pass->layer->type->size;
     pf_pool_blocking *blocking = pass->blocking;
     pf_choose_pool_ways(pass, blocking);
     int64_t lines = 0;
     if (blocking->way == PF_SEPARABLE)
-        lines = block_lines(pass, element);
+        lines = block_lines(pass);
     else
-        block_windows(pass, element);
+        block_windows(pass);
     if (blocking->way == PF_GLOBAL)
         blocking->channels = pf_min(blocking->channels, PF_GLOBAL_CHANNELS);
     blocking->band = 1;

@@ -39,6 +39,8 @@ typedef struct {
 // Runs a job of `windows` that share their taps. One lone window may be repeated down `rows` of the
 // pass's tensors.
 void pf_pool_reduce(const pf_pass *pass, pf_reduce_job *job, int64_t windows, int64_t rows);
+// The same for the first step of a separable 8-bit average.
+void pf_pool_widen(const pf_pass *pass, const pf_reduce_job *job, int64_t windows);
 // The same for a lone window along a row of a pass that decimates.
 void pf_pool_reduce_and_decimate(const pf_pass *pass, const pf_reduce_job *job, int64_t rows);
 
@@ -49,6 +51,19 @@ void pf_pool_activate(const pf_pass *pass, const pf_call *call, const pf_pool_st
 void pf_pool_whole_windows(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
 // The strip's input rows into lines in the workspace, and then along those.
 void pf_pool_separably(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip);
+
+// Whether those lines hold 16-bit sums of bytes, whose kernels need this many channels.
+static inline bool pf_pool_widens(const pf_pass *pass) {
+    return pass->layer->type->is_quantised && pass->layer->desc->kind == PADFUSE_AVGPOOL;
+}
+
+static inline int64_t pf_least_widened_channels(const pf_pass *pass) {
+    return 2 * (int64_t)pass->layer->kernels->lanes;
+}
+
+static inline int64_t pf_line_element_size(const pf_pass *pass) {
+    return pf_pool_widens(pass) ? (int64_t)sizeof(uint16_t) : pass->layer->type->size;
+}
 
 // Both start their workspace with this; the lines follow.
 typedef struct {

@@ -55,6 +55,15 @@ void pf_pool_reduce(const pf_pass *pass, pf_reduce_job *job, int64_t windows, in
     job->repeat = repeat;
 }
 
+void pf_pool_widen(const pf_pass *pass, const pf_reduce_job *job, int64_t windows) {
+    pf_reduce_job joined = *job;
+    if (job->input_step == job->channels) {
+        joined.channels *= job->repeat;
+        joined.repeat = 1;
+    }
+    pass->layer->kernels->pool->sum_down[windows - 1](&joined);
+}
+
 // Each copy runs on into the pixels that follow, except where those would be past the end.
 static void decimate(char *to, const char *from, size_t step, size_t pixel, size_t count) {
     const char *const end = to + count * pixel;

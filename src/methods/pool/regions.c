@@ -157,7 +157,10 @@ static void reduce_down(const pf_pass *pass, const pf_call *call, const pf_pool_
         for (int64_t t = 0; t < strip->rows; t++)
             job.output[t] =
                 to->first + (size_t)t * to->pitch + (size_t)(q - to->positions.begin) * to->pixel;
-        pf_pool_reduce(pass, &job, strip->rows, 1);
+        if (pf_pool_widens(pass))
+            pf_pool_widen(pass, &job, strip->rows);
+        else
+            pf_pool_reduce(pass, &job, strip->rows, 1);
     }
 }
 
@@ -229,7 +232,10 @@ static void reduce_across(const pf_pass *pass, const pf_call *call, const pf_poo
             job.repeat = (size_t)(groups * rows);
             job.input_step = rows > 1 ? from->pitch : (size_t)(windows * x->stride) * from->pixel;
             job.output_step = rows > 1 ? strides[PF_Y] : (size_t)windows * strides[PF_X];
-            pf_pool_reduce(pass, &job, windows, 1);
+            if (pf_pool_widens(pass))
+                pass->layer->kernels->pool->average_across[windows - 1](&job);
+            else
+                pf_pool_reduce(pass, &job, windows, 1);
         }
         output += groups * windows;
     }
@@ -240,7 +246,7 @@ void pf_pool_separably(const pf_pass *pass, const pf_call *call, const pf_pool_s
     const int64_t origin = pf_axis_position(x, strip->at[PF_X], 0);
     const int64_t length = pf_line_length(x, strip->end - strip->at[PF_X]);
     const size_t pixel =
-        (size_t)((strip->channels.end - strip->channels.begin) * pass->layer->type->size);
+        (size_t)((strip->channels.end - strip->channels.begin) * pf_line_element_size(pass));
     const lines between = {(pf_address)call->workspace + sizeof(pf_pool_lists),
                            pixel,
                            (size_t)length * pixel,

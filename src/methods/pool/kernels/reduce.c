@@ -167,10 +167,14 @@ DEFINE_REDUCE(sum_abs, PF_SUM_ABS, 1)
 DEFINE_REDUCE(sum_squares, PF_SUM_SQUARES, 1)
 
 const pf_pool_kernels PF_NAME(pool) = {
-    {{EACH_TAP_COUNT(NAME_FEW_TAPS, max)}, {EACH_TAP_COUNT(NAME_FEW_TAPS, sum)}},
-    {{max_1, max_2, max_3, max_4}, {sum_1, sum_2, sum_3, sum_4}, {sum_abs_1}, {sum_squares_1}},
-    {{EACH_TAP_COUNT(NAME_FEW_TAPS, halving_max)}, {EACH_TAP_COUNT(NAME_FEW_TAPS, halving_sum)}},
-    conclude,
-    argmax,
-    index_of_place,
+    .few_taps = {{EACH_TAP_COUNT(NAME_FEW_TAPS, max)}, {EACH_TAP_COUNT(NAME_FEW_TAPS, sum)}},
+    .reduce = {{max_1, max_2, max_3, max_4},
+               {sum_1, sum_2, sum_3, sum_4},
+               {sum_abs_1},
+               {sum_squares_1}},
+    .halving = {{EACH_TAP_COUNT(NAME_FEW_TAPS, halving_max)},
+                {EACH_TAP_COUNT(NAME_FEW_TAPS, halving_sum)}},
+    .conclude = conclude,
+    .argmax = argmax,
+    .index = index_of_place,
 };

@@ -2,6 +2,7 @@
 #include "kernels/quantised.h"
 #include "methods/pool/contract.h"
 #include "methods/pool/kernels/conclude.h"
+#include "methods/pool/kernels/separable_8bit.h"
 
 #define BLOCK 4
 
@@ -183,15 +184,13 @@ PF_INLINE void sum_if_widest(const pf_reduce_job *job, const averager *with, int
 static void sum_bytes(const pf_reduce_job *given) {
     const pf_reduce_job job = *given;
     const int to_unsigned = job.is_signed ? 128 : 0;
-    // A mean that is not a tie is at least 1/512 from one. So a scale too large by 2^-18 moves only
-    // the ties, away from zero, and by more than its own rounding does.
     // A mean that is rescaled has been clamped as a float.
     const averager with = {
         u8vec_splat((uint8_t)to_unsigned),
         u8vec_splat(job.rescales ? 0 : (uint8_t)(job.lowest + to_unsigned)),
         u8vec_splat(job.rescales ? UINT8_MAX : (uint8_t)(job.highest + to_unsigned)),
         i32vec_splat((uint32_t)((int32_t)job.initial[0] - to_unsigned * (int32_t)job.tap_count)),
-        vec_splat(job.scale[0] * (job.rescales ? 1 : 1 + 0x1p-18F))};
+        vec_splat(pf_scale_of_bytes(&job, 0))};
     sum_if_widest(&job, &with, 0);
     sum_if_widest(&job, &with, 1);
     sum_if_widest(&job, &with, 2);
@@ -201,14 +200,22 @@ static void sum_bytes(const pf_reduce_job *given) {
     sum_if_widest(&job, &with, 6);
 }
 
-#define DEFINE_MAX(windows)                                                                        \
+#define DEFINE_GROUP(windows)                                                                      \
     static void max_##windows(const pf_reduce_job *job) {                                          \
         max_bytes(job, windows);                                                                   \
+    }                                                                                              \
+    static void down_##windows(const pf_reduce_job *job) {                                         \
+        sum_lines(job, windows, true);                                                             \
+    }                                                                                              \
+    static void across_##windows(const pf_reduce_job *job) {                                       \
+        sum_lines(job, windows, false);                                                            \
     }
-DEFINE_MAX(1)
-DEFINE_MAX(2)
-DEFINE_MAX(3)
-DEFINE_MAX(4)
+DEFINE_GROUP(1)
+DEFINE_GROUP(2)
+DEFINE_GROUP(3)
+DEFINE_GROUP(4)
 
 const pf_pool_kernels PF_NAME(pool) = {.reduce = {{max_1, max_2, max_3, max_4}, {sum_bytes}},
+                                       .sum_down = {down_1, down_2, down_3, down_4},
+                                       .average_across = {across_1, across_2, across_3, across_4},
                                        .conclude = conclude};
