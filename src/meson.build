@@ -269,6 +269,7 @@ padfuse_libraries = both_libraries(
   'network/lower.c',
   'network/lower_8bit.c',
   'network/lower_layer.c',
+  'network/lowering.c',
   'network/operators.c',
   'network/ops/codes.c',
   'network/ops/depth_to_space.c',

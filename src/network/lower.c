@@ -3,39 +3,6 @@
 #include "network/lowering.h"
 #include "network/roots.h"
 
-static const pf_epilogue no_activation = {.min = -INFINITY, .max = INFINITY};
-
-static int32_t *take_inputs(pf_lowering *l, int32_t count) {
-    l->spare_inputs += count;
-    return l->spare_inputs - count;
-}
-
-pf_op *pf_append(pf_lowering *l, const pf_op_kind *kind, int32_t input_count) {
-    const int32_t index = l->network->op_count++;
-    pf_op *op = &l->network->ops[index];
-    *op = (pf_op){.kind = kind,
-                  .inputs = take_inputs(l, input_count),
-                  .input_count = input_count,
-                  .tensor = l->tensor,
-                  .epilogue = no_activation,
-                  .convolution = PF_NONE,
-                  .root = index,
-                  .node = l->index,
-                  .last_node = PF_NONE,
-                  .folded_into = PF_NONE};
-    if (input_count > 0)
-        op->inputs[0] = l->result;
-    l->draft->ops[index].readers = 1;
-    l->result = index;
-    return op;
-}
-
-static pf_op *append_elementwise(pf_lowering *l, pf_arithmetic arithmetic, int32_t input_count) {
-    pf_op *op = pf_append(l, &pf_elementwise_kind, input_count);
-    op->elementwise = (pf_elementwise_parameters){.arithmetic = arithmetic};
-    return op;
-}
-
 static void append_slice(pf_lowering *l, int32_t whole, int64_t first_channel) {
     l->result = whole;
     pf_op *op = pf_append(l, &pf_view_kind, 1);
@@ -43,42 +10,8 @@ static void append_slice(pf_lowering *l, int32_t whole, int64_t first_channel) {
     op->first_channel = first_channel;
 }
 
-// With no values, it is `otherwise` for all the channels.
-static padfuse_status copy_constant(const pf_lowering *l, const float *values, int64_t count,
-                                    float otherwise, pf_constant *copy) {
-    copy->count = values != NULL ? count : 1;
-    PF_TRY_TAKE(copy->values, &l->network->heap, copy->count);
-    memcpy(copy->values, values != NULL ? values : &otherwise, (size_t)copy->count * sizeof(float));
-    return pf_ok();
-}
-
 static padfuse_status copy_values(const pf_lowering *l, pf_constant *copy) {
-    return copy_constant(l, l->node->values, (int64_t)l->node->value_count, 0, copy);
-}
-
-// Adding -0 changes nothing, not even the sign of a zero.
-padfuse_status pf_copy_affine(const pf_lowering *l, const float *scale, const float *shift,
-                              int64_t count, pf_affine *map) {
-    PF_TRY(copy_constant(l, scale, count, 1, &map->scale));
-    return copy_constant(l, shift, count, -0.0F, &map->shift);
-}
-
-padfuse_status pf_lower_affine(pf_lowering *l, pf_affine map) {
-    bool is_folded = false;
-    PF_TRY(pf_fold_affine(l->draft, l->result, map, &is_folded));
-    if (!is_folded) {
-        pf_elementwise_parameters *own = &append_elementwise(l, PF_AFFINE, 1)->elementwise;
-        own->constants[0] = map.scale;
-        own->constants[1] = map.shift;
-        own->is_norm = l->node->kind == PADFUSE_NODE_BATCH_NORM;
-    }
-    return pf_ok();
-}
-
-void pf_lower_activation(pf_lowering *l, const padfuse_desc *desc) {
-    const pf_epilogue activation = pf_make_epilogue(desc);
-    if (!pf_fold_activation(l->draft, l->result, &activation))
-        append_elementwise(l, PF_COPY, 1)->epilogue = activation;
+    return pf_copy_constant(l, l->node->values, (int64_t)l->node->value_count, 0, copy);
 }
 
 static padfuse_status lower_pad(pf_lowering *l) {
@@ -111,7 +44,7 @@ static padfuse_status lower_division(pf_lowering *l) {
     }
     if (is_folded)
         return pf_ok();
-    pf_elementwise_parameters *own = &append_elementwise(l, PF_DIVIDE, 1)->elementwise;
+    pf_elementwise_parameters *own = &pf_append_elementwise(l, PF_DIVIDE, 1)->elementwise;
     own->swaps = l->node->values_first;
     return copy_values(l, &own->constants[0]);
 }
@@ -119,7 +52,7 @@ static padfuse_status lower_division(pf_lowering *l) {
 static padfuse_status lower_binary(pf_lowering *l, pf_arithmetic arithmetic) {
     const padfuse_node *node = l->node;
     if (node->other != PADFUSE_NO_NODE) {
-        pf_op *op = append_elementwise(l, arithmetic, 2);
+        pf_op *op = pf_append_elementwise(l, arithmetic, 2);
         op->inputs[1] = l->network->node_ops[node->other];
         if (arithmetic == PF_ADD)
             pf_offer_residual(l->draft, op);
@@ -173,7 +106,7 @@ static padfuse_status lower_image_norm(pf_lowering *l) {
     PF_TRY(pf_copy_affine(l, l->node->scale, l->node->bias, channels, &op->norm->affine));
     append_slice(l, statistics, 0);
     append_slice(l, statistics, channels);
-    int32_t *operands = append_elementwise(l, PF_AFFINE, 3)->inputs;
+    int32_t *operands = pf_append_elementwise(l, PF_AFFINE, 3)->inputs;
     operands[0] = input;
     operands[1] = statistics + 1;
     operands[2] = statistics + 2;
@@ -275,7 +208,7 @@ static padfuse_status lower_kind(pf_lowering *l) {
     }
     case PADFUSE_NODE_HARD_SIGMOID: return lower_hard_sigmoid(l);
     case PADFUSE_NODE_PRELU:
-        return copy_values(l, &append_elementwise(l, PF_PRELU, 1)->elementwise.constants[0]);
+        return copy_values(l, &pf_append_elementwise(l, PF_PRELU, 1)->elementwise.constants[0]);
     case PADFUSE_NODE_BATCH_NORM: return lower_batch_norm(l);
     case PADFUSE_NODE_INSTANCE_NORM:
     case PADFUSE_NODE_GROUP_NORM: return lower_image_norm(l);

@@ -17,8 +17,12 @@ typedef struct {
     int32_t result;        // the operation that gives its tensor so far, at first that of its input
 } pf_lowering;
 
-// lower.c. The operation's first input is the result so far, and it becomes the result.
+// lowering.c. The operation's first input is the result so far, and it becomes the result.
 pf_op *pf_append(pf_lowering *l, const pf_op_kind *kind, int32_t input_count);
+pf_op *pf_append_elementwise(pf_lowering *l, pf_arithmetic arithmetic, int32_t input_count);
+// With no values, it is `otherwise` for all the channels.
+padfuse_status pf_copy_constant(const pf_lowering *l, const float *values, int64_t count,
+                                float otherwise, pf_constant *copy);
 // Either array may be NULL. The map and the activation are folded into the result if they can be.
 padfuse_status pf_copy_affine(const pf_lowering *l, const float *scale, const float *shift,
                               int64_t count, pf_affine *map);
