@@ -86,14 +86,16 @@ static void put_operands(trial *t, number_type type, pf_address first, size_t wo
 }
 
 static void add_weights(trial *t, pf_dense_job *job, size_t width, double typical_sum) {
-    job->panel_size = (1 + job->depth) * width * PF_WORD_SIZE;
+    const size_t taps = job->tap_words != 0 ? job->depth / job->tap_words : 0;
+    job->panel_size = (1 + job->depth + taps) * width * PF_WORD_SIZE;
     const pf_address weights =
         new_buffer(t, "weights", READ_ONLY, job->panel_count * job->panel_size);
     const double largest_bias = t->table->is_8bit ? typical_sum : 1;
     for (size_t i = 0; i < job->panel_count; i++) {
         const pf_address panel = weights + i * job->panel_size;
-        for (size_t c = 0; c < width; c++)
-            put(sum_type(t), panel, c, rng_float(&t->random, -largest_bias, largest_bias));
+        for (size_t c = 0; c < (1 + taps) * width; c++)
+            put(sum_type(t), panel, c < width ? c : job->depth * width + c,
+                rng_float(&t->random, -largest_bias, largest_bias));
         put_operands(t, weight_type(t->table), panel + width * PF_WORD_SIZE, job->depth * width);
     }
     job->weights = (const char *)weights;
@@ -126,6 +128,13 @@ static void make_taps(const pf_dense_kernel *kernel, run_list *list) {
     list->listed = list->count * length;
 }
 
+static bool is_listed(const pf_dense_tile *tile, size_t word) {
+    for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++)
+        if (word >= run->first_weight && word < run->first_weight + run->length)
+            return true;
+    return false;
+}
+
 static void expect_pixel(trial *t, const pf_dense_kernel *kernel, const pf_dense_job *job,
                          const pf_dense_tile *tile, size_t turn, size_t p) {
     const size_t width = (size_t)kernel->width;
@@ -136,6 +145,10 @@ static void expect_pixel(trial *t, const pf_dense_kernel *kernel, const pf_dense
         for (size_t c = 0; c < panel->width; c++) {
             reference_sum sum = {0};
             add_term(&sum, get(sum_type(t), biases, c));
+            for (size_t k = 0; tile->skips && k < job->depth; k += job->tap_words)
+                if (!is_listed(tile, k))
+                    add_term(&sum,
+                             get(S32, weights, (job->depth + k / job->tap_words) * width + c));
             for (const pf_run *run = tile->runs; run != tile->runs + tile->run_count; run++) {
                 const pf_address inputs =
                     input_of(tile, run, p) + turn * job->step.input + panel->input_offset;
@@ -159,6 +172,13 @@ static void expect_pixel(trial *t, const pf_dense_kernel *kernel, const pf_dense
     }
 }
 
+// The kernel flips them back.
+static void flip_bytes(lattice inputs, size_t turns, size_t pixels, size_t row_size) {
+    for (size_t row = 0; row < turns * pixels; row++)
+        for (size_t i = 0; i < row_size; i++)
+            ((uint8_t *)row_at(inputs, row / pixels, row % pixels))[i] ^= 0x80;
+}
+
 static void tile_trial(trial *t, const void *subject) {
     const dense_entry *entry = subject;
     const pf_dense_kernel *kernel = entry->kernel;
@@ -166,11 +186,14 @@ static void tile_trial(trial *t, const void *subject) {
     const size_t elements = (size_t)table->kernels->word_elements;
     pf_dense_tile tile = {.pixels = entry->pixels, .repeat = draw(t, 1, 2, 2)};
     tile.mixed = !entry->is_plain && one_in(t, 3);
-    run_list list = draw_runs(t, kernel->dot ? 2 * table->lanes + 3 : 2 * PF_DEPTH_STEP + 3, 96, 1,
-                              entry->is_plain);
+    tile.skips = table->is_8bit && !entry->is_plain && one_in(t, 3);
+    const size_t tap_words = tile.skips ? draw(t, 1, 3, 1) : 0;
+    run_list list = draw_runs(t, kernel->dot ? 2 * table->lanes + 3 : 2 * PF_DEPTH_STEP + 3, 96,
+                              tile.skips ? tap_words : 1, entry->is_plain);
     if (kernel->group_inputs != 0)
         make_taps(kernel, &list);
-    pf_dense_job job = {.depth = list.depth};
+    pf_dense_job job = {.depth = list.depth, .tap_words = tap_words};
+    job.flips = table->kernels->can_flip && one_in(t, 2);
 
     const size_t groups = draw(t, 1, 2, 1);
     const size_t row_words = groups * list.listed;
@@ -197,8 +220,12 @@ static void tile_trial(trial *t, const void *subject) {
         for (size_t turn = 0; turn < tile.repeat; turn++)
             expect_pixel(t, kernel, &job, &tile, turn, p);
     }
-    set_context_detail("%zu runs of %zu words in all, %zu panels of %zu channels in all, mixed %d",
-                       list.count, list.listed, job.panel_count, end - first, tile.mixed);
+    if (job.flips)
+        flip_bytes(inputs, tile.repeat, tile.pixels, row_words * PF_WORD_SIZE);
+    set_context_detail("%zu runs of %zu words in all, %zu panels of %zu channels in all, mixed %d, "
+                       "skips %d, flips %d",
+                       list.count, list.listed, job.panel_count, end - first, tile.mixed,
+                       tile.skips, job.flips);
     t->multiply_adds = tile.repeat * tile.pixels * (end - first) * list.listed * elements;
     CALL(t, entry->is_plain ? &kernel->plain : &kernel->run[tile.pixels - 1], &job, &tile);
 }
