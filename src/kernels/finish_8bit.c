@@ -17,10 +17,10 @@ PF_INLINE vec steps_at(const pf_epilogue *epilogue, reader with, pixel p, size_t
                         : steps;
 }
 
-PF_INLINE void finish_floats(const pf_epilogue *epilogue, pixel p, size_t c, bool partial,
-                             size_t count) {
+PF_INLINE void finish_floats(const pf_epilogue *epilogue, pixel p, size_t c, bool has_residual,
+                             bool partial, size_t count) {
     vec x = in_steps(i32vec_load(p.values + c), epilogue->quant.multipliers + p.channel + c);
-    if (epilogue->residual)
+    if (has_residual)
         x = vec_add(x, vec_load_some(floats_at(p.residual) + c, partial, count));
     const output_range range = range_of(epilogue);
     vec_store_some(floats_at(p.output) + c, vec_at_most(vec_at_least(x, range.min), range.max),
@@ -30,7 +30,7 @@ PF_INLINE void finish_floats(const pf_epilogue *epilogue, pixel p, size_t c, boo
 PF_INLINE void finish_vector(const pf_epilogue *epilogue, reader with, pixel p, size_t c,
                              pf_result result, bool has_residual, bool partial, size_t count) {
     if (result == PF_FLOATS) {
-        finish_floats(epilogue, p, c, partial, count);
+        finish_floats(epilogue, p, c, has_residual, partial, count);
         return;
     }
     const output_range range = range_of(epilogue);
@@ -44,7 +44,7 @@ PF_INLINE void finish_vector(const pf_epilogue *epilogue, reader with, pixel p, 
         i32vec_store_bytes((void *)(p.output + c), codes);
 }
 
-// `result` and `has_residual` are constants. Floats look for their residual themselves.
+// `result` and `has_residual` are constants.
 PF_INLINE void finish_with(const pf_epilogue *given_epilogue, const pf_sums *given,
                            pf_result result, bool has_residual) {
     const pf_sums sums = *given;
@@ -56,7 +56,7 @@ PF_INLINE void finish_with(const pf_epilogue *given_epilogue, const pf_sums *giv
     for (size_t i = 0; i < sums.pixels; i++) {
         const pixel p = {(const int32_t *)sums.values + i * sums.pitch, sums.channel,
                          sums.output[i] + sums.output_shift,
-                         epilogue.residual ? sums.residual[i] + sums.residual_shift : 0};
+                         has_residual ? sums.residual[i] + sums.residual_shift : 0};
         PF_ROLLED
         for (size_t c = 0; c < fours; c += four) {
             vec steps[4];
@@ -75,21 +75,24 @@ PF_INLINE void finish_with(const pf_epilogue *given_epilogue, const pf_sums *giv
     }
 }
 
+PF_INLINE void finish_as(const pf_epilogue *epilogue, const pf_sums *sums, pf_result result) {
+    if (epilogue->residual)
+        finish_with(epilogue, sums, result, true);
+    else
+        finish_with(epilogue, sums, result, false);
+}
+
 void PF_NAME(finish)(const pf_epilogue *epilogue, const pf_sums *sums) {
     switch (epilogue->quant.result) {
     case PF_CODES_ROUNDED_TWICE: finish_with(epilogue, sums, PF_CODES_ROUNDED_TWICE, false); break;
-    case PF_FLOATS: finish_with(epilogue, sums, PF_FLOATS, false); break;
+    case PF_FLOATS: finish_as(epilogue, sums, PF_FLOATS); break;
     case PF_INT32:
         for (size_t i = 0; i < sums->pixels; i++)
             memcpy((void *)(sums->output[i] + sums->output_shift),
                    (const int32_t *)sums->values + i * sums->pitch,
                    sums->channels * sizeof(int32_t));
         break;
-    default:
-        if (epilogue->residual)
-            finish_with(epilogue, sums, PF_CODES, true);
-        else
-            finish_with(epilogue, sums, PF_CODES, false);
+    default: finish_as(epilogue, sums, PF_CODES);
     }
     for (size_t i = 0; i < sums->pixels && epilogue->quant.table != NULL; i++) {
         uint8_t *codes = (uint8_t *)(sums->output[i] + sums->output_shift);

@@ -12,7 +12,7 @@ from .architectures import BY_FILE_FORMAT, Architecture
 FILE_FORMAT = re.compile(r"file format (\S+)")
 FUNCTION = re.compile(r"[0-9a-f]+ <([^$].*)>:")
 RELOCATION = re.compile(r"\s+[0-9a-f]+:\s+R_\w+")
-INSTRUCTION = re.compile(r"\s*([0-9a-f]+):\s+(\S+)\s*(.*?)(?:\s+(?:#|//|@) .*)?")
+INSTRUCTION = re.compile(r"\s*([0-9a-f]+):\s+(?:\{vex\}\s+)?(\S+)\s*(.*?)(?:\s+(?:#|//|@) .*)?")
 PADDING = re.compile(r"nop|int3|udf|data16|cs$")
 
 

@@ -96,7 +96,9 @@ PF_INLINE u8vec u8vec_look_up(const uint8_t *table, u8vec x) {
             _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)table + i));
         found |= (u8vec)_mm256_shuffle_epi8(entries,
                                             _mm256_adds_epu8((__m256i)x, _mm256_set1_epi8(0x70)));
-        x -= 16;
+        // GCC would otherwise do all the shuffles first, and spill them.
+        found = (u8vec)vec_in_register((vec)found);
+        x = (u8vec)vec_in_register((vec)(x - 16));
     }
     return found;
 }

@@ -10,14 +10,31 @@ PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
     return work->shift;
 }
 
-// `count` is a constant: whole vectors, or less than one.
-PF_INLINE void add_words(word *to, const word *from, size_t count) {
-    PF_UNROLLED (v, (int)(count / VEC_LANES)) {
-        const size_t i = (size_t)v * VEC_LANES;
-        sum_store(to + i, sum_load(to + i) + sum_load(from + i));
+PF_INLINE void add_words(word *to, const word *a, const word *b, size_t count) {
+    size_t i = 0;
+    PF_ROLLED
+    for (; i + VEC_LANES <= count; i += VEC_LANES)
+        sum_store(to + i, sum_load(a + i) + sum_load(b + i));
+    PF_ROLLED
+    for (; i < count; i++)
+        to[i] = a[i] + b[i];
+}
+
+// Only tiles on the border come here, so all sizes of tile share one copy.
+PF_NOINLINE const word *add_skipped_taps(const pf_dense_job *job, const pf_dense_tile *tile,
+                                         const word *biases, size_t width, word *spare) {
+    const pf_run *run = tile->runs;
+    const pf_run *const end = run + tile->run_count;
+    const word *of_tap = biases + (1 + job->depth) * width;
+    for (size_t k = 0; k < job->depth; of_tap += width) {
+        if (run == end || k < run->first_weight) {
+            add_words(spare, biases, of_tap, width);
+            biases = spare;
+        }
+        k += job->tap_words;
+        run += run != end && k == run->first_weight + run->length;
     }
-    PF_UNROLLED (i, (int)(count % VEC_LANES))
-        to[i] += from[i];
+    return biases;
 }
 
 // The panel's biases, with what the tile's skipped taps put back. `spare` has room for those.
@@ -25,17 +42,7 @@ PF_INLINE const word *biases_for(const pf_dense_job *job, const panel_work *work
                                  word *spare) {
     if (ELEMENT_SIZE != 1 || __builtin_expect(!work->tile->skips, 1))
         return work->packed;
-    const pf_run *run = work->tile->runs;
-    const pf_run *const end = run + work->tile->run_count;
-    const word *of_tap = work->packed + (1 + job->depth) * width;
-    memcpy(spare, work->packed, width * sizeof(word));
-    for (size_t k = 0; k < job->depth; of_tap += width) {
-        if (run == end || k < run->first_weight)
-            add_words(spare, of_tap, width);
-        k += job->tap_words;
-        run += run != end && k == run->first_weight + run->length;
-    }
-    return spare;
+    return add_skipped_taps(job, work->tile, work->packed, width, spare);
 }
 
 // `flips` is a constant.
