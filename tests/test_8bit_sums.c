@@ -123,7 +123,11 @@ static void winograd_transforms_hold_extreme_codes(void **state) {
     clear_context();
 }
 
-// The depthwise kernels add in float32, and hand longer windows to the dense ones.
+static bool adds_in_floats(kernel_name kernel) {
+    return has_word(kernel.text, "depthwise") && !has_word(kernel.text, "dot");
+}
+
+// The depthwise kernels that add in float32 hand longer windows to other ones.
 static void long_depthwise_windows_are_exact(void **state) {
     const int lengths[] = {512, 514, 515, 600, 1100};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
@@ -137,7 +141,8 @@ static void long_depthwise_windows_are_exact(void **state) {
             check_both_ends(layer, isa, taps * INT8_MAX);
             check_both_ends(layer, isa, taps * INT8_MIN);
             const kernel_name kernel = check_both_ends(layer, isa, taps * INT8_MIN + 1);
-            assert_int_equal(strstr(kernel.text, "depthwise") != NULL, taps <= 514);
+            if (strcmp(kernel.text, "depthwise-dot") != 0)
+                assert_int_equal(adds_in_floats(kernel), taps <= 514);
         }
     }
     clear_context();
@@ -162,8 +167,8 @@ static void long_depthwise_windows_are_exact_on_both_sides_of_their_limit(void *
                      (const char *)*state);
             set_context("%s", notation);
             const test_layer layer = layer_parse(notation);
-            met_limit |= has_word(check_both_ends(layer, isa, limit).text, "depthwise");
-            assert_false(has_word(check_both_ends(layer, isa, limit + 1).text, "depthwise"));
+            met_limit |= adds_in_floats(check_both_ends(layer, isa, limit));
+            assert_false(adds_in_floats(check_both_ends(layer, isa, limit + 1)));
         }
         REQUIRE(met_limit, "%s met no limit", padfuse_isa_name(isa));
     }
