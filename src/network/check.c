@@ -91,18 +91,6 @@ static padfuse_status check_unread_fields(const padfuse_node *node) {
     return pf_ok();
 }
 
-size_t pf_count_reads(const padfuse_node *node) {
-    if (node->kind == PADFUSE_NODE_INPUT || node->kind == PADFUSE_NODE_CONCAT)
-        return node->input_count;
-    return node->other != PADFUSE_NO_NODE ? 2 : 1;
-}
-
-int64_t pf_read_at(const padfuse_node *node, size_t index) {
-    return node->kind == PADFUSE_NODE_CONCAT ? node->inputs[index]
-           : index == 0                      ? node->input
-                                             : node->other;
-}
-
 static padfuse_status check_reads(const pf_draft *draft, const padfuse_node *node, int64_t index) {
     for (size_t i = 0; i < pf_count_reads(node); i++) {
         const int64_t read = pf_read_at(node, i);

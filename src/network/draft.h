@@ -38,11 +38,21 @@ typedef struct {
     int64_t failed_node;
 } pf_draft;
 
+// The number of nodes that this one reads, and one of them.
+static inline size_t pf_count_reads(const padfuse_node *node) {
+    if (node->kind == PADFUSE_NODE_INPUT || node->kind == PADFUSE_NODE_CONCAT)
+        return node->input_count;
+    return node->other != PADFUSE_NO_NODE ? 2 : 1;
+}
+
+static inline int64_t pf_read_at(const padfuse_node *node, size_t index) {
+    return node->kind == PADFUSE_NODE_CONCAT ? node->inputs[index]
+           : index == 0                      ? node->input
+                                             : node->other;
+}
+
 // check.c: copies the nodes, and finds their tensors' types and which of them are needed.
 padfuse_status pf_read_nodes(pf_draft *draft, const padfuse_node *nodes, size_t count);
-// The number of nodes that this one reads, and one of them.
-size_t pf_count_reads(const padfuse_node *node);
-int64_t pf_read_at(const padfuse_node *node, size_t index);
 // A descriptor that has only the node's activation.
 padfuse_desc pf_activation_of(const padfuse_node *node);
 
