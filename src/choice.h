@@ -48,7 +48,7 @@ extern "C" {
 padfuse_status pf_choose(const padfuse_desc *desc, const pf_tuning *tuning,
                          pf_layer_choice *choice);
 // The choice may be that of a descriptor with other padding and another input_hint.
-padfuse_status pf_operator_create(const padfuse_desc *desc, const padfuse_weights *weights,
+padfuse_status pf_operator_create(const padfuse_desc *given, const padfuse_weights *weights,
                                   const pf_layer_choice *choice, padfuse_operator **op);
 
 #ifdef __cplusplus

@@ -90,6 +90,15 @@ static size_t input_fetch_step(const pf_pass *pass, const pf_dense_job *job) {
     return bytes == 0 || words == 0 ? 0 : bytes * PF_DEPTH_STEP / words + 1;
 }
 
+static void mark_skips(const pf_sublayer *layer, pf_dense_job *job, pf_dense_tile *tiles,
+                       size_t count) {
+    const bool has_tap_biases = pf_has_tap_biases(layer);
+    if (has_tap_biases)
+        job->tap_words = (size_t)pf_words_for(layer, layer->group_inputs);
+    for (pf_dense_tile *tile = tiles; tile != tiles + count; tile++)
+        tile->skips = has_tap_biases && leaves_taps_out(tile, job->depth);
+}
+
 static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const panel_work *work = context;
     const pf_pass *pass = work->pass;
@@ -105,11 +114,7 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
         stage_tiles(work, tiles, count, &whole_row, &job.step);
     else
         job.flips = pf_staged_flip(layer) != 0;
-    const bool has_tap_biases = pf_has_tap_biases(layer);
-    if (has_tap_biases)
-        job.tap_words = (size_t)pf_words_for(layer, layer->group_inputs);
-    for (pf_dense_tile *tile = tiles; tile != tiles + count; tile++)
-        tile->skips = has_tap_biases && leaves_taps_out(tile, job.depth);
+    mark_skips(layer, &job, tiles, count);
     size_t turns = tiles->repeat;
     for (const pf_dense_tile *tile = tiles + 1; tile != tiles + count; tile++)
         turns += tile->repeat;

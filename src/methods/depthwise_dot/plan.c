@@ -35,7 +35,8 @@ static pf_slab_axis rows_of(const pf_sublayer *layer, const pf_slab_axis *across
     // Each slab reads a part of every pixel, so a box's input should stay in the second cache.
     const int64_t line = pf_size_mul(pf_size_mul(across->outputs * across->advance, axis.advance),
                                      layer->desc->groups);
-    axis.outputs = 2 * pf_clamp(pf_cache_share(layer, INPUT_SHARE) / line / 2, 1, MOST_HEIGHT / 2);
+    const int64_t lines = pf_cache_share(layer, INPUT_SHARE) / pf_max(line, 1);
+    axis.outputs = 2 * pf_clamp(lines / 2, 1, MOST_HEIGHT / 2);
     return axis;
 }
 

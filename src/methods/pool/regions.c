@@ -195,6 +195,14 @@ static bool totals_match(const padfuse_desc *desc, tap_counts a, tap_counts b) {
     return a.counted == b.counted && a.read == b.read;
 }
 
+// How many of `count` rows, from the first on, have its totals.
+static int64_t rows_alike(const padfuse_desc *desc, const tap_counts *down, int64_t count) {
+    int64_t rows = 1;
+    while (rows < count && totals_match(desc, down[0], down[rows]))
+        rows++;
+    return rows;
+}
+
 static void reduce_across(const pf_pass *pass, const pf_call *call, const pf_pool_strip *strip,
                           const lines *from) {
     const padfuse_desc *desc = pass->layer->desc;
@@ -218,9 +226,7 @@ static void reduce_across(const pf_pass *pass, const pf_call *call, const pf_poo
         }
         // The job repeats along the line within a region, and down the lines at a border.
         for (int64_t row = 0, rows = 1; row < strip->rows; row += rows) {
-            for (rows = 1; groups == 1 && row + rows < strip->rows; rows++)
-                if (!totals_match(desc, down[row], down[row + rows]))
-                    break;
+            rows = groups == 1 ? rows_alike(desc, down + row, strip->rows - row) : 1;
             list_columns(x, output, windows, from, from->first + (size_t)row * from->pitch, &job,
                          ((pf_pool_lists *)call->workspace)->taps);
             job.filled = false;
