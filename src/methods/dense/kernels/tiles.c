@@ -11,16 +11,16 @@ PF_INLINE size_t enter_run(panel_work *work, int pixels, const pf_run *run) {
 }
 
 PF_INLINE void add_words(word *to, const word *a, const word *b, size_t count) {
-    size_t i = 0;
+    const size_t whole = count - count % VEC_LANES;
     PF_ROLLED
-    for (; i + VEC_LANES <= count; i += VEC_LANES)
+    for (size_t i = 0; i < whole; i += VEC_LANES)
         sum_store(to + i, sum_load(a + i) + sum_load(b + i));
     PF_ROLLED
-    for (; i < count; i++)
+    for (size_t i = whole; i < count; i++)
         to[i] = a[i] + b[i];
 }
 
-// Only tiles on the border come here, so all sizes of tile share one copy.
+// Only tiles on the border come here, so all sizes of tile share one copy: `width` is opaque.
 PF_NOINLINE const word *add_skipped_taps(const pf_dense_job *job, const pf_dense_tile *tile,
                                          const word *biases, size_t width, word *spare) {
     const pf_run *run = tile->runs;
@@ -42,7 +42,7 @@ PF_INLINE const word *biases_for(const pf_dense_job *job, const panel_work *work
                                  word *spare) {
     if (ELEMENT_SIZE != 1 || __builtin_expect(!work->tile->skips, 1))
         return work->packed;
-    return add_skipped_taps(job, work->tile, work->packed, width, spare);
+    return add_skipped_taps(job, work->tile, work->packed, opaque(width), spare);
 }
 
 // `flips` is a constant.
@@ -270,8 +270,10 @@ PF_INLINE void plain(const pf_dense_job *job, const pf_dense_tile *tile, int pix
         for (const pf_panel *panel = job->panels; panel != end;
              panel++, packed += job->panel_size / sizeof(word)) {
             sum_vec sums[MAX_SUMS];
+            // If integer sums that fill the registers start as copies, GCC spills one.
             PF_UNROLLED (i, pixels * vectors)
-                sums[i] = sum_load(packed + (size_t)(i % vectors) * VEC_LANES);
+                sums[i] = sum_load(packed + (ELEMENT_SIZE == 1 ? fresh(0) : 0) +
+                                   (size_t)(i % vectors) * VEC_LANES);
             const size_t shift = moved.input + panel->input_offset;
             const pf_run *run = tile->runs;
             do
