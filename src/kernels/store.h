@@ -73,8 +73,9 @@ PF_INLINE void store_whole_codes(const pf_epilogue *epilogue, const sum_vec *sum
         const int count = pixels * vectors - 4 * four < 4 ? pixels * vectors - 4 * four : 4;
         vec steps[4];
         pf_address to[4];
-        PF_UNROLLED (i, count) {
-            const int sum = 4 * four + i;
+        // Clang keeps the sums in memory if this loop's count depends on the outer one.
+        PF_UNROLLED (i, 4) {
+            const int sum = 4 * four + (i < count ? i : 0);
             const size_t channel = (size_t)(sum % vectors) * VEC_LANES;
             steps[i] = in_steps(sums[sum], multipliers + channel);
             if (i % adjacent == 0)
