@@ -17,11 +17,12 @@ static const double to_raise = 10; // to a power
 
 // The same in 8 bits.
 static const double to_transpose_a_code = 0.5;
-static const double to_convert = 0.5;     // from a code to a float, or back
-static const double to_requantise = 0.25; // a convolution's sum
-static const double to_map_a_code = 0.8;  // in a table, a sum, a product or a copy
-static const double to_slide_a_tap = 0.1; // in a depthwise layer or a pool
-static const double to_gather_a_row = 25; // of a window too thin for dot products
+static const double to_convert = 0.5;      // from a code to a float, or back
+static const double to_requantise = 0.45;  // a convolution's sum
+static const double to_map_a_code = 0.8;   // in a table, a sum, a product or a copy
+static const double to_slide_a_tap = 0.1;  // in a pool
+static const double to_weigh_a_tap = 0.15; // in a depthwise layer
+static const double to_gather_a_row = 25;  // of a window too thin for dot products
 
 enum { SIDE = 256, DOT_PRODUCT_DEPTH = 4 };
 
@@ -267,7 +268,7 @@ static double cycles_of_qlinear_convolution(const cpu_model *m, const step *s) {
     const double outputs = count_elements(&s->result);
     const double taps = count_taps(desc);
     if (is_depthwise(desc))
-        return outputs * (taps * to_slide_a_tap + to_requantise);
+        return outputs * (taps * to_weigh_a_tap + to_requantise);
     const double depth = (double)desc->in_channels / (double)desc->groups;
     const double rows =
         outputs / (double)desc->out_channels * taps / (double)desc->kernel[desc->rank - 1];
