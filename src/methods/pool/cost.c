@@ -53,8 +53,10 @@ static pf_pool_way way_in_place(const pf_pass *pass) {
     const int64_t taps = taps_of(pass);
     int64_t across = 0;
     const bool fewer_loads = separable_loads(pass, &across) < taps;
-    // Many long pixels at once are more streams than the caches follow.
-    const bool fewer_streams = taps > 32 && rows_of(pass) > 1 && pass->input.pixel >= 1024;
+    // Many long pixels at once are more streams than the caches follow, unless they are bytes
+    // that wait to be widened.
+    const bool fewer_streams =
+        taps > 32 && rows_of(pass) > 1 && pass->input.pixel >= 1024 && !pf_pool_widens(pass);
     if ((fewer_loads || fewer_streams || taps > PF_POOL_TAPS) && separates(pass) &&
         pf_axis_extent(x) <= PF_POOL_TAPS)
         return PF_SEPARABLE;
