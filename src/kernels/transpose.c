@@ -36,15 +36,13 @@ PF_INLINE void interleave_vector(const char *source, size_t source_pitch, float 
         row_of[lane] = (float)((which * VEC_LANES + lane) % rows);
     }
     const vec_order order = vec_make_order(column_of);
-    vec_mask is_past[VEC_LANES];
-    PF_UNROLLED (i, VEC_LANES)
-        is_past[i] = vec_less(vec_splat((float)i), vec_load(row_of));
+    const vec row = vec_load(row_of);
     for (size_t next = 0; next < columns; next += VEC_LANES) {
         const size_t column = smaller(next, columns - VEC_LANES);
         vec mixed = vec_reorder(vec_load((const float *)source + column), order);
         PF_UNROLLED (i, rows - 1) {
             const vec x = vec_load((const float *)(source + (i + 1) * source_pitch) + column);
-            mixed = vec_select(is_past[i], vec_reorder(x, order), mixed);
+            mixed = vec_select(vec_less(vec_splat((float)i), row), vec_reorder(x, order), mixed);
         }
         vec_store(target + column * rows + (size_t)which * VEC_LANES, mixed);
     }

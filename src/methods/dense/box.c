@@ -90,6 +90,13 @@ static size_t input_fetch_step(const pf_pass *pass, const pf_dense_job *job) {
     return bytes == 0 || words == 0 ? 0 : bytes * PF_DEPTH_STEP / words + 1;
 }
 
+static size_t count_turns(const pf_dense_tile *tiles, size_t count) {
+    size_t turns = tiles->repeat;
+    for (const pf_dense_tile *tile = tiles + 1; tile != tiles + count; tile++)
+        turns += tile->repeat;
+    return turns;
+}
+
 static void mark_skips(const pf_sublayer *layer, pf_dense_job *job, pf_dense_tile *tiles,
                        size_t count) {
     const bool has_tap_biases = pf_has_tap_biases(layer);
@@ -115,9 +122,7 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     else
         job.flips = pf_staged_flip(layer) != 0;
     mark_skips(layer, &job, tiles, count);
-    size_t turns = tiles->repeat;
-    for (const pf_dense_tile *tile = tiles + 1; tile != tiles + count; tile++)
-        turns += tile->repeat;
+    const size_t turns = count_turns(tiles, count);
     const size_t input_fetch = pf_dense_blocking_of(pass)->input_fetch;
     const size_t weight_fetch_step =
         (size_t)kernel->width * PF_WORD_SIZE * PF_DEPTH_STEP / turns + 1;
