@@ -54,7 +54,11 @@ static int64_t count_turns(const padfuse_plan *plan) {
     const pf_tuning *tuning = &plan->op->tuning;
     if (plan->pass_count == 1 || pf_weight_count(&plan->op->desc) > tuning->l1_size / 16)
         return 1;
-    return pf_clamp((int64_t)plan->input.extent / (tuning->l2_size / 2), 1, 64);
+    // A power of two is likeliest to cut between boxes rather than through their channels.
+    int64_t turns = 1;
+    while (turns < 64 && (int64_t)plan->input.extent / turns >= tuning->l2_size * 3 / 4)
+        turns *= 2;
+    return turns;
 }
 
 // Completes the passes and the plan's totals. Their sublayers, spans and blockings go in arrays.

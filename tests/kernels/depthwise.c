@@ -255,14 +255,13 @@ static void stage_trial(trial *t, const void *subject) {
     job.rows = draw(t, 1, 3, 4);
     job.pixels = draw(t, 1, 3, 16);
     job.multiplier = one_in(t, 2) ? draw_length(t, lanes + 2, 0) : 1;
-    job.first_channel = draw(t, 0, 2 * lanes, 0);
+    job.first_channel = draw(t, 0, 2 * lanes * job.multiplier, 0);
     job.channels = draw(t, 1, 6 * lanes, 32);
-    const size_t first = job.first_channel / job.multiplier;
-    const size_t inputs = (job.first_channel + job.channels - 1) / job.multiplier + 1 - first;
+    const size_t inputs = (job.first_channel + job.channels - 1) / job.multiplier + 1;
     const lattice from = new_random_lattice(t, "input", type, job.rows, job.pixels, inputs);
     const size_t padded = round_up(job.channels, lanes);
     const lattice to = new_lattice(t, "stage", WRITABLE, F32, job.rows, job.pixels, padded);
-    job.from = from.base - first * size_of(type);
+    job.from = from.base;
     job.from_row_step = from.outer_step;
     job.from_step = from.inner_step;
     job.to = to.base;
@@ -273,13 +272,13 @@ static void stage_trial(trial *t, const void *subject) {
         const pf_address pixel = row_at(from, i / job.pixels, i % job.pixels);
         const pf_address copy = row_at(to, i / job.pixels, i % job.pixels);
         for (size_t c = 0; c < job.channels; c++)
-            expect(F32, copy, c,
-                   get(type, pixel, (job.first_channel + c) / job.multiplier - first) - zero, 0);
+            expect(F32, copy, c, get(type, pixel, (job.first_channel + c) / job.multiplier) - zero,
+                   0);
         allow_writes(F32, copy, job.channels, padded);
     }
     set_context_detail("%zu rows of %zu pixels, %zu channels from %zu, multiplier %zu", job.rows,
                        job.pixels, job.channels, job.first_channel, job.multiplier);
-    t->bytes = job.rows * job.pixels * inputs * size_of(type);
+    t->bytes = job.rows * job.pixels * job.channels / job.multiplier * size_of(type);
     CALL(t, (const pf_depthwise_stage_fn *)subject, &job);
 }
 

@@ -67,7 +67,7 @@ typedef struct {
     pf_dense_fn run[PF_TILE]; // by pixels in the tile, less one
     // The same with less to check between its sums, which is a tenth of a shallow layer's time. It
     // takes only whole tiles that are not mixed and have a run, whole panels of adjacent channels,
-    // and a clamp that rounds once, and it prefetches nothing. NULL with `dot` or groups.
+    // and a clamp that rounds once, and it prefetches nothing. NULL with `dot`.
     pf_dense_fn plain;
 } pf_dense_kernel;
 

@@ -25,7 +25,7 @@ static double panel_cycles(const pf_sublayer *layer, const pf_dense_kernel *kern
     const double row = (double)kernel->width * PF_WORD_SIZE;
     if (runs * (double)steps * row > (double)pf_cache_share(layer, 22))
         step += 0.5 * row / layer->tuning->l3_bytes_per_cycle;
-    const double run_overhead = 6;
+    const double run_overhead = kernel->dot ? 16 : 9;
     return runs * ((double)steps * step + run_overhead) + store;
 }
 
@@ -33,7 +33,7 @@ static double staging_cycles(const pf_sublayer *layer) {
     const bool rows_merge = layer->desc->groups == 1 && layer->dilation[PF_X] == 1;
     const double runs = (double)layer->taps / (double)(rows_merge ? layer->kernel[PF_X] : 1);
     const double depth = (double)layer->taps * (double)layer->group_inputs;
-    return pf_dense_stages(layer) ? 4 * runs + 1.5 * depth / layer->kernels->operand_lanes : 0;
+    return pf_dense_stages(layer) ? 7 * runs + 2.5 * depth / layer->kernels->operand_lanes : 0;
 }
 
 // For one pixel. A slow activation takes as long on the lanes that are empty.
@@ -43,7 +43,7 @@ static double idle_lane_cycles(const pf_sublayer *layer, const pf_dense_kernel *
         return 0;
     const int lanes = layer->kernels->lanes;
     const int64_t vectors = pf_ceil_div(layer->group_outputs, kernel->dot ? kernel->width : lanes);
-    return 30 * ((double)vectors - (double)layer->group_outputs / lanes);
+    return 45 * ((double)vectors - (double)layer->group_outputs / lanes);
 }
 
 // For one output pixel of one group.
@@ -55,9 +55,10 @@ static double pixel_cycles(const pf_sublayer *layer, pf_dense_variant variant) {
     const int64_t whole = pf_ceil_div(layer->group_outputs, variant.kernel->width) - 1;
     const int64_t empty =
         whole * variant.kernel->width + variant.last->width - layer->group_outputs;
+    const double partial_store = layer->type->is_quantised ? 4 : 2;
     // A panel with a vector to spare goes through memory.
     const double tail = variant.kernel->dot || empty == 0 ? 0
-                        : empty < layer->kernels->lanes   ? 10
+                        : empty < layer->kernels->lanes   ? 10 + partial_store * pixels
                                                           : 50;
     const double tile = (double)whole * panel_cycles(layer, variant.kernel, pixels) +
                         panel_cycles(layer, variant.last, pixels) + tail;

@@ -2,7 +2,10 @@
 
 static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
     (void)forecast;
-    return pf_is_dense(layer) && layer->kernels->dense != NULL;
+    // A lone channel whose windows are far apart is best taken with vectors along its taps.
+    const bool is_one_filter =
+        layer->taps != 0 && layer->desc->groups == 1 && layer->group_inputs == 1;
+    return (pf_is_dense(layer) || is_one_filter) && layer->kernels->dense != NULL;
 }
 
 const pf_method pf_dense_method = {

@@ -57,11 +57,11 @@ static size_t window_origin(const pf_pass *pass, const int64_t at[PF_AXES]) {
     return offset;
 }
 
-// Appends one tap, merged into the last run if it continues that for every pixel.
-static size_t append_tap(const tiler *t, pf_run *runs, size_t count, int64_t tap,
-                         const size_t *offsets, int64_t pixels, bool merges) {
-    const size_t length = t->setup.tap_length;
-    const size_t first_weight = (size_t)tap * length;
+// Appends adjacent taps, merged into the last run if they continue that for every pixel.
+static size_t append_taps(const tiler *t, pf_run *runs, size_t count, int64_t first, int64_t taps,
+                          const size_t *offsets, int64_t pixels, bool merges) {
+    const size_t length = (size_t)taps * t->setup.tap_length;
+    const size_t first_weight = (size_t)first * t->setup.tap_length;
     if (count != 0 && merges) {
         pf_run *last = &runs[count - 1];
         const size_t bytes = last->length * t->setup.unit_size;
@@ -88,15 +88,25 @@ static bool is_interior(const pf_pass *pass, const int64_t at[PF_AXES]) {
     return inside;
 }
 
+// How many taps of a row are known to be one run: all of them, or else one.
+static int64_t taps_together(const tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels) {
+    const pf_pass *pass = t->setup.pass;
+    const pf_axis *x = &pass->axes[PF_X];
+    const bool are_adjacent =
+        (size_t)x->dilation * pass->input.stride[PF_X] == t->setup.tap_length * t->setup.unit_size;
+    return are_adjacent && pixels == 1 && is_interior(pass, at[0]) ? x->kernel : 1;
+}
+
 // Lists the runs of some pixels as addresses less `base`, and returns their count.
 static size_t compose(tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels, size_t base) {
     const pf_pass *pass = t->setup.pass;
     const pf_sublayer *layer = pass->layer;
     const size_t *along[PF_AXES];
+    const int64_t together = taps_together(t, at, pixels);
     size_t *next = t->offsets;
     for (int a = 0; a < PF_AXES; a++) {
         along[a] = next;
-        for (int64_t tap = 0; tap < layer->kernel[a]; tap++)
+        for (int64_t tap = 0; tap < layer->kernel[a]; tap += a == PF_X ? together : 1)
             for (int64_t p = 0; p < pixels; p++)
                 *next++ =
                     pf_source_offset(pass, a, pf_axis_position(&pass->axes[a], at[p][a], tap));
@@ -113,7 +123,7 @@ static size_t compose(tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels, si
         size_t rows[PF_TILE];
         for (int64_t p = 0; p < pixels; p++)
             rows[p] = pf_add_offsets(along[PF_BATCH][p], pf_add_offsets(z[p], y[p]));
-        for (int64_t x = 0; x < layer->kernel[PF_X]; x++) {
+        for (int64_t x = 0; x < layer->kernel[PF_X]; x += together) {
             size_t offsets[PF_TILE] = {0};
             bool live = fill_counts;
             for (int64_t p = 0; p < pixels; p++) {
@@ -122,8 +132,8 @@ static size_t compose(tiler *t, const int64_t (*at)[PF_AXES], int64_t pixels, si
                 offsets[p] = offset != PF_NO_OFFSET ? input + offset : fill;
             }
             if (live)
-                count = append_tap(t, runs, count, line * layer->kernel[PF_X] + x, offsets, pixels,
-                                   merges);
+                count = append_taps(t, runs, count, line * layer->kernel[PF_X] + x, together,
+                                    offsets, pixels, merges);
         }
     }
     t->run_count += (int64_t)count;

@@ -63,7 +63,7 @@ typedef struct {
 } pf_depthwise_kernel;
 
 // Copies rows of pixels as floats, less their zero point, and each input channel once for each of
-// its outputs. Every pixel is written in whole vectors.
+// its outputs. Every pixel is written in whole vectors, and its earlier channels may be read.
 typedef struct {
     pf_address from, to; // channel 0 of the input, and `first_channel` of the copy
     size_t from_step, to_step, pixels;

@@ -133,7 +133,8 @@ double pf_depthwise_cycles(const pf_sublayer *layer, const pf_forecast *forecast
     const double taps = (double)layer->taps;
     const double inputs = (double)(pf_min(layer->stride[PF_Y], layer->kernel[PF_Y]) *
                                    pf_min(layer->stride[PF_X], layer->kernel[PF_X]));
-    const double staging = layer->group_outputs > 1 ? 7 : layer->type->is_quantised ? 2 : 0;
+    const double spreading = channels % lanes == 0 || channels > 8 * lanes ? 4 : 7;
+    const double staging = layer->group_outputs > 1 ? spreading : layer->type->is_quantised ? 2 : 0;
     const double vector = channels < lanes
                               ? 30 + 1.2 * taps + 8 * inputs
                               : (inputs > 1 ? 0.9 : 0.65) * taps + 5 + staging * inputs;

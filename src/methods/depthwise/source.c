@@ -79,6 +79,19 @@ static bool continues(const pf_copy *copy, size_t offset) {
     return copy->count == 1 || offset == copy->offset + (size_t)copy->count * copy->step;
 }
 
+// Passes over evenly spaced inputs that follow `position` inside the tensor, a window's advance at
+// a time. Returns how many, up to `most`.
+static int64_t skip_inside(walker *w, const pf_axis *axis, int64_t position, int64_t most) {
+    const pf_box_axis *box = w->axis;
+    if (position < 0 || box->output_step != box->advance * box->tap_step)
+        return 0;
+    const int64_t end = axis->input + pf_min(axis->after, 0);
+    const int64_t windows =
+        pf_clamp((end - 1 - position) / box->output_step, 0, most / box->advance);
+    w->window += windows * box->output_step;
+    return windows * box->advance;
+}
+
 // Returns the end of the list.
 static pf_copy *list_copies(const pf_pass *pass, const pf_box *box, int64_t count,
                             pf_copy *copies) {
@@ -86,11 +99,17 @@ static pf_copy *list_copies(const pf_pass *pass, const pf_box *box, int64_t coun
     pf_copy *last = copies;
     *last = (pf_copy){0, 1, pf_source_offset(pass, PF_X, next_position(&w)), 0};
     for (int64_t i = 1; i < count; i++) {
-        const size_t offset = pf_source_offset(pass, PF_X, next_position(&w));
+        const int64_t position = next_position(&w);
+        const size_t offset = pf_source_offset(pass, PF_X, position);
         if (!continues(last, offset))
             *++last = (pf_copy){i, 1, offset, 0};
         else if (++last->count == 2)
             last->step = offset - last->offset;
+        if (last->count == 2 && last->step == (size_t)w.axis->tap_step * pass->input.stride[PF_X]) {
+            const int64_t more = skip_inside(&w, &pass->axes[PF_X], position, count - 1 - i);
+            last->count += more;
+            i += more;
+        }
     }
     return last + 1;
 }

@@ -17,9 +17,11 @@ static bool applies(const pf_sublayer *layer, const pf_forecast *forecast) {
     const double products = forecast->pixels * (double)layer->taps * (double)layer->group_inputs *
                             (double)layer->desc->out_channels;
     // A transform would spread a fill that is not finite to outputs that never read it.
-    return pf_is_dense(layer) && has_windows_that_overlap(layer) && layer->joined_phases == 1 &&
-           layer->kernels->winograd != NULL && isfinite(layer->desc->border_value) &&
-           products >= LEAST_PRODUCTS;
+    // Groups of one input are transformed in one lane of a vector each.
+    const bool has_lone_inputs = layer->group_inputs == 1 && layer->desc->groups > 1;
+    return pf_is_dense(layer) && !has_lone_inputs && has_windows_that_overlap(layer) &&
+           layer->joined_phases == 1 && layer->kernels->winograd != NULL &&
+           isfinite(layer->desc->border_value) && products >= LEAST_PRODUCTS;
 }
 
 static bool suits_weights(const pf_sublayer *layer) {

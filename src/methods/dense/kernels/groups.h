@@ -37,59 +37,67 @@ PF_INLINE vec add_turned(const vec *sums, int inputs) {
     return totals;
 }
 
-// The lanes of a group meet only once, after all its taps.
-PF_INLINE void panel_of_groups(const pf_dense_job *job, panel_work *work, int pixels, int inputs,
-                               int outputs) {
+// One tap of each pixel.
+PF_INLINE void add_tap_of_groups(vec sums[][4], const pf_address *taps, const float *weights,
+                                 int pixels, int inputs, int outputs) {
+    vec x[PF_TILE];
+    PF_UNROLLED (v, inputs) {
+        const vec w = vec_load(weights + (size_t)v * VEC_LANES);
+        PF_UNROLLED (p, pixels) {
+            if (v == 0 || outputs == 1)
+                x[p] = vec_load(floats_at(taps[p] + v * VEC_BYTES));
+            sums[p][v] = vec_accumulate(sums[p][v], x[p], w);
+        }
+    }
+}
+
+// The lanes of a group meet only once, after all its taps. `is_plain` is a constant.
+PF_INLINE void panel_of_groups(const pf_epilogue *epilogue, panel_work *work, int pixels,
+                               int inputs, int outputs, bool is_plain) {
     vec sums[PF_TILE][4];
     PF_UNROLLED (i, pixels * inputs)
         sums[i / inputs][i % inputs] = vec_zero();
     // A mask in place of a branch, since a run is so short.
-    const int own_offsets = work->tile->mixed ? -1 : 0;
+    const int own_offsets = !is_plain && work->tile->mixed ? -1 : 0;
     const pf_run *const end = work->tile->runs + work->tile->run_count;
     for (const pf_run *run = work->tile->runs; run != end; run++) {
-        const float *weights = work->packed + (1 + run->first_weight) * VEC_LANES;
         pf_address taps[PF_TILE];
         PF_UNROLLED (p, pixels)
             taps[p] = work->inputs[p] + work->shift + run->offset[p & own_offsets];
-        vec x[PF_TILE];
-        PF_UNROLLED (v, inputs) {
-            const vec w = vec_load(weights + (size_t)v * VEC_LANES);
-            PF_UNROLLED (p, pixels) {
-                if (v == 0 || outputs == 1)
-                    x[p] = vec_load(floats_at(taps[p] + v * VEC_BYTES));
-                sums[p][v] = vec_accumulate(sums[p][v], x[p], w);
-            }
-        }
+        add_tap_of_groups(sums, taps, work->packed + (1 + run->first_weight) * VEC_LANES, pixels,
+                          inputs, outputs);
     }
     vec totals[PF_TILE];
     PF_UNROLLED (p, pixels)
         totals[p] =
             vec_add(outputs == 1 ? add_adjacent(sums[p], inputs) : add_turned(sums[p], inputs),
                     vec_load(work->packed));
-    if (work->tile->pixels == (size_t)pixels) {
-        store_tile(job->epilogue, totals, pixels, 1, work->window);
-        return;
+    if (is_plain) {
+        store_from_registers(epilogue, totals, pixels, 1, work->window, true);
+    } else if (work->tile->pixels == (size_t)pixels) {
+        store_tile(epilogue, totals, pixels, 1, work->window);
+    } else {
+        float values[PF_TILE * VEC_LANES];
+        PF_UNROLLED (p, pixels)
+            vec_store(values + (size_t)p * VEC_LANES, totals[p]);
+        finish_from_memory(epilogue, values, VEC_LANES, work->window);
     }
-    float values[PF_TILE * VEC_LANES];
-    PF_UNROLLED (p, pixels)
-        vec_store(values + (size_t)p * VEC_LANES, totals[p]);
-    finish_from_memory(job->epilogue, values, VEC_LANES, work->window);
 }
 
 PF_INLINE void groups(const pf_dense_job *given, const pf_dense_tile *tile, int pixels, int inputs,
-                      int outputs) {
+                      int outputs, bool is_plain) {
     // A copy, which the stores cannot seem to change.
     const pf_dense_job own_job = *given;
     const pf_dense_job *job = &own_job;
     panel_work work = start_work(job, tile, pixels);
     PF_UNROLLED (p, pixels)
-        work.inputs[p] = tile->mixed ? 0 : work.inputs[p];
+        work.inputs[p] = !is_plain && tile->mixed ? 0 : work.inputs[p];
     for (size_t turn = 0; turn < tile->repeat; turn++) {
         const pf_steps moved = {turn * job->step.input, turn * job->step.output,
                                 turn * job->step.residual};
         for (size_t i = 0; i < job->panel_count; i++) {
             aim_work(&work, job->panels + i, job->weights + i * job->panel_size, moved);
-            panel_of_groups(job, &work, pixels, inputs, outputs);
+            panel_of_groups(job->epilogue, &work, pixels, inputs, outputs, is_plain);
         }
     }
 }
@@ -98,7 +106,11 @@ PF_INLINE void groups(const pf_dense_job *given, const pf_dense_tile *tile, int 
 
 #define DEFINE_GROUPS(pixels, inputs, outputs)                                                     \
     static void groups_##inputs##to##outputs(const pf_dense_job *job, const pf_dense_tile *tile) { \
-        groups(job, tile, pixels, inputs, outputs);                                                \
+        groups(job, tile, pixels, inputs, outputs, false);                                         \
+    }                                                                                              \
+    static void plain_groups_##inputs##to##outputs(const pf_dense_job *job,                        \
+                                                   const pf_dense_tile *tile) {                    \
+        groups(job, tile, pixels, inputs, outputs, true);                                          \
     }
 EACH_GROUP_TILE(DEFINE_GROUPS)
 

@@ -335,7 +335,7 @@ PF_DOT_TILES(DEFINE_DOT)
      outputs,                                                                                      \
      0,                                                                                            \
      {PF_EACH_TILE_SIZE(NAME_GROUPS, pixels, groups_##inputs##to##outputs)},                       \
-     NULL},
+     plain_groups_##inputs##to##outputs},
 static const pf_dense_kernel tiles[] = {PF_DENSE_TILES(LIST_ACROSS) PF_DOT_TILES(LIST_DOT)
                                             EACH_GROUP_TILE(LIST_GROUPS){0}};
 
