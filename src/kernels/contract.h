@@ -74,13 +74,6 @@ static inline void pf_bound_codes(pf_epilogue *epilogue, float min, float max, i
     epilogue->quant.lowest = (uint8_t)((int32_t)min + zero) * 0x01010101U;
 }
 
-// Whether 8-bit sums need no more than the kernels do in registers. It holds for floats too, which
-// have no multipliers.
-static inline bool pf_has_plain_codes(const pf_epilogue *epilogue) {
-    return epilogue->quant.result == PF_PLAIN_CODES &&
-           (!epilogue->residual || epilogue->quant.multipliers == NULL);
-}
-
 // Where a tile's pixels go.
 typedef struct {
     pf_address output[PF_TILE];

@@ -4,7 +4,7 @@
 
 #include "kernels/sums.h"
 #ifdef PF_INTEGER
-#include "kernels/quantised.h"
+#include "kernels/read.h"
 #else
 #include "kernels/activation.h"
 #endif
@@ -64,9 +64,11 @@ PF_INLINE void store_vector(storer with, pf_address pixel, int v, sum_vec sum, b
     store_some_narrowed(pixel + channel, values, partial ? count : VEC_LANES);
 }
 
-// Whole vectors go four at a time, from as many pixels as that takes.
+// Whole vectors go four at a time, from as many pixels as that takes. `has_residual` is a constant.
 PF_INLINE void store_whole_codes(const pf_epilogue *epilogue, const sum_vec *sums, int pixels,
-                                 int vectors, store_window window) {
+                                 int vectors, store_window window, bool has_residual) {
+    const pf_quant_residual *how = &epilogue->quant.residual;
+    const reader with = reader_for(how->flip, how->zero);
     const float *multipliers = epilogue->quant.multipliers + window.channel;
     const int adjacent = vectors == 3 ? 1 : vectors;
     PF_UNROLLED (four, (pixels * vectors + 3) / 4) {
@@ -78,6 +80,11 @@ PF_INLINE void store_whole_codes(const pf_epilogue *epilogue, const sum_vec *sum
             const int sum = 4 * four + (i < count ? i : 0);
             const size_t channel = (size_t)(sum % vectors) * VEC_LANES;
             steps[i] = in_steps(sums[sum], multipliers + channel);
+            if (has_residual) {
+                const pf_address from = window.to->residual[sum / vectors] + window.residual_shift;
+                steps[i] = vec_at_most(with_residual(how, with, steps[i], from + channel, false, 0),
+                                       vec_broadcast(&epilogue->max));
+            }
             if (i % adjacent == 0)
                 to[i / adjacent] = window.to->output[sum / vectors] + window.output_shift + channel;
         }
@@ -124,7 +131,7 @@ PF_INLINE void store_from_registers(const pf_epilogue *epilogue, sum_vec *sums, 
                                     int vectors, store_window window, bool is_usual) {
 #ifdef I32VEC_HAS_PACKS
     if (is_usual) {
-        store_whole_codes(epilogue, sums, pixels, vectors, window);
+        store_whole_codes(epilogue, sums, pixels, vectors, window, false);
         return;
     }
 #endif
@@ -135,6 +142,18 @@ PF_INLINE void store_from_registers(const pf_epilogue *epilogue, sum_vec *sums, 
             store_vector(with, output, v, sums[p * vectors + v], !is_usual && v == vectors - 1,
                          last_lanes(window, vectors));
     }
+}
+
+// Whole vectors under a clamp, with or without a residual.
+PF_INLINE void store_plain_tile(const pf_epilogue *epilogue, sum_vec *sums, int pixels, int vectors,
+                                store_window window) {
+#ifdef PF_INTEGER
+    if (epilogue->residual) {
+        store_whole_codes(epilogue, sums, pixels, vectors, window, true);
+        return;
+    }
+#endif
+    store_from_registers(epilogue, sums, pixels, vectors, window, true);
 }
 
 // `sums` is [pixels][vectors].

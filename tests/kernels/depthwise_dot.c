@@ -116,7 +116,8 @@ static void slab_trial(trial *t, const void *subject) {
     job->along = (pf_steps){0, to.output.inner_step, to.residual.inner_step};
     job->down = (pf_steps){0, to.output.outer_step, to.residual.outer_step};
     // Channels that are done may be stored again, unless that would add a residual twice.
-    const size_t first = pf_has_plain_codes(&epilogue) ? 0 : job->overlap;
+    const size_t first =
+        (epilogue.quant.result == PF_PLAIN_CODES && !epilogue.residual) ? 0 : job->overlap;
     for (size_t y = 0; y < job->height; y++)
         for (size_t x = 0; x < job->width; x++)
             for (size_t c = first; c < s.channels; c++)

@@ -73,6 +73,12 @@ static void widen_result(trial *t, pf_epilogue *epilogue) {
     epilogue->max = one_in(t, 2) ? INFINITY : rng_float(&t->random, 0, 90);
 }
 
+static void maybe_add_residual(trial *t, pf_epilogue *epilogue) {
+    epilogue->residual = one_in(t, 3);
+    if (epilogue->residual)
+        epilogue->quant.residual = draw_residual(t);
+}
+
 static void draw_8bit_options(trial *t, epilogue_choice choice, size_t count,
                               pf_epilogue *epilogue) {
     pf_quant *quant = &epilogue->quant;
@@ -87,9 +93,8 @@ static void draw_8bit_options(trial *t, epilogue_choice choice, size_t count,
     if (one_in(t, 4)) {
         quant->result = PF_CODES_ROUNDED_TWICE;
         add_fixed_point_tables(t, quant, count);
-    } else if (one_in(t, 3)) {
-        epilogue->residual = true;
-        quant->residual = draw_residual(t);
+    } else {
+        maybe_add_residual(t, epilogue);
     }
 }
 
@@ -116,6 +121,8 @@ static pf_epilogue draw_8bit_epilogue(trial *t, epilogue_choice choice, size_t c
     quant->multipliers = multipliers;
     if (choice < CLAMP_AND_RESIDUAL)
         draw_8bit_options(t, choice, count, &epilogue);
+    else if (choice == CLAMP_AND_RESIDUAL)
+        maybe_add_residual(t, &epilogue);
     return epilogue;
 }
 

@@ -9,8 +9,8 @@ typedef enum {
     ANY_RESULT, // 8-bit sums may also become int32 or floats, here and in a scatter
     ANY_EPILOGUE,
     FUSED_IN_SCATTER,   // without the activations that Winograd's last axis leaves out
-    CLAMP_AND_RESIDUAL, // in 8 bits, the same as the next
-    CLAMP_ONLY,         // with no residual, and rounding once
+    CLAMP_AND_RESIDUAL, // rounding once
+    CLAMP_ONLY,         // the same with no residual
 } epilogue_choice;
 
 // For output channels up to `channels`. In 8 bits, sums of about `typical_sum` seldom saturate.

@@ -56,7 +56,8 @@ static void stage_tiles(const panel_work *work, pf_dense_tile *tiles, size_t cou
 static bool has_plain_panels(const pf_dense_kernel *kernel, const pf_dense_job *job) {
     const pf_panel *last = job->panels + job->panel_count - 1;
     return kernel->plain != NULL && job->fetch_step == 0 &&
-           job->epilogue->activation <= PADFUSE_ACT_CLAMP && pf_has_plain_codes(job->epilogue) &&
+           job->epilogue->activation <= PADFUSE_ACT_CLAMP &&
+           job->epilogue->quant.result == PF_PLAIN_CODES &&
            last->first_output + last->width - job->panels->first_output ==
                job->panel_count * (size_t)kernel->width;
 }

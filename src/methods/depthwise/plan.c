@@ -35,6 +35,9 @@ static bool staging_pays(const pf_pass *pass, const pf_depthwise_blocking *block
     const double crowding =
         (double)inputs * (double)way / (double)(sets * pass->layer->tuning->l1_size);
     const int64_t reads = reads_of_each_input(pass, blocking);
+    // Bytes in place are widened again for each row of taps.
+    if (pass->layer->type->is_quantised && blocking->kernel->stride == 1)
+        return blocking->fold > 1 || reads > 6;
     if (blocking->fold > 1 || reads < 2)
         return false;
     return reads >= 20 ? crowding > 0.9 : crowding > 1.5 && !pf_outgrows_caches(pass, 1);

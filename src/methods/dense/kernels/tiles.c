@@ -280,8 +280,8 @@ PF_INLINE void plain(const pf_dense_job *job, const pf_dense_tile *tile, int pix
                 multiply(sums, pixels, vectors, inputs, shift + run->offset[0],
                          packed + (1 + run->first_weight) * width, run->length, NULL, 0, flips);
             while (++run != runs_end);
-            store_from_registers(job->epilogue, sums, pixels, vectors,
-                                 window_of(tile, panel, moved, ELEMENT_SIZE), true);
+            store_plain_tile(job->epilogue, sums, pixels, vectors,
+                             window_of(tile, panel, moved, ELEMENT_SIZE));
         }
     }
 }

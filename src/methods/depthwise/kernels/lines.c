@@ -160,10 +160,10 @@ PF_INLINE void convolve(const pf_depthwise_job *job, tile_shape shape) {
 
 // Floats in place are read as staged ones are.
 #ifdef PF_INTEGER
-#define HAS_IN_PLACE(stride) ((stride) == 2)
+#define HAS_IN_PLACE(kind, width, stride) ((stride) == 2 || (!IS_SQUARE_##kind && (width) == 3))
 #define IN_PLACE(kind) kind##_of_bytes
 #else
-#define HAS_IN_PLACE(stride) true
+#define HAS_IN_PLACE(kind, width, stride) true
 #define IN_PLACE(kind) kind
 #endif
 
@@ -171,7 +171,7 @@ PF_INLINE void convolve(const pf_depthwise_job *job, tile_shape shape) {
     __attribute__((unused)) static void NAME(name, lines, pixels, width, stride, lead,             \
                                              trail)(const pf_depthwise_job *job) {                 \
         if (COMPILED(stride, width, lead, trail) &&                                                \
-            (!(in_place) || (ELEMENT_SIZE == 1 && HAS_IN_PLACE(stride))))                          \
+            (!(in_place) || (ELEMENT_SIZE == 1 && HAS_IN_PLACE(kind, width, stride))))             \
             convolve(job, (tile_shape){lines, pixels, width, stride, IS_SQUARE_##kind, in_place,   \
                                        lead, trail});                                              \
     }
@@ -194,7 +194,8 @@ PF_DEPTHWISE_SQUARES(DEFINE_SQUARE)
      stride,                                                                                       \
      IS_SQUARE_##kind,                                                                             \
      {EACH_EDGE(LIST_EDGE, kind, true, lines, pixels, width, stride)},                             \
-     {EACH_EDGE(LIST_EDGE, IN_PLACE(kind), HAS_IN_PLACE(stride), lines, pixels, width, stride)}},
+     {EACH_EDGE(LIST_EDGE, IN_PLACE(kind), HAS_IN_PLACE(kind, width, stride), lines, pixels,       \
+                width, stride)}},
 #define LIST_LINE(...) LIST_TILE(line, 1, __VA_ARGS__)
 #define LIST_SQUARE(...) LIST_TILE(square, __VA_ARGS__)
 static const pf_depthwise_kernel tiles[] = {PF_DEPTHWISE_LINES(LIST_LINE)
