@@ -33,6 +33,7 @@ if get_option('b_staticpic')
     'compare/native/padfuse_shim.cpp',
     dependencies: bench_core_dep,
   )
+  shared_module('padfuse-streams', 'streams/shim.cpp', dependencies: bench_core_dep)
 endif
 
 executable(

@@ -1,4 +1,4 @@
-examples = {'chain': [], 'inverted_residual': [], 'super_resolution': []}
+examples = {'chain': [], 'inverted_residual': [], 'super_resolution': [], 'vocoder': [libm]}
 pthreadpool = cc.find_library('pthreadpool', has_headers: 'pthreadpool.h', required: false)
 if pthreadpool.found()
   examples += {'thread_pool': [pthreadpool, dependency('threads')]}

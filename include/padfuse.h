@@ -196,7 +196,8 @@ typedef enum padfuse_activation {
     PADFUSE_ACT_SILU = 6,
     PADFUSE_ACT_SIGMOID = 7,
     PADFUSE_ACT_TANH = 8,
-    PADFUSE_ACT_GELU = 9 /* the erf form */
+    PADFUSE_ACT_GELU = 9, /* the erf form */
+    PADFUSE_ACT_ELU = 10  /* e^x - 1 below 0 */
 } padfuse_activation;
 
 typedef enum padfuse_requant {

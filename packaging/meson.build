@@ -1,4 +1,8 @@
-install_headers('../include/padfuse.h', '../include/padfuse_network.h')
+install_headers(
+  '../include/padfuse.h',
+  '../include/padfuse_network.h',
+  '../include/padfuse_stream.h',
+)
 
 import('pkgconfig').generate(
   padfuse_libraries,

@@ -1,5 +1,7 @@
 #include "band.h"
 
+#include "layer/phases.h"
+
 pf_reach pf_axis_reach(const pf_axis *axis, int64_t overreach) {
     int64_t first = -axis->before;
     int64_t last = first + pf_axis_extent(axis) - 1 + overreach;
@@ -42,8 +44,10 @@ int64_t pf_plan_grain(const padfuse_plan *plan) {
 // A band's spans follow the plan's own workspace.
 size_t pf_band_workspace_size(const padfuse_plan *plan) {
     int64_t spans = 0;
-    for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++)
-        spans = pf_max(spans, pass->axes[pass->rows.axis].span_count);
+    for (const pf_pass *pass = plan->passes; pass != plan->passes + plan->pass_count; pass++) {
+        const pf_axis *axis = &pass->axes[pass->rows.axis];
+        spans = pf_max(spans, plan->is_streamed ? pf_most_spans(axis) : axis->span_count);
+    }
     return plan->info.workspace_size + (size_t)spans * sizeof(pf_span);
 }
 
@@ -92,6 +96,51 @@ void pf_run_band(const padfuse_plan *plan, const pf_call *given, pf_range rows) 
             pf_moved(pass.origin, pf_steps_along(&pass, own->axis, 1), outputs.begin);
         call.output = given->output + origin.output;
         call.residual = given->residual + origin.residual;
+        pass.layer->method->run(&pass, &call);
+    }
+}
+
+// Moves a phase to the band's outputs.
+static void aim_phase(const padfuse_plan *plan, const pf_axis *time, pf_pass *pass) {
+    const padfuse_desc *desc = &plan->op->desc;
+    const int a = pf_axis_of(plan->rank, 0);
+    const int64_t joined = pf_joined_along(pass->layer, a);
+    const padfuse_geometry geometry = {.output.size = {time->output},
+                                       .pad_before = {-time->before}};
+    const pf_phase phase =
+        pf_phase_of(desc, 0, pass->layer->first_tap[a], joined, time->input, &geometry);
+    pass->axes[pass->rows.axis] = phase.axis;
+    pass->origin =
+        pf_moved(pass->origin, (pf_steps){0, plan->output.stride[a], plan->residual.stride[a]},
+                 phase.first_output - pass->rows.first);
+    if (joined > 1)
+        pass->kept = pf_kept_channels(desc, &phase, time->output);
+}
+
+void pf_run_streamed_band(const padfuse_plan *plan, const pf_call *given, const pf_axis *time) {
+    pf_span *spans = (pf_span *)(given->workspace + plan->info.workspace_size);
+    const bool is_transposed = plan->op->desc.kind == PADFUSE_DECONV;
+    pf_call call = *given;
+    call.part = 0;
+    call.parts = 1;
+    for (const pf_pass *whole = plan->passes; whole != plan->passes + plan->pass_count; whole++) {
+        pf_pass pass = *whole;
+        const int a = pass.rows.axis;
+        pf_axis *axis = &pass.axes[a];
+        pf_take_extent(axis, time);
+        if (is_transposed && pass.layer->taps != 0)
+            aim_phase(plan, time, &pass);
+        else if (is_transposed)
+            axis->before += pf_axis_extent(axis) - 1;
+        if (pass.units == 0 || axis->output <= 0)
+            continue;
+        pf_axis_find_interior(axis);
+        axis->spans = spans;
+        axis->span_count = pf_axis_list_spans(axis, spans);
+        pass.input.size[a] = time->input;
+        pass.output.size[a] = pass.residual.size[a] = axis->output;
+        call.output = given->output + pass.origin.output;
+        call.residual = given->residual + pass.origin.residual;
         pass.layer->method->run(&pass, &call);
     }
 }

@@ -25,4 +25,8 @@ size_t pf_band_workspace_size(const padfuse_plan *plan);
 // reaches are read.
 void pf_run_band(const padfuse_plan *plan, const pf_call *given, pf_range rows);
 
+// Of a streamed plan. `time` gives the sizes and the pads of the first axis, and has at most the
+// plan's outputs. If the layer is transposed, its pad before is the crop, negated.
+void pf_run_streamed_band(const padfuse_plan *plan, const pf_call *given, const pf_axis *time);
+
 #endif

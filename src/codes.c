@@ -24,6 +24,7 @@ static double activate(const pf_epilogue *activation, double x) {
     case PADFUSE_ACT_SIGMOID: return 1 / (1 + exp(-x));
     case PADFUSE_ACT_TANH: return tanh(x);
     case PADFUSE_ACT_GELU: return x * erfc(-x / sqrt(2)) / 2;
+    case PADFUSE_ACT_ELU: return x < 0 ? expm1(x) : x;
     default: return fmin(fmax(x, activation->min), activation->max);
     }
 }

@@ -11,9 +11,7 @@ static void narrow_to_phase(const padfuse_plan *plan, int given, pf_pass *pass) 
     const pf_phase phase = pf_phase_of(desc, given, pass->layer->first_tap[a], joined,
                                        plan->input.size[a], &plan->info.geometry);
     if (joined > 1) {
-        const int64_t last = phase.first_output + (phase.axis.output - 1) * desc->stride[given];
-        pass->kept = (pf_range){-phase.first_output * pass->channels,
-                                (pass->output.size[a] - last) * pass->channels};
+        pass->kept = pf_kept_channels(desc, &phase, pass->output.size[a]);
         pass->phase_step = (pf_steps){0, pass->output.stride[a], pass->residual.stride[a]};
         pass->channels *= joined;
     }
@@ -33,13 +31,16 @@ static void narrow_to_phase(const padfuse_plan *plan, int given, pf_pass *pass) 
 
 pf_pass pf_pass_outline(const padfuse_plan *plan, int64_t index) {
     const padfuse_operator *op = plan->op;
-    pf_pass pass = {
-        .layer = &op->sublayers[index],
-        .channels = plan->info.geometry.output.channels,
-        .input = plan->input,
-        .output = plan->output,
-        .residual = plan->residual,
-        .rows = {.axis = pf_axis_of(plan->rank, 0), .step = 1, .pixels = 1, .grain = 1}};
+    pf_pass pass = {.layer = &op->sublayers[index],
+                    .channels = plan->info.geometry.output.channels,
+                    .input = plan->input,
+                    .output = plan->output,
+                    .residual = plan->residual,
+                    .rows = {.axis = pf_axis_of(plan->rank, 0),
+                             .step = 1,
+                             .pixels = 1,
+                             .grain = 1,
+                             .are_streamed = plan->is_streamed}};
     memcpy(pass.axes, plan->axes, sizeof pass.axes);
     const bool is_phase = op->desc.kind == PADFUSE_DECONV && pass.layer->taps != 0;
     for (int given = 0; given < op->desc.rank && is_phase; given++)

@@ -15,6 +15,7 @@ static padfuse_status outline(const padfuse_operator *op, const pf_plan_request 
     *plan = (padfuse_plan){.info.geometry = request->geometry,
                            .op = op,
                            .rank = desc->rank,
+                           .is_streamed = request->is_streamed,
                            .release = desc->release,
                            .allocator_context = desc->allocator_context};
     const padfuse_shape *output = &plan->info.geometry.output;

@@ -13,6 +13,7 @@ struct padfuse_plan {
     int64_t index_bytes; // may be saturated
     pf_pass *passes;
     int64_t pass_count;
+    bool is_streamed;
     int64_t turns; // a part goes through all the passes this often, for some of its share each time
     // Copied from the operator, which may be destroyed first.
     void (*release)(void *context, void *memory);
@@ -25,6 +26,7 @@ typedef struct {
     padfuse_geometry geometry; // its pads need not be those of the operator's descriptor
     padfuse_plan_options options;
     bool input_is_cached, output_is_cached; // only a band of it is ever stored
+    bool is_streamed; // only bands will run, and each has a first axis of its own
 } pf_plan_request;
 
 padfuse_status pf_plan_create(const padfuse_operator *op, const pf_plan_request *request,

@@ -58,7 +58,8 @@ foreach name : [
   )
 endforeach
 
-subdir('network') # first, since a fuzzer uses its support
+subdir('network') # these two first, since a fuzzer uses their support
+subdir('stream')
 subdir('fuzz')
 subdir('header')
 subdir('kernels')

@@ -98,7 +98,7 @@ static void a_table_needs_act_quant(void **state) {
         padfuse_desc desc = layer_parse(layers[i]).desc;
         for (; desc.activation <= PADFUSE_ACT_CLAMP; desc.activation++)
             REQUIRE_OK(padfuse_check(&desc));
-        for (; desc.activation <= PADFUSE_ACT_GELU; desc.activation++)
+        for (; desc.activation <= PADFUSE_ACT_ELU; desc.activation++)
             REQUIRE_REFUSED(padfuse_check(&desc), PADFUSE_UNSUPPORTED, "activation");
     }
 }

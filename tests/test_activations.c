@@ -89,19 +89,13 @@ static void activation_is_accurate(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        ACTIVATION("none"),
-        ACTIVATION("relu"),
-        ACTIVATION("relu6"),
-        ACTIVATION("clamp:-1.5:2.25"),
-        ACTIVATION("leaky:0.1"),
-        ACTIVATION("leaky:1.5"),
-        ACTIVATION("leaky:-0.5"),
-        ACTIVATION("hardswish"),
-        ACTIVATION("silu"),
-        ACTIVATION("sigmoid"),
-        ACTIVATION("tanh"),
-        ACTIVATION("gelu"),
-        TEST(expected_instruction_sets_ran),
+        ACTIVATION("none"),       ACTIVATION("relu"),
+        ACTIVATION("relu6"),      ACTIVATION("clamp:-1.5:2.25"),
+        ACTIVATION("leaky:0.1"),  ACTIVATION("leaky:1.5"),
+        ACTIVATION("leaky:-0.5"), ACTIVATION("hardswish"),
+        ACTIVATION("silu"),       ACTIVATION("sigmoid"),
+        ACTIVATION("tanh"),       ACTIVATION("gelu"),
+        ACTIVATION("elu"),        TEST(expected_instruction_sets_ran),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -260,7 +260,7 @@ static void any_axes_may_be_untransformed(void **state) {
 static void every_activation_is_right(void **state) {
     (void)state;
     static const char *const activations[] = {"relu6",   "leaky:0.2", "hardswish", "silu",
-                                              "sigmoid", "tanh",      "gelu"};
+                                              "sigmoid", "tanh",      "gelu",      "elu"};
     for (size_t i = 0; i < COUNT_OF(activations); i++)
         for (int dilation = 1; dilation <= 2; dilation++)
             check_schemes(trial_new(PADFUSE_F32, i % 2 == (size_t)dilation % 2,

@@ -46,6 +46,7 @@ padfuse_command = executable(
   'command/output_files.c',
   'command/region_map.c',
   'command/run.c',
+  'command/stream.c',
   'command/spelling/dialect.c',
   'command/spelling/keras.c',
   'command/spelling/onnx.c',

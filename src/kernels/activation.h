@@ -42,10 +42,18 @@ PF_INLINE vec by_sign(vec x, vec if_negative, vec otherwise) {
     return vec_select(vec_less(x, vec_zero()), if_negative, otherwise);
 }
 
-// By way of e^y - 1, which stays accurate near 0.
+// It stays accurate near 0.
+PF_INLINE vec exp_less_one_of_negative(vec x) {
+    const exp_parts parts = split_exp(x);
+    return vec_fma(parts.power, parts.rest, vec_sub(parts.power, vec_splat(1)));
+}
+
+PF_INLINE vec elu_of(vec x) {
+    return by_sign(x, exp_less_one_of_negative(vec_at_most(x, vec_zero())), x);
+}
+
 PF_INLINE vec tanh_of(vec x) {
-    const exp_parts parts = split_exp(vec_mul(vec_abs(x), vec_splat(-2)));
-    const vec less_one = vec_fma(parts.power, parts.rest, vec_sub(parts.power, vec_splat(1)));
+    const vec less_one = exp_less_one_of_negative(vec_mul(vec_abs(x), vec_splat(-2)));
     const vec negative = vec_div(less_one, vec_add(less_one, vec_splat(2)));
     return by_sign(x, negative, vec_sub(vec_zero(), negative));
 }
@@ -87,6 +95,7 @@ PF_INLINE vec activate(vec x, padfuse_activation activation, vec min, vec max, v
     case PADFUSE_ACT_HARDSWISH: return hardswish_of(x, false);
     case PADFUSE_ACT_TANH: return tanh_of(x);
     case PADFUSE_ACT_GELU: return gelu_of(x);
+    case PADFUSE_ACT_ELU: return elu_of(x);
     default: return vec_at_most(vec_at_least(x, min), max);
     }
 }

@@ -50,6 +50,7 @@ void PF_NAME(finish)(const pf_epilogue *epilogue, const pf_sums *sums) {
         break;
     case PADFUSE_ACT_TANH: finish_as(epilogue, sums, PADFUSE_ACT_TANH); break;
     case PADFUSE_ACT_GELU: finish_as(epilogue, sums, PADFUSE_ACT_GELU); break;
+    case PADFUSE_ACT_ELU: finish_as(epilogue, sums, PADFUSE_ACT_ELU); break;
     default: finish_as(epilogue, sums, PADFUSE_ACT_CLAMP); break;
     }
 }

@@ -59,6 +59,14 @@ static inline bool pf_axis_mirrors(const pf_axis *axis) {
     return axis->border >= PADFUSE_BORDER_REFLECT;
 }
 
+// Gives it the sizes and the pads of another.
+static inline void pf_take_extent(pf_axis *axis, const pf_axis *other) {
+    axis->input = other->input;
+    axis->output = other->output;
+    axis->before = other->before;
+    axis->after = other->after;
+}
+
 // Completes an axis whose sizes and pads are set.
 void pf_axis_find_interior(pf_axis *axis);
 // The span that starts at this output.
@@ -67,6 +75,10 @@ pf_span pf_axis_span_from(const pf_axis *axis, int64_t output);
 enum { PF_LONGEST_LISTED_KERNEL = 256 };
 // Counts the spans that a plan stores, and stores them unless `spans` is NULL.
 int64_t pf_axis_list_spans(const pf_axis *axis, pf_span *spans);
+// Each tap can end a span where it meets the input, leaves it, and leaves the padding.
+static inline int64_t pf_most_spans(const pf_axis *axis) {
+    return axis->kernel > PF_LONGEST_LISTED_KERNEL ? 0 : 3 * axis->kernel + 1;
+}
 // The stored span that holds this output.
 const pf_span *pf_axis_span_at(const pf_axis *axis, int64_t output);
 // Taps that read memory, summed over the outputs; zeros are skipped.

@@ -35,6 +35,16 @@ typedef struct {
 pf_phase pf_phase_of(const padfuse_desc *desc, int axis, int64_t first_tap, int64_t count,
                      int64_t input, const padfuse_geometry *geometry);
 
+// Of phases that are joined along the last axis, which has this many outputs: the first channel
+// that their first pixel keeps, and the end of those of their last.
+static inline pf_range pf_kept_channels(const padfuse_desc *desc, const pf_phase *phase,
+                                        int64_t outputs) {
+    const int64_t last =
+        phase->first_output + (phase->axis.output - 1) * desc->stride[desc->rank - 1];
+    return (pf_range){-phase->first_output * desc->out_channels,
+                      (outputs - last) * desc->out_channels};
+}
+
 // Finds the first tap that reaches an output, by solving tap * dilation = output modulo the stride.
 typedef struct {
     int64_t common;  // divisor of the stride and the dilation

@@ -154,7 +154,7 @@ static padfuse_status check_pool_fields(const padfuse_desc *desc) {
 }
 
 padfuse_status pf_check_activation(const padfuse_desc *desc) {
-    if ((unsigned)desc->activation > PADFUSE_ACT_GELU)
+    if ((unsigned)desc->activation > PADFUSE_ACT_ELU)
         return pf_invalid("activation (act): unknown function");
     if (desc->activation != PADFUSE_ACT_CLAMP && desc->clamp_min != -INFINITY)
         return pf_invalid("clamp_min (act): applies only to the activation clamp");

@@ -39,6 +39,7 @@ typedef struct {
     int axis;
     int64_t first, step; // a phase has only some of them
     int64_t pixels;      // outputs along `axis` for each: more than 1 if the method has joined rows
+    bool are_streamed;   // so a band may have any pads, and start and end anywhere
     // Set by the method. A band that starts and ends on a multiple of `grain` has the bits of the
     // whole pass, provided that it can read `overreach` positions past its last window.
     int64_t grain, overreach;
@@ -78,6 +79,12 @@ static inline bool pf_has_depthwise_groups(const pf_sublayer *layer) {
     return layer->group_inputs == 1 &&
            (layer->group_outputs == 1 ||
             (layer->desc->groups > 1 && layer->group_outputs < layer->kernels->lanes));
+}
+
+// With direct_only, each output's products are added up in an order that does not depend on the
+// length of the first axis, or on where a band starts. A stream then has the whole signal's bits.
+static inline bool pf_has_fixed_order(const pf_sublayer *layer) {
+    return layer->desc->direct_only && !layer->type->is_quantised;
 }
 
 // The magnitude of an 8-bit weight, less its zero point.

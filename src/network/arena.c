@@ -3,6 +3,7 @@
 #include "network/capacity.h"
 #include "network/chain.h"
 #include "network/ops/layer.h"
+#include "network/slots.h"
 
 // Whether a stage can write over this input. In a chain another reader may be some rows behind.
 static bool can_overwrite(const pf_stage *stage, int which, bool is_chain) {
@@ -34,73 +35,19 @@ static void work_in_place(padfuse_network_plan *plan) {
     }
 }
 
-// A stretch of the arena that holds one root at a time, and is as large as the largest.
-typedef struct {
-    int64_t size;
-    size_t offset;
-} slot;
-
-typedef struct {
-    slot *slots;
-    int32_t *free;                     // a stack of slots, with the last to be freed on top
-    int32_t *slot_of;                  // each root, or PF_NONE
-    int32_t *next_dying, *first_dying; // lists of roots, by the stage that last uses them
-    int32_t slot_count, free_count;
-} placer;
-
-// Of the slots that fit, the last one freed is the likeliest to be in the cache. Failing those, the
-// largest has least to grow. Looking at only a few keeps this linear.
-static int32_t take_slot(placer *p, int64_t size) {
-    enum { SEARCHED = 16 };
-    if (p->free_count == 0)
-        return p->slot_count++;
-    int32_t best = p->free_count - 1;
-    for (int32_t i = best;
-         i >= 0 && i >= p->free_count - SEARCHED && p->slots[p->free[best]].size < size; i--)
-        if (p->slots[p->free[i]].size > p->slots[p->free[best]].size)
-            best = i;
-    const int32_t taken = p->free[best];
-    memmove(p->free + best, p->free + best + 1, (size_t)(--p->free_count - best) * sizeof *p->free);
-    return taken;
-}
-
-static void assign_slots(const padfuse_network_plan *plan, placer *p) {
-    int32_t released = 0;
-    for (const pf_step *step = plan->steps; step != plan->steps + plan->step_count; step++) {
-        for (; released < step->first; released++)
-            for (int32_t root = p->first_dying[released]; root != PF_NONE;
-                 root = p->next_dying[root])
-                p->free[p->free_count++] = p->slot_of[root];
-        const int32_t index = plan->stages[step->last].storage;
-        pf_stage *root = &plan->stages[index];
-        if (root->place != PADFUSE_PLACE_ARENA || p->slot_of[index] != PF_NONE)
-            continue;
-        root->storage_size = (size_t)root->size[PF_BATCH] * root->stride[PF_BATCH];
-        p->slot_of[index] = take_slot(p, (int64_t)root->storage_size);
-        slot *taken = &p->slots[p->slot_of[index]];
-        taken->size = pf_max(taken->size, (int64_t)root->storage_size);
-        p->next_dying[index] = p->first_dying[root->last_use];
-        p->first_dying[root->last_use] = index;
-    }
-}
-
 static padfuse_status place_whole_tensors(padfuse_network_plan *plan, pf_heap *scratch,
                                           int64_t *size) {
-    const int32_t count = plan->stage_count;
-    placer p = {0};
-    PF_TRY_TAKE(p.slots, scratch, count);
-    PF_TRY_TAKE(p.free, scratch, 4 * (int64_t)count);
-    p.slot_of = p.free + count;
-    p.next_dying = p.slot_of + count;
-    p.first_dying = p.next_dying + count;
-    for (int32_t i = 0; i < count; i++)
-        p.slot_of[i] = p.first_dying[i] = PF_NONE;
-    assign_slots(plan, &p);
-    for (slot *next = p.slots; next != p.slots + p.slot_count; next++)
-        next->offset = pf_reserve(size, next->size);
-    for (int32_t i = 0; i < count; i++)
-        if (p.slot_of[i] != PF_NONE)
-            plan->stages[i].offset = p.slots[p.slot_of[i]].offset;
+    pf_slots slots;
+    PF_TRY(pf_start_slots(&slots, plan->stages, plan->stage_count, scratch));
+    for (const pf_step *step = plan->steps; step != plan->steps + plan->step_count; step++) {
+        const int32_t index = plan->stages[step->last].storage;
+        pf_stage *root = &plan->stages[index];
+        if (root->place != PADFUSE_PLACE_ARENA)
+            continue;
+        root->storage_size = (size_t)root->size[PF_BATCH] * root->stride[PF_BATCH];
+        pf_give_slot(&slots, index, (int64_t)root->storage_size, step->first);
+    }
+    pf_lay_out_slots(&slots, size);
     return pf_ok();
 }
 

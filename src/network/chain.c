@@ -1,10 +1,5 @@
 #include "network/chain.h"
 
-static size_t channel_offset(const pf_stage *stage) {
-    return (size_t)(stage->network->ops[stage - stage->all].first_channel *
-                    pf_element_size(stage->tensor.type));
-}
-
 // An input that has one image gives it to every image of the batch.
 static pf_address address_of_image(const pf_worker *worker, const pf_stage *tensor, int64_t image) {
     const pf_stage *root = &tensor->all[tensor->storage];
@@ -12,7 +7,7 @@ static pf_address address_of_image(const pf_worker *worker, const pf_stage *tens
         root->place == PADFUSE_PLACE_CALLER
             ? pf_address_of_port(worker->plan, worker->buffers, (size_t)root->port)
             : (pf_address)worker->arena + root->offset;
-    return first + channel_offset(tensor) +
+    return first + pf_channel_offset(tensor) +
            (tensor->size[PF_BATCH] > 1 ? (size_t)image * tensor->stride[PF_BATCH] : 0);
 }
 
@@ -173,8 +168,8 @@ static void make_room(const chain *c, int32_t index, int64_t end) {
 // Where row 0 of this repeat of the image would be.
 static pf_address address_in_band(const chain *c, const pf_stage *tensor, int64_t period) {
     const int64_t row = period * pf_rows_of(tensor) - cursor_of(c, tensor->storage)->held.begin;
-    return (pf_address)c->worker->own + c->stages[tensor->storage].offset + channel_offset(tensor) +
-           (size_t)row * pf_row_size(tensor);
+    return (pf_address)c->worker->own + c->stages[tensor->storage].offset +
+           pf_channel_offset(tensor) + (size_t)row * pf_row_size(tensor);
 }
 
 static void make_rows(const chain *c, const pf_stage *stage, pf_range rows) {

@@ -15,7 +15,8 @@ static inline bool pf_has_one_reader(const pf_draft *draft, int32_t index) {
 // These take longer than a small layer's sums. They run twice as fast along a whole band, in place,
 // as on one tile at a time. Unlike the sigmoid and tanh, they do not bear on a layer's error.
 static inline bool pf_is_better_apart(padfuse_activation activation) {
-    return activation == PADFUSE_ACT_SILU || activation == PADFUSE_ACT_GELU;
+    return activation == PADFUSE_ACT_SILU || activation == PADFUSE_ACT_GELU ||
+           activation == PADFUSE_ACT_ELU;
 }
 
 bool pf_fold_activation(pf_draft *draft, int32_t host, const pf_epilogue *activation);

@@ -16,13 +16,7 @@ static padfuse_status read_options(const padfuse_network *network,
         return pf_too_large("workers: must be at most 1024");
     if (options->band_rows < PADFUSE_NO_BANDS)
         return pf_invalid("band_rows: must be at least 0, or PADFUSE_NO_BANDS");
-    for (int32_t i = 0; i < network->input_count && options->input_layouts != NULL; i++)
-        if ((unsigned)options->input_layouts[i] > PADFUSE_CHANNELS_FIRST)
-            return pf_invalid("input_layouts: must be channels-last or channels-first");
-    for (int32_t i = 0; i < network->output_count && options->output_layouts != NULL; i++)
-        if ((unsigned)options->output_layouts[i] > PADFUSE_CHANNELS_FIRST)
-            return pf_invalid("output_layouts: must be channels-last or channels-first");
-    return pf_ok();
+    return pf_check_layouts(network, options->input_layouts, options->output_layouts);
 }
 
 // A channels-last port holds a tensor itself, if that is all of a root that no other port holds.
@@ -56,10 +50,8 @@ static padfuse_status use_ports(const padfuse_network *network,
     PF_TRY_TAKE(plan->port_sizes, &plan->heap, network->input_count + network->output_count);
     PF_TRY_TAKE(plan->port_alignments, &plan->heap, network->input_count + network->output_count);
     plan->info.outputs = outputs;
-    for (pf_stage *stage = plan->stages; stage != plan->stages + plan->stage_count; stage++) {
+    for (pf_stage *stage = plan->stages; stage != plan->stages + plan->stage_count; stage++)
         stage->place = PADFUSE_PLACE_ARENA;
-        stage->first_use = plan->stage_count;
-    }
     for (pf_stage *stage = plan->stages; stage != plan->stages + plan->stage_count; stage++) {
         if (stage->op->kind == &pf_input_kind)
             use_port(plan, stage, options->input_layouts, stage->op->port);
@@ -68,33 +60,6 @@ static padfuse_status use_ports(const padfuse_network *network,
             outputs[stage->op->port] = stage->shape;
         }
     }
-    return pf_ok();
-}
-
-// A root that is not live itself is still used where it stands, since its band is kept there.
-static void find_uses(padfuse_network_plan *plan) {
-    for (int32_t i = 0; i < plan->stage_count; i++) {
-        pf_stage *stage = &plan->stages[i];
-        pf_stage *root = &plan->stages[stage->storage];
-        if (root != stage)
-            root->has_views = stage->has_views = true;
-        if (!stage->is_live)
-            continue;
-        root->first_use = (int32_t)pf_min(root->first_use, pf_min(i, stage->storage));
-        root->last_use =
-            (int32_t)pf_max(root->last_use, pf_max(stage->last_reader, pf_max(i, stage->storage)));
-    }
-}
-
-static padfuse_status prepare_stage(pf_stage *stage) {
-    const pf_op_kind *kind = stage->op->kind;
-    stage->reach = (pf_reach){.scale = 1};
-    stage->grain = 1;
-    stage->cycles = kind->cycles(stage);
-    if (kind->prepare != NULL)
-        PF_TRY(kind->prepare(stage));
-    if (stage->units == 0)
-        stage->units = stage->size[PF_BATCH] * pf_ceil_div(pf_rows_of(stage), stage->grain);
     return pf_ok();
 }
 
@@ -111,11 +76,11 @@ static padfuse_status make_plan(const padfuse_network *network, const padfuse_sh
     PF_TRY(pf_shape_stages(network, inputs, plan->stages, failed_node));
     pf_link_stages(network, plan->stages);
     PF_TRY(use_ports(network, options, plan));
-    find_uses(plan);
+    pf_find_uses(plan->stages, plan->stage_count);
     for (pf_stage *stage = plan->stages; stage != plan->stages + plan->stage_count; stage++) {
         *failed_node = stage->op->node;
         if (pf_takes_part(stage))
-            PF_TRY(prepare_stage(stage));
+            PF_TRY(pf_prepare_stage(stage));
         if (stage->plan != NULL)
             plan->info.multiply_adds += stage->plan->info.multiply_adds;
     }

@@ -44,17 +44,18 @@ static padfuse_status check_port_size(const pf_stage *stage) {
     return check_size(pf_size_mul(pixels, pixel));
 }
 
-static padfuse_status shape_stage(pf_stage *stage, const padfuse_shape *inputs) {
+padfuse_status pf_shape_stage(pf_stage *stage, const padfuse_shape *given) {
     const pf_op *op = stage->op;
     if (op->kind == &pf_input_kind)
-        PF_TRY(read_input_shape(stage, &inputs[op->port]));
+        PF_TRY(read_input_shape(stage, given));
     PF_TRY(op->kind->shape(stage));
+    if (stage->streamed_rows != 0)
+        stage->shape.size[0] = PF_NOMINAL_ROWS;
     PF_TRY(lay_out_tensor(stage, stage->network->ops[op->root].tensor.channels));
     return op->kind == &pf_input_kind ? check_port_size(stage) : pf_ok();
 }
 
-padfuse_status pf_shape_stages(const padfuse_network *network, const padfuse_shape *inputs,
-                               pf_stage *stages, int64_t *failed_node) {
+void pf_start_stages(const padfuse_network *network, pf_stage *stages) {
     for (int32_t i = 0; i < network->op_count; i++) {
         const pf_op *op = &network->ops[i];
         stages[i] = (pf_stage){.op = op,
@@ -66,10 +67,17 @@ padfuse_status pf_shape_stages(const padfuse_network *network, const padfuse_sha
                                .tensor = op->tensor,
                                .kernel = op->kind->name,
                                .storage = op->root,
+                               .first_use = network->op_count,
                                .step = PF_NONE};
     }
+}
+
+padfuse_status pf_shape_stages(const padfuse_network *network, const padfuse_shape *inputs,
+                               pf_stage *stages, int64_t *failed_node) {
+    pf_start_stages(network, stages);
     for (pf_stage *stage = stages; stage != stages + network->op_count; stage++) {
-        const padfuse_status status = shape_stage(stage, inputs);
+        const padfuse_status status = pf_shape_stage(
+            stage, inputs + (stage->op->kind == &pf_input_kind ? stage->op->port : 0));
         if (status.code != PADFUSE_OK) {
             stage->shape = (padfuse_shape){0};
             *failed_node = stage->op->node;
@@ -106,4 +114,42 @@ void pf_link_stages(const padfuse_network *network, pf_stage *stages) {
                 input->last_reader = i;
         }
     }
+}
+
+// A root that is not live itself is still used where it stands, since its band is kept there.
+void pf_find_uses(pf_stage *stages, int32_t count) {
+    for (int32_t i = 0; i < count; i++) {
+        pf_stage *stage = &stages[i];
+        pf_stage *root = &stages[stage->storage];
+        if (root != stage)
+            root->has_views = stage->has_views = true;
+        if (!stage->is_live)
+            continue;
+        root->first_use = (int32_t)pf_min(root->first_use, pf_min(i, stage->storage));
+        root->last_use =
+            (int32_t)pf_max(root->last_use, pf_max(stage->last_reader, pf_max(i, stage->storage)));
+    }
+}
+
+padfuse_status pf_prepare_stage(pf_stage *stage) {
+    const pf_op_kind *kind = stage->op->kind;
+    stage->reach = (pf_reach){.scale = 1};
+    stage->grain = 1;
+    stage->cycles = kind->cycles(stage);
+    if (kind->prepare != NULL)
+        PF_TRY(kind->prepare(stage));
+    if (stage->units == 0)
+        stage->units = stage->size[PF_BATCH] * pf_ceil_div(pf_rows_of(stage), stage->grain);
+    return pf_ok();
+}
+
+padfuse_status pf_check_layouts(const padfuse_network *network, const padfuse_layout *inputs,
+                                const padfuse_layout *outputs) {
+    for (int32_t i = 0; i < network->input_count && inputs != NULL; i++)
+        if ((unsigned)inputs[i] > PADFUSE_CHANNELS_FIRST)
+            return pf_invalid("input_layouts: must be channels-last or channels-first");
+    for (int32_t i = 0; i < network->output_count && outputs != NULL; i++)
+        if ((unsigned)outputs[i] > PADFUSE_CHANNELS_FIRST)
+            return pf_invalid("output_layouts: must be channels-last or channels-first");
+    return pf_ok();
 }

@@ -50,7 +50,13 @@ typedef struct pf_stage {
     int64_t pace;     // the most rows at a time
     int64_t capacity; // the rows of a root's band
     int32_t step;
+
+    // In a stream: the most rows of a band, and otherwise 0. Its shape then has PF_NOMINAL_ROWS.
+    int64_t streamed_rows;
 } pf_stage;
+
+// The fewest that an element-wise operation does not repeat.
+enum { PF_NOMINAL_ROWS = 2 };
 
 enum { PF_MOST_OPERANDS = 3 };
 
@@ -59,7 +65,10 @@ typedef struct {
     pf_address inputs[PF_MOST_OPERANDS], output;
     pf_range rows;
     bool is_unwrapped; // its input has the rows beyond its ends that a reach wraps to
-    char *workspace;   // on a cache line
+    // In a stream, the rows of its first input and of its own that the addresses give, and the pads
+    // between them. These replace the stage's. Otherwise it is NULL.
+    const pf_axis *time;
+    char *workspace; // on a cache line
 } pf_band;
 
 typedef struct pf_op_kind {
@@ -120,6 +129,12 @@ static inline size_t pf_pixel_size(const pf_stage *stage) {
     return (size_t)(stage->tensor.channels * pf_element_size(stage->tensor.type));
 }
 
+// From a pixel of its root to its own channels.
+static inline size_t pf_channel_offset(const pf_stage *stage) {
+    return (size_t)(stage->network->ops[stage - stage->all].first_channel *
+                    pf_element_size(stage->tensor.type));
+}
+
 static inline int64_t pf_pixels_of_image(const pf_stage *stage) {
     return pf_size_mul(pf_size_mul(stage->size[PF_Z], stage->size[PF_Y]), stage->size[PF_X]);
 }
@@ -150,6 +165,10 @@ static inline size_t pf_port_element_size(const pf_stage *stage) {
 static inline size_t pf_port_image_size(const pf_stage *stage) {
     return (size_t)(pf_pixels_of_image(stage) * stage->tensor.channels) *
            pf_port_element_size(stage);
+}
+
+static inline size_t pf_port_row_size(const pf_stage *stage) {
+    return pf_port_image_size(stage) / (size_t)pf_rows_of(stage);
 }
 
 static inline bool pf_is_empty(const pf_stage *stage) {

@@ -109,7 +109,7 @@ static void read_fill(reader *bytes, padfuse_desc *desc) {
 }
 
 static void read_epilogue(reader *bytes, padfuse_desc *desc) {
-    const size_t offered = 1 + (desc->type == PADFUSE_F32 ? PADFUSE_ACT_GELU : PADFUSE_ACT_CLAMP);
+    const size_t offered = 1 + (desc->type == PADFUSE_F32 ? PADFUSE_ACT_ELU : PADFUSE_ACT_CLAMP);
     const int activation = below(bytes, 2 * offered);
     const int parameter = below(bytes, 16);
     desc->activation = (padfuse_activation)(activation < (int)offered ? activation : 0);

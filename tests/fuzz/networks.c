@@ -1,24 +1,25 @@
 // Any nodes and shapes are refused by node and field, or else created and planned in bounded
-// memory. A small job then has the same results in bands as whole. A graph without wild values also
-// matches the reference.
+// memory. A small job then has the same results in bands as whole. Its stream, if it has one, keeps
+// within its buffers. A graph without wild values also matches the reference.
 #include <math.h>
 
 #include "fuzz.h"
 #include "network/support/verify_graph.h"
 #include "network_bytes.h"
+#include "padfuse_stream.h"
 #include "support/caps.h"
 
 enum { MOST_ELEMENTS = 40000, MOST_MULTIPLY_ADDS = 2000000, LARGEST_ARENA = 16 << 20 };
 
-static struct { size_t inputs, compared, created, planned, ran; } tally;
+static struct { size_t inputs, compared, created, planned, ran, streamed; } tally;
 
 // The support library fails by exiting, which leaves the context set.
 static void report(void) {
     print_context_and_graph(NULL);
     fprintf(stderr,
             "Of %zu inputs, %zu met the reference. Of the wild ones, %zu were created, %zu were "
-            "planned and %zu ran.\n",
-            tally.inputs, tally.compared, tally.created, tally.planned, tally.ran);
+            "planned, %zu ran and %zu were streamed.\n",
+            tally.inputs, tally.compared, tally.created, tally.planned, tally.ran, tally.streamed);
 }
 
 static bool accepted(padfuse_status status, const int64_t *failed, const wild_network *wild) {
@@ -131,6 +132,79 @@ static void run_both(const wild_network *wild, const padfuse_shape *shapes,
     tally.ran++;
 }
 
+// Each call has buffers of just the size that it needs. Returns false if a flush is refused.
+static bool call_stream(const wild_network *wild, const padfuse_stream *stream,
+                        const padfuse_shape *chunks, int64_t frames, int64_t *totals) {
+    const padfuse_stream_plan_info *info = padfuse_stream_plan_get_info(stream->plan);
+    void *inputs[GRAPH_CAPACITY] = {0};
+    void *outputs[GRAPH_CAPACITY] = {0};
+    int64_t counts[GRAPH_CAPACITY];
+    if (padfuse_stream_count(stream, frames, counts).code != PADFUSE_OK)
+        return false;
+    for (size_t i = 0; i < info->input_count && frames > 0; i++) {
+        padfuse_shape shape = chunks[i];
+        shape.size[0] = shape.size[0] < 0 ? 1 : shape.size[0] / info->max_frames * frames;
+        inputs[i] = new_tensor(wild, type_of_port(wild, PADFUSE_NODE_INPUT, i), &shape, 0x3C);
+    }
+    for (size_t i = 0; i < info->output_count; i++) {
+        padfuse_shape shape = padfuse_stream_plan_get_output(stream->plan, i)->shape;
+        HOLDS(counts[i] >= 0 && counts[i] <= shape.size[0]);
+        shape.size[0] = counts[i];
+        totals[i] += counts[i];
+        outputs[i] = new_tensor(wild, type_of_port(wild, PADFUSE_NODE_OUTPUT, i), &shape, 0);
+    }
+    const padfuse_status status =
+        frames == PADFUSE_FLUSH
+            ? padfuse_stream_flush(stream, outputs, counts, NULL)
+            : padfuse_stream_push(stream, (const void *const *)inputs, frames, outputs, counts);
+    HOLDS(status.code == PADFUSE_OK);
+    for (size_t i = 0; i < GRAPH_CAPACITY; i++) {
+        free(inputs[i]);
+        free(outputs[i]);
+    }
+    return true;
+}
+
+// `whole` is small, and the stream's work is about the same.
+static void run_stream(const wild_network *wild, const padfuse_stream_plan *plan,
+                       const padfuse_shape *chunks, const padfuse_network_plan *whole) {
+    const padfuse_stream_plan_info *info = padfuse_stream_plan_get_info(plan);
+    const padfuse_stream stream =
+        padfuse_stream_init(plan, allocate(info->state_size, 1), info->state_size,
+                            allocate(info->workspace_size, 1), info->workspace_size);
+    HOLDS(padfuse_stream_reset(&stream).code == PADFUSE_OK);
+    int64_t totals[GRAPH_CAPACITY] = {0};
+    for (int64_t left = wild->shapes[0].size[0]; left > 0; left -= info->max_frames)
+        HOLDS(call_stream(wild, &stream, chunks, left < info->max_frames ? left : info->max_frames,
+                          totals));
+    // An empty tensor ends a stream, where the whole signal may go on with windows of padding.
+    if (call_stream(wild, &stream, chunks, PADFUSE_FLUSH, totals))
+        for (size_t i = 0; i < info->output_count; i++)
+            HOLDS(totals[i] <= padfuse_network_plan_get_info(whole)->outputs[i].size[0]);
+    free(stream.state);
+    free(stream.workspace);
+    tally.streamed++;
+}
+
+// The inputs that are as long as the first have time. `whole` is NULL unless it is small.
+static void try_stream(const wild_network *wild, const padfuse_network *network, size_t inputs,
+                       padfuse_shape *shapes, const padfuse_network_plan *whole) {
+    const int64_t length = shapes[0].size[0];
+    for (size_t i = 0; i < inputs; i++) {
+        int64_t *size = &shapes[i].size[0];
+        whole = *size == length || *size == 1 ? whole : NULL;
+        *size = *size == length ? length / 8 + 1 : *size == 1 ? PADFUSE_TIMELESS : *size;
+    }
+    padfuse_stream_plan *plan = NULL;
+    int64_t failed = INT64_MIN;
+    const padfuse_status status = padfuse_stream_plan_create(network, shapes, NULL, &plan, &failed);
+    HOLDS(accepted(status, &failed, wild) == (plan != NULL));
+    const padfuse_stream_plan_info *info = padfuse_stream_plan_get_info(plan);
+    if (plan && whole && info->state_size <= LARGEST_ARENA && info->workspace_size <= LARGEST_ARENA)
+        run_stream(wild, plan, shapes, whole);
+    padfuse_stream_plan_destroy(plan);
+}
+
 static void plan_and_run(const wild_network *wild, const padfuse_network *network) {
     padfuse_shape shapes[GRAPH_CAPACITY] = {0};
     size_t inputs = 0;
@@ -147,8 +221,10 @@ static void plan_and_run(const wild_network *wild, const padfuse_network *networ
         HOLDS(accepted(status, &failed, wild) == (plans[i] != NULL));
     }
     tally.planned += plans[0] != NULL;
-    if (plans[0] && plans[1] && is_small(wild, plans[0]) && is_small(wild, plans[1]))
+    const bool runs = plans[0] && plans[1] && is_small(wild, plans[0]) && is_small(wild, plans[1]);
+    if (runs)
         run_both(wild, shapes, plans);
+    try_stream(wild, network, inputs, shapes, runs ? plans[0] : NULL);
     padfuse_network_plan_destroy(plans[0]);
     padfuse_network_plan_destroy(plans[1]);
 }

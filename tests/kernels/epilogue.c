@@ -7,7 +7,7 @@ static pf_epilogue draw_float_epilogue(trial *t, epilogue_choice choice) {
     pf_epilogue epilogue = {.min = -INFINITY, .max = INFINITY};
     // Clamps stay in registers, which is the path with the most copies.
     const bool is_clamp = choice >= CLAMP_AND_RESIDUAL || !one_in(t, 3);
-    const size_t last = choice == FUSED_IN_SCATTER ? PF_LAST_FUSED_ACTIVATION : PADFUSE_ACT_GELU;
+    const size_t last = choice == FUSED_IN_SCATTER ? PF_LAST_FUSED_ACTIVATION : PADFUSE_ACT_ELU;
     epilogue.activation = (padfuse_activation)(is_clamp ? draw(t, PADFUSE_ACT_NONE,
                                                                PADFUSE_ACT_CLAMP, PADFUSE_ACT_RELU6)
                                                         : draw(t, PADFUSE_ACT_LEAKY, last, 0));

@@ -13,6 +13,7 @@ network_support_dep = declare_dependency(
     'support/print_graph.c',
     'support/random_graph.c',
     'support/random_nodes.c',
+    'support/streamable.c',
     'support/verify_graph.c',
     c_args: untraced_args,
     include_directories: tests_include,

@@ -82,7 +82,7 @@ static void arithmetic_follows_its_formula(void **state) {
 }
 
 static void add_functions(graph *g, int64_t x) {
-    for (int activation = 0; activation <= PADFUSE_ACT_GELU; activation++)
+    for (int activation = 0; activation <= PADFUSE_ACT_ELU; activation++)
         add_output(g, add_activation(g, x, (padfuse_activation)activation));
     add_requantised(g, padfuse_node_init(PADFUSE_NODE_HARD_SIGMOID, x), (padfuse_quant){0.004F, 0});
     for (int per_channel = 0; per_channel < 2; per_channel++) {

@@ -19,7 +19,7 @@ static void add_arithmetic_with_values(graph *g, int64_t x) {
 }
 
 static void add_activations(graph *g, int64_t x) {
-    for (padfuse_activation each = PADFUSE_ACT_NONE; each <= PADFUSE_ACT_GELU; each++)
+    for (padfuse_activation each = PADFUSE_ACT_NONE; each <= PADFUSE_ACT_ELU; each++)
         add_output(g, add_activation(g, x, each));
     add_output(g, add_with_values(g, PADFUSE_NODE_PRELU, x, false));
     add_output(g, add_with_values(g, PADFUSE_NODE_PRELU, x, true));

@@ -217,9 +217,9 @@ static void an_add_that_broadcasts_against_its_hint_is_right(void **state) {
 
 static void an_activation_goes_into_the_node_in_front(void **state) {
     (void)state;
-    for (padfuse_activation each = PADFUSE_ACT_RELU; each <= PADFUSE_ACT_GELU; each++) {
+    for (padfuse_activation each = PADFUSE_ACT_RELU; each <= PADFUSE_ACT_ELU; each++) {
         graph *g = with_layer(each % 2 ? convolution : "avgpool kernel=2 stride=1");
-        const bool is_faster_apart = each == PADFUSE_ACT_SILU || each == PADFUSE_ACT_GELU;
+        const bool is_faster_apart = each == PADFUSE_ACT_SILU || each >= PADFUSE_ACT_GELU;
         require_folding(g, add_activation(g, 1, each), is_faster_apart ? STAYS : 1);
         g = with_image();
         const int64_t x = each % 2 ? add_binary(g, PADFUSE_NODE_MULTIPLY, 0, 0)

@@ -9,7 +9,6 @@
 #include "network/support/verify_graph.h"
 #include "support/census.h"
 #include "support/isas.h"
-#include "support/random_layer.h"
 #include "support/samples.h"
 
 // A graph costs about as much as this many of the random layers that PADFUSE_LAYERS counts.
@@ -53,24 +52,8 @@ static bool only_8bit(void) {
     return setting("PADFUSE_ONLY_8BIT", 0) != 0;
 }
 
-static void draw_one_layer(graph *g, bool is_8bit) {
-    static const layer_family convolutions[] = {dense_wide_outputs,        dense_few_outputs,
-                                                dense_small_groups,        dense_tiny_groups,
-                                                dense_thin_images,         dense_long_filters,
-                                                dense_many_phases,         dense_stems,
-                                                dense_pointwise,           dense_fast_algorithms,
-                                                depthwise_common,          depthwise_any_window,
-                                                depthwise_long_kernels,    depthwise_few_channels,
-                                                depthwise_crowded_channels};
-    static const layer_family pools[] = {
-        pool_small_windows, pool_sliding_windows, pool_global,      pool_adaptive,
-        pool_huge_windows,  pool_long_windows,    pool_few_channels};
-    rng *random = &g->random;
-    const bool is_pool = rng_one_in(random, 3);
-    const int variant = (is_8bit ? QUANTISED | WITH_OPTIONS : PLAIN) |
-                        (!is_pool && rng_one_in(random, 3) ? TRANSPOSED : PLAIN);
-    const layer_family family = is_pool ? RNG_PICK(random, pools) : RNG_PICK(random, convolutions);
-    random_layer drawn = draw_layer(family, variant, random);
+static void draw_graph_round_one(graph *g, bool is_8bit) {
+    random_layer drawn = draw_layer_of_any_family(&g->random, is_8bit);
     draw_graph_round(g, &drawn.layer);
     layer_free(&drawn.layer);
 }
@@ -85,7 +68,7 @@ static void check_graph(const family_entry *family, uint64_t seed) {
     if (family->block)
         draw_graph(g, family->block, family->is_8bit ? type_8bit : PADFUSE_F32);
     else
-        draw_one_layer(g, family->is_8bit);
+        draw_graph_round_one(g, family->is_8bit);
 
     padfuse_network_options options = padfuse_network_options_init();
     options.direct_only = rng_one_in(&g->random, 8);

@@ -136,7 +136,7 @@ static void arithmetic_and_norms_are_checked(void **state) {
     INVALID(DIVIDE, value_count = 0, "value_count");
     INVALID(PRELU, value_count = 7, "value_count");
     INVALID(PRELU, values = NULL, "values");
-    INVALID(ACTIVATION, activation = (padfuse_activation)10, "activation");
+    INVALID(ACTIVATION, activation = (padfuse_activation)11, "activation");
     INVALID(ACTIVATION, clamp_min = 0, "clamp_min");
     INVALID(ACTIVATION, leaky_slope = 0.5F, "leaky_slope");
     INVALID(HARD_SIGMOID, alpha = NAN, "alpha");

@@ -37,7 +37,7 @@ static void change_code_type(padfuse_desc *desc) {
 }
 
 static void add_table(padfuse_desc *desc, rng *random) {
-    desc->activation = (padfuse_activation)rng_between(random, PADFUSE_ACT_LEAKY, PADFUSE_ACT_GELU);
+    desc->activation = (padfuse_activation)rng_between(random, PADFUSE_ACT_LEAKY, PADFUSE_ACT_ELU);
     if (desc->activation == PADFUSE_ACT_LEAKY)
         desc->leaky_slope = rng_float(random, -0.5, 1.5);
     // An average that has not been rescaled thus keeps its rounding.

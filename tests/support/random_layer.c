@@ -83,7 +83,7 @@ static void quantise(padfuse_desc *desc, rng *random) {
 static void draw_activation(padfuse_desc *desc, rng *random) {
     if (rng_one_in(random, 2))
         return;
-    const int64_t last = desc->type == PADFUSE_F32 ? PADFUSE_ACT_GELU : PADFUSE_ACT_CLAMP;
+    const int64_t last = desc->type == PADFUSE_F32 ? PADFUSE_ACT_ELU : PADFUSE_ACT_CLAMP;
     desc->activation = (padfuse_activation)rng_between(random, PADFUSE_ACT_RELU, last);
     // A max pool can give minus infinity, where the notation defines neither of these.
     if (desc->kind == PADFUSE_MAXPOOL &&

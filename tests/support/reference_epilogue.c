@@ -20,6 +20,7 @@ double reference_activation(const padfuse_desc *desc, double x) {
     case PADFUSE_ACT_SILU: return x / (1 + exp(-x));
     case PADFUSE_ACT_SIGMOID: return 1 / (1 + exp(-x));
     case PADFUSE_ACT_TANH: return tanh(x);
+    case PADFUSE_ACT_ELU: return x < 0 ? expm1(x) : x;
     case PADFUSE_ACT_GELU: return x * erfc(-x / sqrt(2)) / 2;
     case PADFUSE_ACT_NONE: break;
     }

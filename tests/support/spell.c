@@ -45,8 +45,9 @@ static void append_window(spelling *line, const padfuse_desc *desc) {
 }
 
 static void append_activation(spelling *line, const padfuse_desc *desc) {
-    static const char *const activations[] = {"none",      "relu", "relu6",   "clamp", "leaky",
-                                              "hardswish", "silu", "sigmoid", "tanh",  "gelu"};
+    static const char *const activations[] = {"none",  "relu",      "relu6", "clamp",
+                                              "leaky", "hardswish", "silu",  "sigmoid",
+                                              "tanh",  "gelu",      "elu"};
     if (desc->activation != PADFUSE_ACT_NONE)
         append(line, " act=%s", activations[desc->activation]);
     if (desc->activation == PADFUSE_ACT_CLAMP)

@@ -490,3 +490,49 @@ SPELLINGS = {
 def test_explain_spells_the_layer(layer):
     text = padfuse("explain", layer)
     assert [spelling for spelling in SPELLINGS[layer] if spelling not in text] == []
+
+
+@pytest.mark.parametrize("chunk", ["1", "2", "1000"])
+@pytest.mark.parametrize(
+    ("layer", "weights"),
+    [
+        (CONV + " border=reflect,circular act=elu", (2, 3, 3, 5)),
+        ("deconv in=2,3,4,5 out=2 kernel=4 stride=2 pad=1", (2, 4, 4, 5)),
+        ("avgpool in=2,3,4,5 kernel=2 round=ceil", None),
+    ],
+)
+def test_chunks_give_the_file_of_the_whole_input(layer, weights, chunk):
+    options = ["--input", "x.npy", "--direct"]
+    if weights:
+        np.save("w.npy", np.random.default_rng(1).standard_normal(weights, dtype=np.float32))
+        options += ["--weights", "w.npy"]
+    padfuse("run", layer, *options, "--output", "whole.npy")
+    padfuse("run", layer, *options, "--output", "y.npy", "--chunk", chunk)
+    assert np.load("y.npy").any()
+    assert Path("y.npy").read_bytes() == Path("whole.npy").read_bytes()
+
+
+@pytest.mark.parametrize("result", ["out_quant=4:1 act=relu", "out_type=s32"])
+def test_chunks_of_8_bits_give_the_same_file(result):
+    layer = f"{CONV} type=s8 in_quant=1:3 {result}"
+    np.save("x.npy", X.astype(np.int8))
+    np.save("w.npy", np.random.default_rng(1).integers(-9, 9, (2, 3, 3, 5), dtype=np.int8))
+    np.save("s.npy", np.float32([0.01]))
+    options = ["--input", "x.npy", "--weights", "w.npy", "--scales", "s.npy"]
+    padfuse("run", layer, *options, "--output", "whole.npy")
+    padfuse("run", layer, *options, "--output", "y.npy", "--chunk=2")
+    assert Path("y.npy").read_bytes() == Path("whole.npy").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("layer", "options", "words"),
+    [
+        (COPY, ["--chunk=0"], ["--chunk", "'0'"]),
+        (COPY, ["--chunk=1", "--threads=2"], ["--threads", "--chunk"]),
+        (COPY, ["--chunk=1", "--indices=i.npy"], ["--indices", "--chunk"]),
+        (COPY + " pad=1 border=circular", ["--chunk=1"], ["border", "circular"]),
+        ("avgpool in=2,3,4,5 size=1", ["--chunk=1"], ["whole signal"]),
+    ],
+)
+def test_what_a_stream_cannot_do_is_refused(layer, options, words):
+    assert_fails(["run", layer, *FILES, *options], *words)

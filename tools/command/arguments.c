@@ -8,7 +8,7 @@ enum { MAX_THREADS = 1024 };
 
 static const char *const option_names[OPTION_COUNT] = {
     "--input",  "--weights", "--bias",    "--scales", "--zero-points", "--residual",
-    "--output", "--indices", "--threads", "--isa",    "--direct"};
+    "--output", "--indices", "--threads", "--chunk",  "--isa",         "--direct"};
 
 const char *option_name(option which) {
     return option_names[which];
@@ -76,24 +76,37 @@ static outcome read_option(char **argv, int *position, arguments *parsed) {
     return SUCCEEDED;
 }
 
-static outcome read_threads(const char *text, size_t *threads) {
+// Leaves the count alone if the option was not given.
+static outcome read_count(const arguments *parsed, option which, long long most, int64_t *count) {
+    const char *text = parsed->values[which];
+    if (!text)
+        return SUCCEEDED;
     char *end = NULL;
-    long count = strtol(text, &end, 10);
-    if (*end || count < 1 || count > MAX_THREADS)
-        return REFUSE("--threads: expected an integer from 1 to %d, not '%s'", MAX_THREADS, text);
-    *threads = (size_t)count;
+    *count = strtoll(text, &end, 10);
+    if (*end || *count < 1 || *count > most)
+        return REFUSE("%s: expected an integer from 1 to %lld, not '%s'", option_names[which], most,
+                      text);
     return SUCCEEDED;
+}
+
+static outcome read_chunk(arguments *parsed) {
+    static const option without_streams[] = {OPTION_RESIDUAL, OPTION_INDICES, OPTION_THREADS};
+    for (size_t i = 0; i < sizeof without_streams / sizeof *without_streams; i++)
+        if (parsed->values[OPTION_CHUNK] && parsed->values[without_streams[i]])
+            return REFUSE("%s: cannot be used with --chunk", option_names[without_streams[i]]);
+    return read_count(parsed, OPTION_CHUNK, PADFUSE_MAX_SIZE, &parsed->chunk);
 }
 
 static outcome read_layer(const char *text, arguments *parsed) {
     char error[MESSAGE_SIZE];
-    const char *isa = parsed->values[OPTION_ISA], *threads = parsed->values[OPTION_THREADS];
+    const char *isa = parsed->values[OPTION_ISA];
     if (!notation_parse(text, &parsed->layer, error, sizeof error) ||
         (isa && !isa_option_parse(isa, &parsed->layer.desc.max_isa, error, sizeof error)))
         return REFUSE("%s", error);
     parsed->layer.desc.direct_only = parsed->values[OPTION_DIRECT] != NULL;
     parsed->layer.desc.hint_is_exact = 1;
-    return threads ? read_threads(threads, &parsed->threads) : SUCCEEDED;
+    const outcome result = read_count(parsed, OPTION_THREADS, MAX_THREADS, &parsed->threads);
+    return result == SUCCEEDED ? read_chunk(parsed) : result;
 }
 
 outcome arguments_parse(int argc, char **argv, arguments *parsed) {

@@ -17,6 +17,7 @@ typedef enum {
     OPTION_OUTPUT,
     OPTION_INDICES,
     OPTION_THREADS,
+    OPTION_CHUNK,
     OPTION_ISA,
     OPTION_DIRECT,
     OPTION_COUNT
@@ -26,7 +27,8 @@ typedef struct {
     action requested;
     notation_layer layer;             // with --isa and --direct applied
     const char *values[OPTION_COUNT]; // NULL where not given
-    size_t threads;
+    int64_t threads;
+    int64_t chunk; // 0 unless the layer is streamed
 } arguments;
 
 const char *option_name(option which);

@@ -25,6 +25,7 @@ static const char usage[] =
     "  --output Y.npy       written whole or not at all\n"
     "  --indices I.npy      where each maximum came from, for maxpool\n"
     "  --threads N          default 1\n"
+    "  --chunk N            feeds a stream N frames of the first axis at a time\n"
     "  --isa NAME           an instruction set that padfuse info has found\n"
     "  --direct             no fast algorithms, such as Winograd's\n"
     "\n"

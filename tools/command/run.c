@@ -5,6 +5,7 @@
 #include "input_file.h"
 #include "layer_kind.h"
 #include "output_files.h"
+#include "stream.h"
 #include "workers.h"
 
 // Everything that run_layer releases at the end.
@@ -104,13 +105,18 @@ static outcome load_inputs(job *j) {
     return result;
 }
 
-static outcome create_plan(job *j) {
+static padfuse_weights weights_of(const job *j) {
     padfuse_weights weights = padfuse_weights_init(
         PADFUSE_WEIGHTS_OHWI, j->arrays[OPTION_WEIGHTS].elements, j->arrays[OPTION_BIAS].elements);
     weights.scales = j->arrays[OPTION_SCALES].elements;
     weights.scale_count = j->arrays[OPTION_SCALES].count;
     weights.zero_points = j->arrays[OPTION_ZERO_POINTS].elements;
     weights.zero_point_count = j->arrays[OPTION_ZERO_POINTS].count;
+    return weights;
+}
+
+static outcome create_plan(job *j) {
+    const padfuse_weights weights = weights_of(j);
     padfuse_status status =
         padfuse_operator_create(j->desc, is_pool(j->desc) ? NULL : &weights, &j->op);
     if (status.code == PADFUSE_OK)
@@ -142,7 +148,7 @@ static outcome allocate_results(job *j) {
 
 static outcome compute(job *j) {
     const padfuse_plan_info *info = padfuse_plan_get_info(j->plan);
-    size_t threads = j->given->threads;
+    size_t threads = (size_t)j->given->threads;
     if (threads > info->useful_parts)
         threads = info->useful_parts;
     j->workspace = allocate(threads, info->workspace_size);
@@ -161,6 +167,14 @@ static outcome compute(job *j) {
     padfuse_status status = padfuse_run_parallel(j->plan, &buffers, threads, workers_for, pool);
     workers_destroy(pool);
     return outcome_of(status);
+}
+
+static outcome compute_in_chunks(const job *j) {
+    const padfuse_weights weights = weights_of(j);
+    return stream_layer(j->given,
+                        &(layer_data){is_pool(j->desc) ? NULL : &weights,
+                                      j->arrays[OPTION_INPUT].elements,
+                                      j->arrays[OPTION_OUTPUT].elements, j->geometry.output});
 }
 
 static output_file result_file(const job *j, option file, npy_type type) {
@@ -187,7 +201,7 @@ outcome run_layer(const arguments *given) {
     if (result == SUCCEEDED)
         result = allocate_results(&j);
     if (result == SUCCEEDED)
-        result = compute(&j);
+        result = given->chunk != 0 ? compute_in_chunks(&j) : compute(&j);
     if (result == SUCCEEDED)
         result = save_results(&j);
     free(j.workspace);

@@ -15,7 +15,7 @@ const char *const border_words[] = {"zero",      "constant",  "ignore",   "refle
                                     "symmetric", "replicate", "circular", NULL};
 const char *const round_words[] = {"floor", "ceil", "ceil_keep", NULL};
 const char *const act_words[] = {"none", "relu",    "relu6", "clamp", "leaky", "hardswish",
-                                 "silu", "sigmoid", "tanh",  "gelu",  NULL};
+                                 "silu", "sigmoid", "tanh",  "gelu",  "elu",   NULL};
 const char *const type_words[] = {"f32", "s8", "u8", NULL};
 const char *const requant_words[] = {"float", "double", "even", NULL};
 const char *const out_type_words[] = {"s8", "u8", "s32", "f32", NULL};

@@ -15,8 +15,8 @@ constexpr std::array kind_names{"conv", "deconv", "maxpool", "avgpool", "lppool"
 constexpr std::array type_names{"float32", "int8", "uint8", "int32"};
 constexpr std::array border_names{"zero",      "constant",  "ignore",  "reflect",
                                   "symmetric", "replicate", "circular"};
-constexpr std::array activation_names{"none",      "relu", "relu6",   "clamp", "leaky",
-                                      "hardswish", "silu", "sigmoid", "tanh",  "gelu"};
+constexpr std::array activation_names{"none", "relu",    "relu6", "clamp", "leaky", "hardswish",
+                                      "silu", "sigmoid", "tanh",  "gelu",  "elu"};
 
 double or_zero(int64_t value) {
     return value == PADFUSE_UNSET ? 0 : static_cast<double>(value);

@@ -200,7 +200,8 @@ static bool is_fused(const cpu_model *m, const step *s, bool blocked) {
         !(kind == PADFUSE_NODE_ADD && blocked))
         return false;
     const padfuse_activation activation = s->operations->node.activation;
-    if (activation == PADFUSE_ACT_SILU || activation == PADFUSE_ACT_GELU)
+    if (activation == PADFUSE_ACT_SILU || activation == PADFUSE_ACT_GELU ||
+        activation == PADFUSE_ACT_ELU)
         return false;
     bool fused = false;
     for (int i = 0; i < s->input_count; i++)

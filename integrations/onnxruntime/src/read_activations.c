@@ -5,13 +5,13 @@
 #include <math.h>
 
 // The first is for a FusedConv that has none. HardSigmoid is a kind of node, and comes last.
-static const char *const names[] = {"",          "Relu", "Clip",  "LeakyRelu",
-                                    "HardSwish", "Silu", "Swish", "QuickGelu",
-                                    "Sigmoid",   "Tanh", "Gelu",  "HardSigmoid"};
+static const char *const names[] = {"",     "Relu",  "Clip",       "LeakyRelu", "HardSwish",
+                                    "Silu", "Swish", "QuickGelu",  "Sigmoid",   "Tanh",
+                                    "Gelu", "Elu",   "HardSigmoid"};
 static const padfuse_activation activations[] = {
     PADFUSE_ACT_NONE,      PADFUSE_ACT_RELU, PADFUSE_ACT_CLAMP, PADFUSE_ACT_LEAKY,
     PADFUSE_ACT_HARDSWISH, PADFUSE_ACT_SILU, PADFUSE_ACT_SILU,  PADFUSE_ACT_SILU,
-    PADFUSE_ACT_SIGMOID,   PADFUSE_ACT_TANH, PADFUSE_ACT_GELU};
+    PADFUSE_ACT_SIGMOID,   PADFUSE_ACT_TANH, PADFUSE_ACT_GELU,  PADFUSE_ACT_ELU};
 
 // `name` is a position in `names`, and the parameters are in the order of FusedConv's.
 static void emit_activation(reader *r, size_t name, int input, const float *parameters) {
@@ -48,7 +48,8 @@ static const char *read_parameters(const graph *g, const graph_node *node, float
     parameters[0] = float_attribute(node, "alpha", node_is(node, "LeakyRelu") ? 0.01F : 0.2F);
     parameters[1] = float_attribute(node, "beta", 0.5F);
     if ((strcmp(node->type, "QuickGelu") == 0 && parameters[0] != 1) ||
-        (node_is(node, "Swish") && float_attribute(node, "alpha", 1) != 1))
+        ((node_is(node, "Swish") || node_is(node, "Elu")) &&
+         float_attribute(node, "alpha", 1) != 1))
         return "its alpha is not 1";
     if (choice_attribute(node, "approximate", gelu_forms, COUNT_OF(gelu_forms)) == NONE)
         return "it is not the erf form";

@@ -41,6 +41,7 @@ static const operator_reader operator_readers[] = {
     {"", "Sigmoid", read_activation, false},
     {"", "Swish", read_activation, false},
     {"", "Tanh", read_activation, false},
+    {"", "Elu", read_activation, false},
     {"", "Gelu", read_activation, false},
     {contrib, "Gelu", read_activation, false},
     {contrib, "QuickGelu", read_activation, false},

@@ -110,6 +110,7 @@ ACTIVATIONS = {
     "silu, contrib": lambda g, x: g.node("QuickGelu", x, alpha=1.0, domain=CONTRIB),
     "gelu, contrib": lambda g, x: g.node("Gelu", x, domain=CONTRIB),
     "tanh": lambda g, x: g.node("Tanh", x),
+    "elu": lambda g, x: g.node("Elu", x),
     "gelu": lambda g, x: g.node("Gelu", x),
     "gelu, halved last": lambda g, x: gelu(g, x, "xgh"),
     "gelu, halved first": lambda g, x: gelu(g, x, "hxg"),
@@ -135,6 +136,7 @@ def test_clip_with_attributes(check_layers):
 @pytest.mark.parametrize(
     ("tail", "left"),
     [
+        (lambda g, x: g.node("Elu", x, alpha=0.5), ["Elu"]),
         (lambda g, x: g.node("Gelu", x, approximate="tanh"), ["Gelu"]),
         (lambda g, x: g.node("QuickGelu", x, domain=CONTRIB), ["QuickGelu"]),
         (lambda g, x: g.node("Clip", x, g.constant(1), g.constant(0)), ["Clip"]),

@@ -40,6 +40,13 @@ int64_t pf_run_sparsely(const pf_pass *pass, const pf_call *call, const pf_dense
                         size_t count, pf_range panels);
 int64_t pf_sparse_workspace_size(const pf_sublayer *layer);
 
+static inline bool pf_has_border(const pf_pass *pass) {
+    bool has = false;
+    for (const pf_axis *axis = pass->axes; axis != pass->axes + PF_AXES; axis++)
+        has |= axis->interior.end - axis->interior.begin < axis->output;
+    return has;
+}
+
 // Whether joined phases are not adjacent in memory. A lone output has a step of 0.
 static inline bool pf_phases_have_gaps(const pf_pass *pass) {
     return pass->phase_step.output > pass->output.pixel ||

@@ -32,6 +32,8 @@ static void join_rows(pf_pass *pass) {
          a >= 0 && reads_own_pixel(&pass->axes[PF_X]) && reads_own_pixel(&pass->axes[a]); a--) {
         if (pass->axes[a].output == 1)
             continue;
+        if (a == pass->rows.axis && pass->rows.are_streamed)
+            return;
         if (pass->axes[a].output == 0 || !follows_row(views[0], a) || !follows_row(views[1], a) ||
             !follows_row(views[2], a))
             return;
@@ -71,21 +73,14 @@ static size_t input_to_fetch(const pf_pass *pass) {
     return pays ? hop * (size_t)pf_min(layer->stride[PF_Y], layer->kernel[PF_Y]) : 0;
 }
 
-static bool has_border(const pf_pass *pass) {
-    bool has = false;
-    for (const pf_axis *axis = pass->axes; axis != pass->axes + PF_AXES; axis++)
-        has |= axis->interior.end - axis->interior.begin < axis->output;
-    return has;
-}
-
 void pf_dense_plan(pf_pass *pass) {
     const pf_sublayer *layer = pass->layer;
     const pf_dense_kernel *kernel = pf_dense_kernel_of(layer);
     pf_dense_blocking *blocking = pass->blocking;
     const int64_t output_pixel = pass->channels * layer->output_size;
     const bool has_buffer =
-        layer->joined_phases > 1 &&
-        (pf_phases_have_gaps(pass) || pass->kept.begin > 0 || pass->kept.end < pass->channels);
+        layer->joined_phases > 1 && (pf_phases_have_gaps(pass) || pass->rows.are_streamed ||
+                                     pass->kept.begin > 0 || pass->kept.end < pass->channels);
     if (!has_buffer)
         join_rows(pass);
     const int64_t most =
@@ -130,7 +125,7 @@ void pf_dense_plan(pf_pass *pass) {
         pf_staging_size(pass), pf_tiler_memory_size(layer, kernel->pixels, blocking->pixels));
     if (has_buffer)
         blocking->buffer = pf_reserve(&pass->workspace_size, pf_size_mul(pixels, output_pixel));
-    if (layer->may_skip_zeros && !has_border(pass))
+    if (layer->may_skip_zeros && !pf_has_border(pass))
         blocking->sparse = pf_reserve(&pass->workspace_size, pf_sparse_workspace_size(layer));
     pass->multiply_adds = pf_direct_multiply_adds(pass, pf_taps_are_words(layer));
     pf_name_pass(pass, kernel->width == layer->kernels->lanes ? "dense-one-vector" : "dense");

@@ -36,6 +36,10 @@ static bool fits(const pf_pass *pass, int a, const pf_depthwise_kernel *kernel) 
                               axes[PF_Y].kernel != kernel->width ||
                               make_box_axis(&axes[PF_Y], true).advance != kernel->stride))
         return false;
+    // The taps that are left over from the segments come after those of every line.
+    if (pf_has_fixed_order(pass->layer) && axes[a].kernel % kernel->width != 0 &&
+        axes[a].kernel != pass->layer->taps)
+        return false;
     return kernel->width == 1 || (kernel->width <= axes[a].kernel &&
                                   has_stride(axis_for_lines(&axes[a], kernel), kernel->stride));
 }
@@ -111,7 +115,11 @@ static void choose_tile(const pf_pass *pass, pf_depthwise_blocking *blocking) {
     const int64_t width = pass->axes[PF_X].output;
     const double row = (double)pf_ceil_div(width * pass->channels, lanes) + 2;
     const double folded = 1.25 * row / (double)width * choose_kernel(pass, PF_Y, &down);
-    if (folded >= plain)
+    // Folded tiles add up a window by columns, so a fixed order cannot let the sizes choose.
+    const bool order_matters = pf_has_fixed_order(pass->layer) && pass->axes[PF_Y].kernel > 1 &&
+                               pass->axes[PF_X].kernel > 1;
+    if (order_matters ? pass->channels >= 2 * lanes || pass->channels % lanes == 0
+                      : folded >= plain)
         return;
     blocking->kernel = down;
     blocking->fold = pf_most_fold(pass->layer);

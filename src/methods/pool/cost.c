@@ -3,6 +3,8 @@
 
 // Staged sums of more bytes than this would not be exact.
 enum { MOST_STAGED_BYTES = 1 << 16 };
+// Where the window alone must choose the way, a larger one than this is staged.
+enum { MOST_FIXED_TAPS = 64 };
 
 static bool needs_windows(const pf_pass *pass) {
     const padfuse_desc *desc = pass->layer->desc;
@@ -138,6 +140,17 @@ static pf_pool_way way_with_indices(const pf_pass *pass, const pf_pool_boxes *bo
     return takes_whole ? PF_WHOLE_WINDOWS : PF_BY_WINDOWS;
 }
 
+static pf_pool_way way_without_indices(const pf_pass *pass, double staged) {
+    if (pf_pool_has_fixed_order(pass) && taps_of(pass) <= MOST_FIXED_TAPS)
+        return PF_WHOLE_WINDOWS;
+    if (pf_pool_has_fixed_order(pass))
+        return isinf(staged) ? PF_BY_WINDOWS : PF_STAGED;
+    if (pf_pool_is_global(pass))
+        return PF_GLOBAL;
+    const pf_pool_way way = way_in_place(pass);
+    return staged < cycles_in_place(pass, way) ? PF_STAGED : way;
+}
+
 void pf_choose_pool_ways(const pf_pass *pass, pf_pool_blocking *blocking) {
     const padfuse_desc *desc = pass->layer->desc;
     blocking->way = blocking->way_with_indices = PF_BY_WINDOWS;
@@ -147,9 +160,7 @@ void pf_choose_pool_ways(const pf_pass *pass, pf_pool_blocking *blocking) {
     const bool is_exact = !pf_is_quantised(desc) || desc->kind == PADFUSE_MAXPOOL ||
                           taps_of(pass) <= MOST_STAGED_BYTES;
     const double staged = is_exact ? pf_staged_pool_cycles(pass, &blocking->boxes) : INFINITY;
-    blocking->way = pf_pool_is_global(pass) ? PF_GLOBAL : way_in_place(pass);
-    if (blocking->way != PF_GLOBAL && staged < cycles_in_place(pass, blocking->way))
-        blocking->way = PF_STAGED;
+    blocking->way = way_without_indices(pass, staged);
     if (desc->kind == PADFUSE_MAXPOOL)
         blocking->way_with_indices = way_with_indices(pass, &blocking->boxes, staged);
 }

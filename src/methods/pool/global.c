@@ -23,6 +23,8 @@ static size_t even_step(const pf_view *view) {
 }
 
 size_t pf_global_step(const pf_pass *pass) {
+    if (pf_pool_has_fixed_order(pass))
+        return 0;
     for (int a = PF_Z; a < PF_AXES; a++) {
         const pf_axis *axis = &pass->axes[a];
         if (axis->output != 1 || axis->before != 0 || axis->after < 0 ||

@@ -106,6 +106,11 @@ static inline int64_t pf_image_pixels(const pf_pass *pass) {
     return pass->axes[PF_Z].input * pass->axes[PF_Y].input * pass->axes[PF_X].input;
 }
 
+// Even a maximum's order matters, between 0 and -0. An adaptive pool has no stream to agree with.
+static inline bool pf_pool_has_fixed_order(const pf_pass *pass) {
+    return pf_has_fixed_order(pass->layer) && !pf_is_adaptive(pass->layer->desc);
+}
+
 // From each pixel to the next, if the window is the whole image and they are evenly spaced. Else 0.
 size_t pf_global_step(const pf_pass *pass);
 

@@ -35,7 +35,8 @@ static bool has_slow_activation(const pf_stage *stage) {
 static double cycles(const pf_stage *stage) {
     static const double activations[] = {
         [PADFUSE_ACT_LEAKY] = 1.5,   [PADFUSE_ACT_HARDSWISH] = 2.5, [PADFUSE_ACT_SILU] = 8.5,
-        [PADFUSE_ACT_SIGMOID] = 8.5, [PADFUSE_ACT_TANH] = 25,       [PADFUSE_ACT_GELU] = 35};
+        [PADFUSE_ACT_SIGMOID] = 8.5, [PADFUSE_ACT_TANH] = 25,       [PADFUSE_ACT_GELU] = 35,
+        [PADFUSE_ACT_ELU] = 12};
     const pf_arithmetic arithmetic = stage->op->elementwise.arithmetic;
     const double own = arithmetic == PF_DIVIDE                               ? 4
                        : arithmetic == PF_COPY && has_slow_activation(stage) ? 0

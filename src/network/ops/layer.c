@@ -43,12 +43,37 @@ static padfuse_status resolve_axis(const pf_layer_parameters *layer, int axis, i
     return pf_ok();
 }
 
-// A size that is refused is refused when the layer itself is shaped.
-void pf_pads_of_layer(const pf_layer_parameters *layer, int axis, int64_t size, pf_axis *pads) {
+padfuse_status pf_axis_of_layer(const pf_layer_parameters *layer, int axis, int64_t size,
+                                pf_axis *sizes) {
     padfuse_geometry geometry;
-    resolve_axis(layer, axis, size, &geometry);
-    pads->before = geometry.pad_before[axis];
-    pads->after = geometry.pad_after[axis];
+    const padfuse_status status = resolve_axis(layer, axis, size, &geometry);
+    sizes->output = geometry.output.size[axis];
+    sizes->before = geometry.pad_before[axis];
+    sizes->after = geometry.pad_after[axis];
+    return status;
+}
+
+// A stream's layer is planned for a band in the middle of the signal. That has at least two outputs
+// in each phase, so that no method mistakes time for an axis that it can drop.
+static padfuse_status resolve_time(const padfuse_desc *desc, int64_t rows,
+                                   pf_plan_request *request) {
+    padfuse_geometry *geometry = &request->geometry;
+    const int64_t stride = desc->stride[0];
+    const int64_t extent = pf_dilated_kernel(desc, 0);
+    int64_t outputs = pf_max(rows, 2);
+    int64_t inputs = (outputs - 1) * stride + extent;
+    if (desc->kind == PADFUSE_DECONV) {
+        outputs = (pf_ceil_div(rows, stride) + 1) * stride;
+        inputs = pf_ceil_div(outputs + extent - 1, stride);
+        geometry->pad_before[0] = extent - 1;
+        geometry->pad_after[0] = pf_output_size(desc, 0, inputs, extent - 1, 0) - outputs;
+    }
+    request->is_streamed = true;
+    request->input.size[0] = inputs;
+    geometry->output.size[0] = outputs;
+    return pf_max(inputs, outputs) <= PADFUSE_MAX_SIZE
+               ? pf_ok()
+               : pf_too_large("size: the tensor's would pass 2147483647");
 }
 
 // A plan needs a pixel, so an empty axis has one that no window reaches.
@@ -73,7 +98,9 @@ static padfuse_status resolve(const pf_stage *stage, pf_plan_request *request) {
     *request = (pf_plan_request){.input = input->shape, .options = padfuse_plan_options_init()};
     geometry->output.batch = input->shape.batch;
     geometry->output.channels = stage->tensor.channels;
-    for (int axis = 0; axis < layer->desc.rank; axis++) {
+    if (stage->streamed_rows != 0)
+        PF_TRY(resolve_time(&layer->desc, stage->streamed_rows, request));
+    for (int axis = request->is_streamed; axis < layer->desc.rank; axis++) {
         PF_TRY(resolve_axis(layer, axis, unpadded->shape.size[axis], geometry));
         if (axis < layer->axes_padded_apart)
             geometry->pad_before[axis] = geometry->pad_after[axis] = 0;
@@ -124,8 +151,10 @@ padfuse_status pf_plan_layer(pf_stage *stage, bool input_is_cached, bool output_
     request.options.input_strides = &input;
     request.options.output_strides = &output;
     request.options.residual_strides = &residual;
-    request.input_is_cached = input_is_cached;
-    request.output_is_cached = output_is_cached;
+    request.input_is_cached = input_is_cached || request.is_streamed;
+    request.output_is_cached = output_is_cached || request.is_streamed;
+    if (request.is_streamed)
+        request.input.batch = request.geometry.output.batch = 1;
     padfuse_plan_destroy(stage->plan);
     stage->plan = NULL;
     PF_TRY(pf_plan_create(stage->op->layer->op, &request, &stage->plan));
@@ -184,7 +213,10 @@ static pf_call call_of(const pf_stage *stage, const pf_band *band) {
 
 static void run(const pf_stage *stage, const pf_band *band) {
     const pf_call call = call_of(stage, band);
-    pf_run_band(stage->plan, &call, band->rows);
+    if (band->time != NULL)
+        pf_run_streamed_band(stage->plan, &call, band->time);
+    else
+        pf_run_band(stage->plan, &call, band->rows);
 }
 
 void pf_run_layer_part(const pf_stage *stage, const pf_band *band, int64_t part, int64_t parts) {

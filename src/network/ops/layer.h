@@ -4,8 +4,10 @@
 
 #include "network/stage.h"
 
-// Its pads along one axis of an input of this size, with what a truncated window overhangs.
-void pf_pads_of_layer(const pf_layer_parameters *layer, int axis, int64_t size, pf_axis *pads);
+// Sets its output and its pads along one axis of an input of this size, with what a truncated
+// window overhangs. It does so even if it refuses the size.
+padfuse_status pf_axis_of_layer(const pf_layer_parameters *layer, int axis, int64_t size,
+                                pf_axis *sizes);
 
 // Plans it again, for tensors of which only bands are stored.
 padfuse_status pf_plan_layer(pf_stage *stage, bool input_is_cached, bool output_is_cached);

@@ -7,12 +7,14 @@ static pf_axis axis_of(const pf_stage *stage, int a) {
     const pf_pad_parameters *pad = stage->op->pad;
     const int64_t size = pf_input_of(stage, 0)->size[a];
     pf_axis axis = pf_plain_axis(size);
-    axis.before = pad->axes[a].before;
-    axis.after = pad->axes[a].after;
     axis.border = pad->axes[a].border;
     const int given = a - pf_row_axis(stage);
+    if (given == 0 && stage->streamed_rows != 0)
+        return axis;
+    axis.before = pad->axes[a].before;
+    axis.after = pad->axes[a].after;
     if (pad->window != NULL && given >= 0 && given < pad->window->axes_padded_apart)
-        pf_pads_of_layer(pad->window, given, size, &axis);
+        pf_axis_of_layer(pad->window, given, size, &axis);
     axis.output = size + axis.before + axis.after;
     return axis;
 }
@@ -138,6 +140,8 @@ static void run(const pf_stage *stage, const pf_band *band) {
     pf_axis axes[PF_AXES];
     for (int a = PF_Z; a < PF_AXES; a++)
         axes[a] = axis_of(stage, a);
+    if (band->time != NULL)
+        pf_take_extent(&axes[pf_row_axis(stage)], band->time);
     pf_range box[PF_AXES];
     int64_t at[PF_AXES];
     pf_box_of(stage, band, box, at);

@@ -78,8 +78,9 @@ static void copy_rows(const pf_stage *stage, const pf_band *band, pf_address por
     const bool is_input = inner == stage;
     const size_t element = pf_port_element_size(stage);
     const size_t channels = (size_t)stage->tensor.channels;
-    const size_t image = (size_t)pf_pixels_of_image(stage);
-    const size_t row = image / (size_t)pf_rows_of(stage);
+    const size_t row = (size_t)(pf_pixels_of_image(stage) / pf_rows_of(stage));
+    const size_t image =
+        row * (size_t)(band->time != NULL ? band->time->output : pf_rows_of(stage));
     const size_t first = (size_t)band->rows.begin * row;
     const size_t pixels = (size_t)(band->rows.end - band->rows.begin) * row;
     const pf_operand own = {tensor + first * inner->stride[PF_X], inner->stride[PF_X], false};

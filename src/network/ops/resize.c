@@ -1,6 +1,7 @@
 // Nearest and linear resizing, with ONNX's coordinates.
+#include "network/ops/resize.h"
+
 #include "methods/rows.h"
-#include "network/stage.h"
 
 enum { STRIP = 512 }; // outputs of a line whose neighbours are listed at a time
 
@@ -36,14 +37,23 @@ static double cycles(const pf_stage *stage) {
     return (pf_vectors_to_move(stage) + 2 * pixels) * (1 + 0.6 * taps);
 }
 
+// A stream's band may start part of the way through an input's rows.
+static pf_axis axis_of(const pf_stage *stage, const pf_axis *time, int a) {
+    if (time == NULL || a != pf_row_axis(stage))
+        return (pf_axis){.input = pf_input_of(stage, 0)->size[a], .output = stage->size[a]};
+    return (pf_axis){.input = time->input,
+                     .output = time->input * (int64_t)stage->op->resize.scales[0],
+                     .before = time->before};
+}
+
 // In float32, as ONNX Runtime has it, so that the nearest input is the same one.
-static float coordinate(const pf_stage *stage, int a, int64_t output) {
+static float coordinate(const pf_stage *stage, const pf_axis *axis, int a, int64_t output) {
     const pf_resize_parameters *resize = &stage->op->resize;
-    const float inputs = (float)pf_input_of(stage, 0)->size[a];
-    const float outputs = (float)stage->size[a];
+    const float inputs = (float)axis->input;
+    const float outputs = (float)axis->output;
     const float given = resize->scales[a - pf_row_axis(stage)];
     const float scale = given != 0 ? given : outputs / inputs;
-    const float i = (float)output;
+    const float i = (float)(output - axis->before);
     const float half_pixel = (i + 0.5F) / scale - 0.5F;
     switch (resize->coordinates) {
     case PADFUSE_HALF_PIXEL_SYMMETRIC:
@@ -65,10 +75,11 @@ static int64_t nearest_input(padfuse_interpolation interpolation, double x) {
     }
 }
 
-static pf_neighbours neighbours_of(const pf_stage *stage, int a, int64_t output) {
+static pf_neighbours neighbours_of(const pf_stage *stage, const pf_axis *axis, int a,
+                                   int64_t output) {
     const pf_stage *input = pf_input_of(stage, 0);
-    const int64_t last = input->size[a] - 1;
-    const double x = fmin(fmax(coordinate(stage, a, output), 0), (double)last);
+    const int64_t last = axis->input - 1;
+    const double x = fmin(fmax(coordinate(stage, axis, a, output), 0), (double)last);
     const int64_t first = nearest_input(stage->op->resize.interpolation, x);
     const float beyond = (float)(x - (double)first);
     // An input whose weight is 0 is not read, so its NaN does not spread.
@@ -78,11 +89,21 @@ static pf_neighbours neighbours_of(const pf_stage *stage, int a, int64_t output)
                            {is_between ? 1 - beyond : 0.5F, is_between ? beyond : 0.5F}};
 }
 
+int64_t pf_rows_that_read_ahead(const pf_stage *stage) {
+    const int a = pf_row_axis(stage);
+    const pf_axis axis = axis_of(stage, &(pf_axis){.input = 2}, a);
+    int64_t count = 0;
+    for (int64_t row = 0; row < axis.output / 2; row++)
+        count += neighbours_of(stage, &axis, a, row).offsets[is_linear(stage)] != 0;
+    return count;
+}
+
 static padfuse_status prepare(pf_stage *stage) {
     const int a = pf_row_axis(stage);
+    const pf_axis axis = axis_of(stage, NULL, a);
     const int64_t last = pf_rows_of(stage) - 1;
-    const double first = coordinate(stage, a, 0);
-    const double scale = last > 0 ? (coordinate(stage, a, last) - first) / (double)last : 0;
+    const double first = coordinate(stage, &axis, a, 0);
+    const double scale = last > 0 ? (coordinate(stage, &axis, a, last) - first) / (double)last : 0;
     const double rounding = (double)(pf_rows_of(pf_input_of(stage, 0)) + 2) * 0x1p-20;
     stage->reach = (pf_reach){scale, first - rounding, first + 1 + rounding, false};
     stage->workspace_size = STRIP * sizeof(pf_neighbours);
@@ -91,13 +112,14 @@ static padfuse_status prepare(pf_stage *stage) {
 }
 
 // Each outer axis doubles the lines of a linear resize.
-static void list_lines(const pf_stage *stage, pf_address image, const int64_t at[PF_AXES],
+static void list_lines(const pf_stage *stage, const pf_band *band, const int64_t at[PF_AXES],
                        pf_resample_job *job) {
-    job->lines[0] = image;
+    job->lines[0] = band->inputs[0];
     job->weights[0] = 1;
     job->line_count = is_linear(stage);
     for (int a = pf_row_axis(stage); a < PF_X; a++) {
-        const pf_neighbours near = neighbours_of(stage, a, at[a]);
+        const pf_axis axis = axis_of(stage, band->time, a);
+        const pf_neighbours near = neighbours_of(stage, &axis, a, at[a]);
         for (size_t i = 0; i < job->line_count; i++) {
             job->lines[job->line_count + i] = job->lines[i] + near.offsets[1];
             job->weights[job->line_count + i] = job->weights[i] * near.weights[1];
@@ -128,16 +150,17 @@ static void run(const pf_stage *stage, const pf_band *band) {
     pf_resample_job job = {.neighbours = neighbours,
                            .output_step = stage->stride[PF_X],
                            .channels = (size_t)stage->tensor.channels};
+    const pf_axis x = axis_of(stage, band->time, PF_X);
     pf_range box[PF_AXES];
     int64_t at[PF_AXES];
     pf_box_of(stage, band, box, at);
     for (; at[PF_X] < box[PF_X].end; at[PF_X] += STRIP) {
         job.pixels = (size_t)pf_min(box[PF_X].end - at[PF_X], STRIP);
         for (size_t i = 0; i < job.pixels; i++)
-            neighbours[i] = neighbours_of(stage, PF_X, at[PF_X] + (int64_t)i);
+            neighbours[i] = neighbours_of(stage, &x, PF_X, at[PF_X] + (int64_t)i);
         pf_resample_job last = {0};
         do {
-            list_lines(stage, band->inputs[0], at, &job);
+            list_lines(stage, band, at, &job);
             job.output = band->output + pf_offset_of(stage, at);
             if (pf_is_8bit(stage->tensor.type))
                 pick_bytes(&job, &last);

@@ -24,11 +24,13 @@ typedef struct {
     test_layer layer; // of a layer: its descriptor and weights, without an input
     stored_weights stored;
     bool borrows_weights;
+    bool is_timeless; // of an input, to a stream
     guarded lists[4]; // what the node's pointers refer to
 } node_data;
 
 typedef struct {
     rng random;
+    bool is_for_streams; // so the random nodes that a stream would refuse are dropped
     int64_t count;
     padfuse_node nodes[GRAPH_CAPACITY];
     node_data data[GRAPH_CAPACITY];

@@ -126,8 +126,7 @@ void network_plan(network_rig *rig, run_options options) {
     allocator_make_read_only(&rig->allocator);
 }
 
-// Each image is a matrix of this many rows and columns.
-static array transposed(array values, size_t rows, size_t columns) {
+array transposed(array values, size_t rows, size_t columns) {
     const array result = array_new(values.count);
     for (size_t first = 0; first < values.count; first += rows * columns)
         for (size_t row = 0; row < rows; row++)

@@ -61,6 +61,9 @@ void network_lay_out(network_rig *rig, network_run *run);
 network_results network_collect(const network_rig *rig, network_run *run);
 void network_results_free(network_results *results);
 
+// Each image is a matrix of this many rows and columns.
+array transposed(array values, size_t rows, size_t columns);
+
 const padfuse_node_info *node_info(const network_rig *rig, int64_t node);
 
 #endif

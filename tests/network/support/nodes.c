@@ -41,8 +41,10 @@ int64_t add_layer(graph *g, int64_t input, const char *format, ...) {
 int64_t add_zero_point(graph *g, int64_t of, int value) {
     const array values = array_new(1);
     values.at[0] = value;
-    return add_input_of(g, g->data[of].type, g->data[of].rank, (padfuse_shape){1, {1, 1, 1}, 1},
-                        values);
+    const int64_t node = add_input_of(g, g->data[of].type, g->data[of].rank,
+                                      (padfuse_shape){1, {1, 1, 1}, 1}, values);
+    g->data[node].is_timeless = true;
+    return node;
 }
 
 // The reference is given the zero point in the descriptor.

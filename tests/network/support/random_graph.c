@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "random_nodes.h"
+#include "streamable.h"
 
 // No block has more nodes than this, so it leaves room for one and for the outputs.
 enum { LARGEST_BLOCK = 40 };
@@ -192,7 +193,7 @@ int64_t shared_weights(graph *g, int64_t x) {
     if (owner == x || !g->nodes[owner].weights || g->data[owner].type != g->data[x].type ||
         g->nodes[owner].desc->act_quant.scale != 0)
         return owner;
-    const int64_t last = g->data[x].type == PADFUSE_F32 ? PADFUSE_ACT_GELU : PADFUSE_ACT_RELU6;
+    const int64_t last = g->data[x].type == PADFUSE_F32 ? PADFUSE_ACT_ELU : PADFUSE_ACT_RELU6;
     x = owner;
     for (int64_t left = rng_between(&g->random, 1, 3); left > 0; left--) {
         x = draw_elementwise(g, x);
@@ -262,6 +263,7 @@ void draw_graph(graph *g, graph_block block, padfuse_type type) {
     rng *random = &g->random;
     const int rank = RNG_PICK(random, ranks);
     padfuse_shape shape = draw_shape(rank, random);
+    shape.batch += g->is_for_streams && shape.batch == 0;
     int64_t x = add_input(g, type, rank, shape);
     draw_hint(&g->nodes[x], random);
     if (rng_one_in(random, 3)) {
@@ -271,7 +273,7 @@ void draw_graph(graph *g, graph_block block, padfuse_type type) {
     for (int64_t left = rng_between(random, 1, 3); left > 0; left--) {
         if (g->count + LARGEST_BLOCK > GRAPH_CAPACITY)
             break;
-        x = rng_one_in(random, 5) ? any_blocks(g, x) : block(g, x);
+        x = rng_one_in(random, 5) && !g->is_for_streams ? any_blocks(g, x) : block(g, x);
         if (rng_one_in(random, 6))
             one_node(g, x); // It is dead, unless a later block happens to read it.
     }
@@ -280,8 +282,10 @@ void draw_graph(graph *g, graph_block block, padfuse_type type) {
     // Further outputs cut chains, since they stay whole. They may be inputs, or nodes that could
     // otherwise be folded, or the same again.
     const int64_t count = g->count;
-    for (int64_t left = rng_one_in(random, 2) ? rng_between(random, 1, 4) : 0; left > 0; left--)
-        add_output(g, rng_between(random, 0, count - 1));
+    for (int64_t left = rng_one_in(random, 2) ? rng_between(random, 1, 4) : 0; left > 0; left--) {
+        const int64_t node = rng_between(random, 0, count - 1);
+        add_output(g, g->is_for_streams && rate_of(g, node) == 0 ? x : node);
+    }
     add_output(g, x);
 }
 
@@ -296,4 +300,23 @@ void draw_graph_round(graph *g, const test_layer *layer) {
     const int64_t x = add_input(g, layer->desc.type, layer->desc.rank, layer->input_shape);
     const int64_t y = add_desc(g, add_neighbour(g, x), layer->desc);
     add_output(g, g->data[y].type == PADFUSE_S32 ? y : add_neighbour(g, y));
+}
+
+random_layer draw_layer_of_any_family(rng *random, bool is_8bit) {
+    static const layer_family convolutions[] = {dense_wide_outputs,        dense_few_outputs,
+                                                dense_small_groups,        dense_tiny_groups,
+                                                dense_thin_images,         dense_long_filters,
+                                                dense_many_phases,         dense_stems,
+                                                dense_pointwise,           dense_fast_algorithms,
+                                                depthwise_common,          depthwise_any_window,
+                                                depthwise_long_kernels,    depthwise_few_channels,
+                                                depthwise_crowded_channels};
+    static const layer_family pools[] = {
+        pool_small_windows, pool_sliding_windows, pool_global,      pool_adaptive,
+        pool_huge_windows,  pool_long_windows,    pool_few_channels};
+    const bool is_pool = rng_one_in(random, 3);
+    const int variant = (is_8bit ? QUANTISED | WITH_OPTIONS : PLAIN) |
+                        (!is_pool && rng_one_in(random, 3) ? TRANSPOSED : PLAIN);
+    const layer_family family = is_pool ? RNG_PICK(random, pools) : RNG_PICK(random, convolutions);
+    return draw_layer(family, variant, random);
 }

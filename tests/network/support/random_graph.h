@@ -3,6 +3,7 @@
 #define PADFUSE_TESTS_NETWORK_RANDOM_GRAPH_H
 
 #include "graph.h"
+#include "support/random_layer.h"
 
 // Adds a few nodes behind `x`, and returns the one that gives their result.
 typedef int64_t (*graph_block)(graph *g, int64_t x);
@@ -27,5 +28,6 @@ int64_t mixed_types(graph *g, int64_t x);
 void draw_graph(graph *g, graph_block block, padfuse_type type);
 // Fills it with the layer, between neighbours that can join it in a chain.
 void draw_graph_round(graph *g, const test_layer *layer);
+random_layer draw_layer_of_any_family(rng *random, bool is_8bit);
 
 #endif

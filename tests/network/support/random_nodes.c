@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "bounds.h"
+#include "streamable.h"
 #include "support/quant_options.h"
 #include "support/random_layer.h"
 #include "support/reference.h"
@@ -20,7 +21,7 @@ int64_t keep_if_tame(graph *g, int64_t fallback) {
                    error_bound(g, last, NULL) <= 2e-3 * fmax(1, array_largest(values));
     for (size_t i = 0; i < values.count; i++)
         is_tame &= fabs(values.at[i]) <= UINT8_MAX;
-    if (is_tame)
+    if (is_tame && (!g->is_for_streams || can_be_streamed(g, last)))
         return last;
     graph_drop_last(g);
     return fallback;
@@ -180,7 +181,7 @@ int64_t draw_elementwise(graph *g, int64_t x) {
             ? PADFUSE_NODE_ACTIVATION
             : (padfuse_node_kind)rng_between(random, PADFUSE_NODE_ADD, PADFUSE_NODE_BATCH_NORM);
     if (kind == PADFUSE_NODE_ACTIVATION) {
-        const int64_t activation = rng_between(random, 0, PADFUSE_ACT_GELU);
+        const int64_t activation = rng_between(random, 0, PADFUSE_ACT_ELU);
         return draw_quantised(g, activation_node(g, x, (padfuse_activation)activation), x);
     }
     if (kind == PADFUSE_NODE_BATCH_NORM)

@@ -10,7 +10,7 @@ typedef struct {
     const char *(*obstacle)(const padfuse_desc *desc);
     const char *(*operators)(const padfuse_desc *desc);
     const char *dequantise, *quantise;
-    const char *activations[PADFUSE_ACT_GELU + 1]; // on real values
+    const char *activations[PADFUSE_ACT_ELU + 1]; // on real values
 } runtime;
 
 static bool has_wide_output(const padfuse_desc *desc) {
@@ -70,14 +70,14 @@ static const runtime runtimes[] = {
      "DequantizeLinear",
      "QuantizeLinear",
      {NULL, "Relu", "Clip", "Clip", "LeakyRelu", "HardSwish", "Sigmoid, Mul", "Sigmoid", "Tanh",
-      "Gelu"}},
+      "Gelu", "Elu"}},
     {"LiteRT",
      litert_obstacle,
      litert_operators,
      "DEQUANTIZE",
      "QUANTIZE",
      {NULL, "RELU", "RELU6", "MAXIMUM, MINIMUM", "LEAKY_RELU", "HARD_SWISH", "LOGISTIC, MUL",
-      "LOGISTIC", "TANH", "GELU"}},
+      "LOGISTIC", "TANH", "GELU", "ELU"}},
 };
 
 static void print_operators(const runtime *in, const padfuse_desc *desc) {

@@ -1,0 +1,1 @@
+"""Times streams beside the whole signal, and beside ONNX Runtime with explicit state."""

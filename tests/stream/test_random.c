@@ -1,0 +1,171 @@
+// Seeded random graphs, fed in chunks of random lengths, give the whole signal's results.
+//
+//     [PADFUSE_SEED=first] [PADFUSE_LAYERS=ten_for_each_graph] [PADFUSE_ONLY_8BIT=1]
+//         test_stream_random [FAMILY_PATTERN]
+#include <inttypes.h>
+
+#include "network/support/random_graph.h"
+#include "network/support/random_nodes.h"
+#include "network/support/streamable.h"
+#include "support/isas.h"
+#include "support/samples.h"
+#include "verify_stream.h"
+
+enum { DEFAULT_LAYERS = 100, LAYERS_FOR_A_GRAPH = 10 };
+
+// As in a U-Net, a branch goes down and up again, is cropped to length, and meets the input.
+static int64_t down_and_up(graph *g, int64_t x) {
+    rng *random = &g->random;
+    const int64_t stride = rng_between(random, 2, 4);
+    if (g->data[x].result.values.count > 3000)
+        return x;
+    padfuse_desc desc = desc_for(g, x, "conv out=5 kernel=1");
+    desc.stride[0] = stride;
+    desc.kernel[0] = rng_between(random, 1, 2 * stride);
+    desc.pad_rule[0] = PADFUSE_PAD_CAUSAL;
+    add_desc(g, x, desc);
+    const int64_t down = keep_if_tame(g, x);
+    if (down == x)
+        return x;
+    desc = desc_for(g, down, "deconv out=1 kernel=1");
+    desc.out_channels = channels_of(g, x);
+    desc.stride[0] = stride;
+    desc.kernel[0] = rng_between(random, 1, 3 * stride);
+    const int64_t crop =
+        (shape_of(g, down).size[0] - 1) * stride + desc.kernel[0] - shape_of(g, x).size[0];
+    desc.pad_before[0] = crop > 0 ? rng_between(random, 0, crop) : 0;
+    desc.pad_after[0] = crop - desc.pad_before[0];
+    add_desc(g, down, desc);
+    return draw_arithmetic(g, keep_if_tame(g, x), x);
+}
+
+// A speaker's embedding, or a second signal at the rate of `x`.
+static int64_t further_inputs(graph *g, int64_t x) {
+    x = draw_same_size_layer(g, x, 0);
+    padfuse_shape shape = shape_of(g, x);
+    const int64_t length = shape_of(g, 0).size[0];
+    const bool is_timeless = rng_one_in(&g->random, 2) || shape.size[0] % length != 0;
+    shape.size[0] = is_timeless ? 1 : shape.size[0];
+    shape.batch = rng_one_in(&g->random, 2) ? 1 : shape.batch;
+    const int64_t other = add_input(g, g->data[x].type, g->data[x].rank, shape);
+    g->data[other].is_timeless = is_timeless;
+    return chains(g, draw_arithmetic(g, x, draw_same_size_layer(g, other, shape.channels)));
+}
+
+static int64_t any_that_stream(graph *g, int64_t x) {
+    static const graph_block blocks[] = {chains,         foldable_nodes, residuals,
+                                         concatenations, dense_blocks,   split_blocks,
+                                         shared_weights, down_and_up,    further_inputs};
+    return RNG_PICK(&g->random, blocks)(g, x);
+}
+
+static int64_t between_conversions(graph *g, int64_t x) {
+    return draw_conversion(g, any_that_stream(g, draw_conversion(g, x)));
+}
+
+typedef struct {
+    const char *name;
+    graph_block block; // or NULL, for one layer of the layers' own families
+    bool is_8bit;
+} family_entry;
+
+static family_entry families[] = {
+    {"chains", chains, false},
+    {"residuals", residuals, false},
+    {"down_and_up", down_and_up, false},
+    {"further_inputs", further_inputs, false},
+    {"any_blocks", any_that_stream, false},
+    {"mixed_types", between_conversions, false},
+    {"one_layer", NULL, false},
+    {"chains_8bit", chains, true},
+    {"any_blocks_8bit", any_that_stream, true},
+    {"one_layer_8bit", NULL, true},
+};
+
+static bool only_8bit(void) {
+    return setting("PADFUSE_ONLY_8BIT", 0) != 0;
+}
+
+// Leaves the graph empty if the layer has no stream.
+static void try_layer(graph *g, const test_layer *layer) {
+    if (layer->input_shape.batch == 0)
+        return;
+    const int64_t x = add_input(g, layer->desc.type, layer->desc.rank, layer->input_shape);
+    add_output(g, add_desc(g, x, layer->desc));
+    for (const bool streams = can_be_streamed(g, 1); !streams && g->count > 0;)
+        graph_drop_last(g);
+}
+
+static bool can_stream_all(const graph *g) {
+    bool can = true;
+    for (int64_t node = 0; node < g->count; node++)
+        can &= can_be_streamed(g, node);
+    return can;
+}
+
+static void draw(graph *g, const family_entry *family, padfuse_type type) {
+    while (g->count == 0 && !family->block) {
+        random_layer drawn = draw_layer_of_any_family(&g->random, family->is_8bit);
+        try_layer(g, &drawn.layer);
+        layer_free(&drawn.layer);
+    }
+    // A few nodes are added without the chance to be dropped.
+    while (g->count == 0) {
+        draw_graph(g, family->block, type);
+        for (const bool streams = can_stream_all(g); !streams && g->count > 0;)
+            graph_drop_last(g);
+    }
+}
+
+static void family_keeps_its_results(void **state) {
+    const family_entry *family = *state;
+    const uint64_t first_seed = setting("PADFUSE_SEED", 1);
+    const uint64_t layers = setting("PADFUSE_LAYERS", DEFAULT_LAYERS);
+    REQUIRE(layers > 0, "PADFUSE_LAYERS must be at least 1");
+    for (uint64_t seed = first_seed; (seed - first_seed) * LAYERS_FOR_A_GRAPH < layers; seed++) {
+        set_context("to repeat: PADFUSE_SEED=%" PRIu64 " PADFUSE_LAYERS=1 test_stream_random %s",
+                    seed, family->name);
+        graph *g = graph_new(seed);
+        g->is_for_streams = true;
+        for (const char *letter = family->name; *letter; letter++)
+            g->random.state = rng_next(&g->random) + (unsigned char)*letter;
+        draw(g, family, !family->is_8bit ? PADFUSE_F32 : seed % 2 ? PADFUSE_S8 : PADFUSE_U8);
+        verify_stream(g, family->is_8bit ? seed % 8 == 0 : seed % 3 != 0);
+        graph_free(g);
+    }
+    clear_context();
+}
+
+static void check_sample(const test_layer *layer, void *streamed) {
+    if (layer->desc.type == PADFUSE_F32 && only_8bit())
+        return;
+    graph *g = graph_new(*(uint64_t *)streamed);
+    try_layer(g, layer);
+    if (g->count != 0) {
+        verify_stream(g, layer->desc.direct_only);
+        ++*(uint64_t *)streamed;
+    }
+    graph_free(g);
+}
+
+// These are the layers that reach every kernel when they run whole.
+static void samples_keep_their_results(void **state) {
+    (void)state;
+    uint64_t streamed = 0;
+    for_each_sample_layer(check_sample, &streamed);
+    REQUIRE(streamed >= 8, "only %" PRIu64 " samples could be streamed", streamed);
+}
+
+int main(int argc, char **argv) {
+    struct CMUnitTest tests[COUNT_OF(families) + 2];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (families[i].is_8bit || !only_8bit())
+            tests[count++] = (struct CMUnitTest){families[i].name, family_keeps_its_results, NULL,
+                                                 print_context_and_graph, &families[i]};
+    tests[count++] = (struct CMUnitTest)GRAPH_TEST(samples_keep_their_results);
+    tests[count++] = (struct CMUnitTest)TEST(expected_instruction_sets_ran);
+    if (argc > 1)
+        cmocka_set_test_filter(argv[1]);
+    return _cmocka_run_group_tests("stream_random", tests, count, NULL, NULL);
+}
