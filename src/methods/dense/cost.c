@@ -89,6 +89,15 @@ static bool suits(const pf_sublayer *layer, const pf_dense_kernel *kernel) {
             layer->desc->out_channels % kernel->width == 0);
 }
 
+// As in a stream, the pixels may fill only a few tiles. Fewer still take several panels at once.
+static double short_tile_factor(const pf_dense_kernel *kernel, double pixels) {
+    const double places = ceil(pixels / kernel->pixels) * kernel->pixels;
+    if (pixels <= PF_FEW_PIXELS)
+        return 1;
+    // A dot kernel computes its whole tile, however few of the pixels it stores.
+    return kernel->dot ? places / pixels : fmin((pixels + places) / (2 * pixels), 1.2);
+}
+
 double pf_dense_cycles(const pf_sublayer *layer, const pf_forecast *forecast) {
     const double pixels = forecast->pixels * (double)layer->desc->groups;
     double outputs = 1;
@@ -97,9 +106,10 @@ double pf_dense_cycles(const pf_sublayer *layer, const pf_forecast *forecast) {
     // A pixel of a mixed tile has an address for each tap.
     const double border = 1 - forecast->interior;
     const double mixed = layer->desc->border_value != 0 ? border : fmin(border, forecast->corners);
+    const pf_dense_variant variant = pf_dense_variant_of(layer);
     // Only the weights of the taps that are read are fetched.
-    return pixels * pixel_cycles(layer, pf_dense_variant_of(layer)) + BOX_CYCLES +
-           (border > 0 ? BORDER_CYCLES : 0) +
+    return pixels * pixel_cycles(layer, variant) * short_tile_factor(variant.kernel, outputs) +
+           BOX_CYCLES + (border > 0 ? BORDER_CYCLES : 0) +
            outputs * mixed * (30 + MIXED_TAP_CYCLES * (double)layer->taps) +
            pf_cold_cycles(layer, pf_dense_packed_size(layer)) * fmin(forecast->pixels, 1);
 }
