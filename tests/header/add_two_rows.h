@@ -1,8 +1,26 @@
-/* One small use of padfuse_network.h, valid in every language that the header is. */
+/* One small use of a network and of its stream, valid in every language that the headers are. */
 #ifndef PADFUSE_TESTS_ADD_TWO_ROWS_H
 #define PADFUSE_TESTS_ADD_TWO_ROWS_H
 
-#include "padfuse_network.h"
+#include "padfuse_stream.h"
+
+static int streams_the_sum(const padfuse_network *network, const padfuse_shape *chunks,
+                           const void *const *inputs) {
+    static char workspace[1 << 16];
+    int64_t state[16];
+    float sum = 0;
+    void *const outputs[1] = {&sum};
+    int64_t given = 0;
+    const padfuse_stream_plan_options options = padfuse_stream_plan_options_init();
+    padfuse_stream_plan *plan = NULL;
+    padfuse_stream_plan_create(network, chunks, &options, &plan, NULL);
+    const padfuse_stream stream =
+        padfuse_stream_init(plan, state, sizeof state, workspace, sizeof workspace);
+    const int has_run = padfuse_stream_reset(&stream).code == PADFUSE_OK &&
+                        padfuse_stream_push(&stream, inputs, 1, outputs, &given).code == PADFUSE_OK;
+    padfuse_stream_plan_destroy(plan);
+    return has_run && given == 1 && sum == 11;
+}
 
 static int adds_two_rows(void) {
     static char arena[1 << 16];
@@ -25,7 +43,8 @@ static int adds_two_rows(void) {
     const int has_run =
         padfuse_network_create(nodes, 4, &options, &network, NULL).code == PADFUSE_OK &&
         padfuse_network_plan_create(network, shapes, &planning, &plan, NULL).code == PADFUSE_OK &&
-        padfuse_network_run(plan, &buffers).code == PADFUSE_OK;
+        padfuse_network_run(plan, &buffers).code == PADFUSE_OK &&
+        streams_the_sum(network, shapes, inputs);
     padfuse_network_plan_destroy(plan);
     padfuse_network_destroy(network);
     return has_run && sum[0] == 11 && sum[1] == 25;
