@@ -27,7 +27,7 @@ def test_the_calls_between_files_have_no_circle():
 
 
 def test_a_program_without_a_network_links_none_of_their_code():
-    objects = [*OBJECTS.glob("libpadfuse*.p/network_*.o"), *OBJECTS.glob("libpadfuse*.p/stream_*.o")]
+    objects = [*OBJECTS.glob("libpadfuse*.p/network_*.o"), *OBJECTS.glob("*.p/stream_*.o")]
     of_networks = {name for path in objects for name in symbols(path, "--defined-only")}
     assert {"padfuse_network_run", "pf_network_kernels_of"} <= of_networks
     program = symbols(OBJECTS.parent / "tests" / "header" / "layers_alone", "--defined-only")

@@ -13,7 +13,7 @@ LIBRARY = Path(os.environ["PADFUSE"]).parent.parent / "src" / "libpadfuse.so"
 
 PURE = (
     r"mem(cmp|cpy|move|set)|bcmp|strlen"
-    r"|(ceil|cos|erfc|exp2?|fabs|floor|fmax|fmin|frexp|ldexp|log2|pow|rint|round|sqrt|tanh)f?"
+    r"|(ceil|cos|erfc|exp2?|expm1|fabs|floor|fmax|fmin|frexp|ldexp|log2|pow|rint|round|sqrt|tanh)f?"
 )
 # Hardened toolchains add their own checks.
 FROM_THE_TOOLCHAIN = r"__stack_chk_(fail|guard)|__mem\w+_chk|__aeabi_\w+"

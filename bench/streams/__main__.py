@@ -12,7 +12,6 @@ from statistics import median
 
 import numpy as np
 import onnxruntime
-
 from timing.alternation import Budget, Lane, Order, alternate, median_ratio
 from timing.machine import cpu_name
 

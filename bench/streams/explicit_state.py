@@ -78,7 +78,8 @@ class _Graph:
                 name = self.node(operator, self.names[node.source], **attributes)
             else:
                 delay = max(delay, self.delays[node.other])
-                name = self.node("Add", *(self.delayed(x, delay) for x in (node.source, node.other)))
+                branches = [self.delayed(x, delay) for x in (node.source, node.other)]
+                name = self.node("Add", *branches)
             self.names.append(name)
             self.delays.append(delay)
         return self.finish()

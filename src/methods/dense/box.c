@@ -128,10 +128,7 @@ static void run_tiles(void *context, pf_dense_tile *tiles, size_t count) {
     const size_t weight_fetch_step =
         (size_t)kernel->width * PF_WORD_SIZE * PF_DEPTH_STEP / turns + 1;
     const int64_t block = pf_dense_blocking_of(pass)->panels;
-    int64_t first = work->panels.begin;
-    // A band of a stream may have a border that its plan lacks.
-    if (pf_dense_blocking_of(pass)->sparse != 0 && !pf_has_border(pass))
-        first = pf_run_sparsely(pass, work->call, tiles, count, work->panels);
+    const int64_t first = pf_run_sparsely(pass, work->call, tiles, count, work->panels);
     for (int64_t i = first; i < work->panels.end; i += block) {
         const int64_t end = pf_min(i + block, work->panels.end);
         const bool ends_narrower = variant.last != kernel && end == pf_dense_panel_count(layer);

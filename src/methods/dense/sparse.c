@@ -129,6 +129,9 @@ static int64_t run_pixels(const pf_pass *pass, const pf_call *call, scratch *s, 
 
 int64_t pf_run_sparsely(const pf_pass *pass, const pf_call *call, const pf_dense_tile *tiles,
                         size_t count, pf_range panels) {
+    // A band of a stream may have a border that its plan lacks.
+    if (pf_dense_blocking_of(pass)->sparse == 0 || pf_has_border(pass))
+        return panels.begin;
     const pf_sublayer *layer = pass->layer;
     const pf_steps step = pf_steps_along(pass, PF_X, pf_dense_kernel_of(layer)->pixels);
     int64_t total = 0;
