@@ -11,6 +11,7 @@ if not all(map(shutil.which, ("llvm-mc", "llvm-objdump", "llvm-mca"))):
     pytest.skip("needs LLVM, which scripts/test --all installs", allow_module_level=True)
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "scripts" / "lib"))
 
+from hot_loops import counts
 from hot_loops.figures import figures_of
 from hot_loops.model import CORES, cycles_per_turn
 from hot_loops.report import whole_tiles
@@ -65,3 +66,15 @@ def test_whole_tiles_are_the_tallest(figures):
 def test_a_line_that_cannot_be_assembled_is_an_error():
     with pytest.raises(RuntimeError, match="llvm-mca failed"):
         cycles_per_turn([("add x0, x0, #1", "nonsense x1")], CORES[0])
+
+
+def test_x86_products_are_counted_by_the_instruction_and_its_width(tmp_path, capsys):
+    directory = tmp_path / "src" / "libpadfuse_avx2_8bit.a.p"
+    directory.mkdir(parents=True)
+    body = "vpmaddwd %ymm0, %ymm1, %ymm2; vpdpbusd %zmm0, %zmm1, %zmm3"
+    text = f"plain_1x1: nop; 1: {body}; decq %rax; jne 1b; ret\n"
+    command = ["llvm-mc", "-triple=x86_64-linux-gnu", "-filetype=obj"]
+    command += ["-o", directory / "kernels_tiles.c.o"]
+    subprocess.run(command, input=text, text=True, check=True)
+    counts.main([directory])
+    assert capsys.readouterr().out.split()[-5:] == ["avx2_8bit", "plain_1x1", "4", "80", "20.0"]

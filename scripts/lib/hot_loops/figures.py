@@ -1,4 +1,4 @@
-"""Counts and models every hot loop in some directories of AArch64 objects."""
+"""Counts and models every hot loop in some directories of objects. The models are AArch64's."""
 
 from __future__ import annotations
 
