@@ -7,6 +7,7 @@ network_support_dep = declare_dependency(
     'support/codes_reference.c',
     'support/every_kind.c',
     'support/graph.c',
+    'support/graph_families.c',
     'support/network_rig.c',
     'support/node_reference.c',
     'support/nodes.c',

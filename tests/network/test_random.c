@@ -1,29 +1,16 @@
 // Seeded random graphs match the reference and their own nodes run one by one, and their bits
 // depend on neither the bands, the workers nor the layouts.
-//
-//     [PADFUSE_SEED=first] [PADFUSE_LAYERS=ten_for_each_graph] [PADFUSE_ONLY_8BIT=1]
-//         test_network_random [FAMILY_PATTERN]
-#include <inttypes.h>
-
-#include "network/support/random_graph.h"
+// graph_families.h says how to choose the seeds.
+#include "network/support/graph_families.h"
 #include "network/support/verify_graph.h"
 #include "support/census.h"
 #include "support/isas.h"
 #include "support/samples.h"
 
-// A graph costs about as much as this many of the random layers that PADFUSE_LAYERS counts.
-enum { DEFAULT_LAYERS = 100, LAYERS_FOR_A_GRAPH = 10 };
-
-typedef struct {
-    const char *name;
-    graph_block block; // or NULL, for one layer of the layers' own families
-    bool is_8bit;
-} family_entry;
-
 #define FLOAT(block)                                                                               \
     { #block, block, false }
 
-static family_entry families[] = {
+static graph_family families[] = {
     FLOAT(chains),
     FLOAT(circular_chains),
     FLOAT(foldable_nodes),
@@ -48,25 +35,15 @@ static family_entry families[] = {
     {"one_layer_8bit", NULL, true},
 };
 
-static bool only_8bit(void) {
-    return setting("PADFUSE_ONLY_8BIT", 0) != 0;
-}
-
 static void draw_graph_round_one(graph *g, bool is_8bit) {
     random_layer drawn = draw_layer_of_any_family(&g->random, is_8bit);
     draw_graph_round(g, &drawn.layer);
     layer_free(&drawn.layer);
 }
 
-static void check_graph(const family_entry *family, uint64_t seed) {
-    set_context("to repeat: PADFUSE_SEED=%" PRIu64 " PADFUSE_LAYERS=1 test_network_random %s", seed,
-                family->name);
-    graph *g = graph_new(seed);
-    for (const char *letter = family->name; *letter; letter++)
-        g->random.state = rng_next(&g->random) + (unsigned char)*letter;
-    const padfuse_type type_8bit = seed % 2 ? PADFUSE_S8 : PADFUSE_U8;
+static void check_graph(graph *g, const graph_family *family, padfuse_type type) {
     if (family->block)
-        draw_graph(g, family->block, family->is_8bit ? type_8bit : PADFUSE_F32);
+        draw_graph(g, family->block, type);
     else
         draw_graph_round_one(g, family->is_8bit);
 
@@ -81,16 +58,10 @@ static void check_graph(const family_entry *family, uint64_t seed) {
             verify_one_by_one(&rig);
         network_close(&rig);
     }
-    graph_free(g);
-    clear_context();
 }
 
 static void family_keeps_its_results(void **state) {
-    const uint64_t first_seed = setting("PADFUSE_SEED", 1);
-    const uint64_t layers = setting("PADFUSE_LAYERS", DEFAULT_LAYERS);
-    REQUIRE(layers > 0, "PADFUSE_LAYERS must be at least 1");
-    for (uint64_t i = 0; i * LAYERS_FOR_A_GRAPH < layers; i++)
-        check_graph(*state, first_seed + i);
+    for_each_seed(*state, "test_network_random", check_graph);
 }
 
 static void check_sample(const test_layer *layer, void *seed) {
@@ -117,11 +88,7 @@ static void chains_had_several_bands(void **state) {
 
 int main(int argc, char **argv) {
     struct CMUnitTest tests[COUNT_OF(families) + 4];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (families[i].is_8bit || !only_8bit())
-            tests[count++] = (struct CMUnitTest){families[i].name, family_keeps_its_results, NULL,
-                                                 print_context_and_graph, &families[i]};
+    size_t count = list_family_tests(families, COUNT_OF(families), family_keeps_its_results, tests);
     tests[count++] = (struct CMUnitTest)GRAPH_TEST(samples_keep_their_results);
     tests[count++] = (struct CMUnitTest)TEST(chains_had_several_bands);
     tests[count++] = only_8bit() ? (struct CMUnitTest)TEST(every_8bit_kernel_ran)

@@ -1,17 +1,13 @@
 // Seeded random graphs, fed in chunks of random lengths, give the whole signal's results.
-//
-//     [PADFUSE_SEED=first] [PADFUSE_LAYERS=ten_for_each_graph] [PADFUSE_ONLY_8BIT=1]
-//         test_stream_random [FAMILY_PATTERN]
+// graph_families.h says how to choose the seeds.
 #include <inttypes.h>
 
-#include "network/support/random_graph.h"
+#include "network/support/graph_families.h"
 #include "network/support/random_nodes.h"
 #include "network/support/streamable.h"
 #include "support/isas.h"
 #include "support/samples.h"
 #include "verify_stream.h"
-
-enum { DEFAULT_LAYERS = 100, LAYERS_FOR_A_GRAPH = 10 };
 
 // As in a U-Net, a branch goes down and up again, is cropped to length, and meets the input.
 static int64_t down_and_up(graph *g, int64_t x) {
@@ -63,13 +59,7 @@ static int64_t between_conversions(graph *g, int64_t x) {
     return draw_conversion(g, any_that_stream(g, draw_conversion(g, x)));
 }
 
-typedef struct {
-    const char *name;
-    graph_block block; // or NULL, for one layer of the layers' own families
-    bool is_8bit;
-} family_entry;
-
-static family_entry families[] = {
+static graph_family families[] = {
     {"chains", chains, false},
     {"residuals", residuals, false},
     {"down_and_up", down_and_up, false},
@@ -81,10 +71,6 @@ static family_entry families[] = {
     {"any_blocks_8bit", any_that_stream, true},
     {"one_layer_8bit", NULL, true},
 };
-
-static bool only_8bit(void) {
-    return setting("PADFUSE_ONLY_8BIT", 0) != 0;
-}
 
 // Leaves the graph empty if the layer has no stream.
 static void try_layer(graph *g, const test_layer *layer) {
@@ -103,7 +89,8 @@ static bool can_stream_all(const graph *g) {
     return can;
 }
 
-static void draw(graph *g, const family_entry *family, padfuse_type type) {
+static void check_graph(graph *g, const graph_family *family, padfuse_type type) {
+    g->is_for_streams = true;
     while (g->count == 0 && !family->block) {
         random_layer drawn = draw_layer_of_any_family(&g->random, family->is_8bit);
         try_layer(g, &drawn.layer);
@@ -115,25 +102,11 @@ static void draw(graph *g, const family_entry *family, padfuse_type type) {
         for (const bool streams = can_stream_all(g); !streams && g->count > 0;)
             graph_drop_last(g);
     }
+    verify_stream(g, family->is_8bit ? rng_one_in(&g->random, 8) : !rng_one_in(&g->random, 3));
 }
 
 static void family_keeps_its_results(void **state) {
-    const family_entry *family = *state;
-    const uint64_t first_seed = setting("PADFUSE_SEED", 1);
-    const uint64_t layers = setting("PADFUSE_LAYERS", DEFAULT_LAYERS);
-    REQUIRE(layers > 0, "PADFUSE_LAYERS must be at least 1");
-    for (uint64_t seed = first_seed; (seed - first_seed) * LAYERS_FOR_A_GRAPH < layers; seed++) {
-        set_context("to repeat: PADFUSE_SEED=%" PRIu64 " PADFUSE_LAYERS=1 test_stream_random %s",
-                    seed, family->name);
-        graph *g = graph_new(seed);
-        g->is_for_streams = true;
-        for (const char *letter = family->name; *letter; letter++)
-            g->random.state = rng_next(&g->random) + (unsigned char)*letter;
-        draw(g, family, !family->is_8bit ? PADFUSE_F32 : seed % 2 ? PADFUSE_S8 : PADFUSE_U8);
-        verify_stream(g, family->is_8bit ? seed % 8 == 0 : seed % 3 != 0);
-        graph_free(g);
-    }
-    clear_context();
+    for_each_seed(*state, "test_stream_random", check_graph);
 }
 
 static void check_sample(const test_layer *layer, void *streamed) {
@@ -158,11 +131,7 @@ static void samples_keep_their_results(void **state) {
 
 int main(int argc, char **argv) {
     struct CMUnitTest tests[COUNT_OF(families) + 2];
-    size_t count = 0;
-    for (size_t i = 0; i < COUNT_OF(families); i++)
-        if (families[i].is_8bit || !only_8bit())
-            tests[count++] = (struct CMUnitTest){families[i].name, family_keeps_its_results, NULL,
-                                                 print_context_and_graph, &families[i]};
+    size_t count = list_family_tests(families, COUNT_OF(families), family_keeps_its_results, tests);
     tests[count++] = (struct CMUnitTest)GRAPH_TEST(samples_keep_their_results);
     tests[count++] = (struct CMUnitTest)TEST(expected_instruction_sets_ran);
     if (argc > 1)

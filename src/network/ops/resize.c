@@ -92,10 +92,16 @@ static pf_neighbours neighbours_of(const pf_stage *stage, const pf_axis *axis, i
 int64_t pf_rows_that_read_ahead(const pf_stage *stage) {
     const int a = pf_row_axis(stage);
     const pf_axis axis = axis_of(stage, &(pf_axis){.input = 2}, a);
-    int64_t count = 0;
-    for (int64_t row = 0; row < axis.output / 2; row++)
-        count += neighbours_of(stage, &axis, a, row).offsets[is_linear(stage)] != 0;
-    return count;
+    // They are the last ones, so a search finds the first of them.
+    pf_range rows = {0, axis.output / 2};
+    while (rows.begin < rows.end) {
+        const int64_t middle = (rows.begin + rows.end) / 2;
+        if (neighbours_of(stage, &axis, a, middle).offsets[is_linear(stage)] != 0)
+            rows.end = middle;
+        else
+            rows.begin = middle + 1;
+    }
+    return axis.output / 2 - rows.begin;
 }
 
 static padfuse_status prepare(pf_stage *stage) {
