@@ -498,7 +498,7 @@ def test_explain_spells_the_layer(layer):
     [
         (CONV + " border=reflect,circular act=elu", (2, 3, 3, 5)),
         ("deconv in=2,3,4,5 out=2 kernel=4 stride=2 pad=1", (2, 4, 4, 5)),
-        ("avgpool in=2,3,4,5 kernel=2 round=ceil", None),
+        ("avgpool in=2,3,4,5 kernel=2 stride=2 round=ceil", None),
     ],
 )
 def test_chunks_give_the_file_of_the_whole_input(layer, weights, chunk):
