@@ -67,7 +67,8 @@ static padfuse_status rate_operation(const padfuse_stream_plan *plan, const pf_s
     track->period = pf_floor_div(period, pf_gcd(rows, period));
     if (track->period > PADFUSE_MAX_SIZE)
         return pf_too_large("stride: a stream's strides must repeat within 2147483647 frames");
-    return pf_floor_div(pf_size_mul(track->rows, plan->info.max_frames), track->period) <= PADFUSE_MAX_SIZE &&
+    return pf_floor_div(pf_size_mul(track->rows, plan->info.max_frames), track->period) <=
+                       PADFUSE_MAX_SIZE &&
                    track->rows <= PADFUSE_MAX_SIZE
                ? pf_ok()
                : pf_too_large("size: the tensor's would pass 2147483647");
