@@ -68,5 +68,5 @@ void pf_add_forms(const pf_sublayer *layer, pf_choice forms[PF_FORMS], int64_t b
 bool pf_may_need_forms(const pf_sublayer *layer, const pf_choice *first) {
     const pf_sublayer packed = pf_in_form(*layer, first);
     const pf_forecast huge = {.pixels = INFINITY};
-    return !pf_has_fixed_order(layer) && pf_method_count(&packed, &huge) > 1;
+    return pf_method_count(&packed, &huge) > 1;
 }

@@ -1,7 +1,10 @@
 #include "passes.h"
 
 #include "forecast.h"
+#include "layer/geometry.h"
 #include "layer/phases.h"
+
+enum { TYPICAL_LENGTH = 1024 };
 
 // A phase is a convolution into every stride-th output.
 static void narrow_to_phase(const padfuse_plan *plan, int given, pf_pass *pass) {
@@ -63,25 +66,47 @@ static void reorder(pf_pass *pass, const uint8_t order[PF_AXES]) {
     }
 }
 
-void pf_choose_pass_form(pf_pass *pass, pf_sublayer *own) {
-    const pf_sublayer *first = pass->layer;
+// Moves the pass's trivial axes outwards, and returns its sublayer in the same order.
+static pf_sublayer order_axes(pf_pass *pass, const pf_sublayer *layer) {
     uint8_t order[PF_AXES] = {PF_BATCH, PF_Z, PF_Y, PF_X};
-    if (first->taps != 0 && first->joined_phases == 1) {
+    if (layer->taps != 0 && layer->joined_phases == 1) {
         pf_order_axes(pass->axes, order);
         reorder(pass, order);
     }
-    *own = pf_reordered(first, order);
-    pass->layer = own;
-    if (first->next_form == NULL)
-        return;
-    const pf_forecast forecast = pf_forecast_of_axes(own, pass->axes);
-    double fewest = own->method->cycles(own, &forecast);
-    for (const pf_sublayer *form = first->next_form; form != NULL; form = form->next_form) {
-        const pf_sublayer other = pf_reordered(form, order);
+    return pf_reordered(layer, order);
+}
+
+// The hinted length of the first axis, or a guess, with no border. A stream plans for one image, so
+// the batch is the hinted one too.
+static void take_typical_length(pf_pass *pass) {
+    const int64_t hint = pass->layer->desc->input_hint.size[0];
+    pf_axis *axis = &pass->axes[pass->rows.axis];
+    axis->output = hint != 0 ? pf_ceil_div(hint, axis->stride) : TYPICAL_LENGTH;
+    axis->input = (axis->output - 1) * axis->stride + pf_axis_extent(axis);
+    axis->before = axis->after = 0;
+    pf_axis_find_interior(axis);
+    pass->axes[PF_BATCH] = pf_plain_axis(pf_max(pass->layer->desc->input_hint.batch, 1));
+}
+
+static const pf_sublayer *fastest_form(pf_pass pass) {
+    if (pf_has_fixed_order(pass.layer))
+        take_typical_length(&pass);
+    const pf_sublayer *fastest = pass.layer;
+    const pf_sublayer first = order_axes(&pass, fastest);
+    const pf_forecast forecast = pf_forecast_of_axes(&first, pass.axes);
+    double fewest = first.method->cycles(&first, &forecast);
+    for (const pf_sublayer *form = first.next_form; form != NULL; form = form->next_form) {
+        const pf_sublayer other = pf_reordered(form, first.packed_axis);
         const double cycles = other.method->cycles(&other, &forecast);
         if (cycles < fewest) {
             fewest = cycles;
-            *own = other;
+            fastest = form;
         }
     }
+    return fastest;
+}
+
+void pf_choose_pass_form(pf_pass *pass, pf_sublayer *own) {
+    *own = order_axes(pass, pass->layer->next_form != NULL ? fastest_form(*pass) : pass->layer);
+    pass->layer = own;
 }

@@ -16,7 +16,9 @@ static padfuse_status create_network(const notation_layer *layer, const padfuse_
     nodes[0].shape = layer->input;
     desc.input_hint = (padfuse_shape){0};
     desc.hint_is_exact = 0;
-    return padfuse_network_create(nodes, sizeof nodes / sizeof *nodes, NULL, network, NULL);
+    padfuse_network_options options = padfuse_network_options_init();
+    options.hint_is_exact = layer->desc.hint_is_exact != 0;
+    return padfuse_network_create(nodes, sizeof nodes / sizeof *nodes, &options, network, NULL);
 }
 
 static size_t frame_size(int rank, padfuse_type type, const padfuse_shape *shape) {

@@ -140,11 +140,19 @@ static pf_pool_way way_with_indices(const pf_pass *pass, const pf_pool_boxes *bo
     return takes_whole ? PF_WHOLE_WINDOWS : PF_BY_WINDOWS;
 }
 
-static pf_pool_way way_without_indices(const pf_pass *pass, double staged) {
-    if (pf_pool_has_fixed_order(pass) && taps_of(pass) <= MOST_FIXED_TAPS)
+// Nothing here depends on the length of the first axis, and no windows share taps along it.
+static pf_pool_way way_in_fixed_order(const pf_pass *pass, bool can_stage) {
+    const bool is_wide = pass->channels >= pass->layer->kernels->lanes;
+    if (is_wide && pass->rows.axis != PF_X && way_in_place(pass) != PF_BY_WINDOWS)
+        return way_in_place(pass);
+    if (taps_of(pass) <= MOST_FIXED_TAPS)
         return PF_WHOLE_WINDOWS;
+    return can_stage ? PF_STAGED : PF_BY_WINDOWS;
+}
+
+static pf_pool_way way_without_indices(const pf_pass *pass, double staged) {
     if (pf_pool_has_fixed_order(pass))
-        return isinf(staged) ? PF_BY_WINDOWS : PF_STAGED;
+        return way_in_fixed_order(pass, !isinf(staged));
     if (pf_pool_is_global(pass))
         return PF_GLOBAL;
     const pf_pool_way way = way_in_place(pass);

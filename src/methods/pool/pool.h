@@ -93,7 +93,14 @@ static inline bool pf_pool_decimates(const pf_pass *pass) {
            pass->output.stride[PF_X] == pixel && !pf_pool_halves(pass);
 }
 
+// Even a maximum's order matters, between 0 and -0. An adaptive pool has no stream to agree with.
+static inline bool pf_pool_has_fixed_order(const pf_pass *pass) {
+    return pf_has_fixed_order(pass->layer) && !pf_is_adaptive(pass->layer->desc);
+}
+
 static inline int64_t pf_rows_together(const pf_pass *pass) {
+    if (pf_pool_has_fixed_order(pass) && pass->rows.axis == PF_Y)
+        return 1;
     const pf_axis *y = &pass->axes[PF_Y];
     return pass->axes[PF_Z].kernel == 1 ? pf_min(pf_pool_group(y), y->output) : 1;
 }
@@ -104,11 +111,6 @@ static inline int64_t pf_line_length(const pf_axis *axis, int64_t outputs) {
 
 static inline int64_t pf_image_pixels(const pf_pass *pass) {
     return pass->axes[PF_Z].input * pass->axes[PF_Y].input * pass->axes[PF_X].input;
-}
-
-// Even a maximum's order matters, between 0 and -0. An adaptive pool has no stream to agree with.
-static inline bool pf_pool_has_fixed_order(const pf_pass *pass) {
-    return pf_has_fixed_order(pass->layer) && !pf_is_adaptive(pass->layer->desc);
 }
 
 // From each pixel to the next, if the window is the whole image and they are evenly spaced. Else 0.
